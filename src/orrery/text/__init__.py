@@ -1,0 +1,1 @@
+"""Turning text into terms, passages and vectors, and keeping secrets out of it."""

@@ -1,0 +1,87 @@
+"""Text to unit vectors, on one thread of onnxruntime."""
+
+import os
+import weakref
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from orrery.text.bpe import Bpe
+from orrery.text.profile import Profile
+
+Vector = NDArray[np.float32]
+
+TOKEN_LIMIT = 256
+
+
+def _tokenizer(folder: Path) -> Callable[[str, int], list[int]]:
+    if (folder / "bpe.json").exists():
+        return Bpe(folder)
+    from tokenizers import Tokenizer
+
+    definition = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    definition.padding = None
+    compiled = definition.compile()
+
+    def tokenize(text: str, limit: int) -> list[int]:
+        ids = compiled.encode(text.encode("utf-8", "replace").decode()).ids
+        return list(ids) if len(ids) <= limit else [*ids[: limit - 1], ids[-1]]
+
+    return tokenize
+
+
+class Encoder:
+    """Safe to call from several threads; the interpreter is free while the graph runs."""
+
+    def __init__(self, folder: Path, profile: Profile) -> None:
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.enable_cpu_mem_arena = options.enable_mem_pattern = False
+        options.log_severity_level = 3
+        if profile.window is not None:  # already fused; optimizing would only slow the start
+            options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+            # Rows are read, not mapped: mapped pages would pile up in the resident's memory.
+            self._table = os.open(folder / "embeddings.bf16", os.O_RDONLY)
+            weakref.finalize(self, os.close, self._table)
+            offsets = np.arange(TOKEN_LIMIT)
+            far = np.abs(offsets[:, None] - offsets) > profile.window
+            self._window = np.where(far, -1e4, 0).astype(np.float32)[None, None]
+        self.profile = profile
+        self.tokenize = _tokenizer(folder)
+        self._session = onnxruntime.InferenceSession(
+            str(folder / "encoder.onnx"), options, providers=["CPUExecutionProvider"]
+        )
+
+    def _inputs(self, ids: list[int]) -> dict[str, NDArray[Any]]:
+        length = len(ids)
+        if self.profile.window is None:
+            row = np.array([ids], np.int64)
+            known = {"input_ids": row, "attention_mask": np.ones_like(row)}
+            return {i.name: known.get(i.name, row * 0) for i in self._session.get_inputs()}
+        width = self.profile.dimensions * 2
+        rows = b"".join([os.pread(self._table, width, token * width) for token in ids])
+        tokens = (np.frombuffer(rows, np.uint16).astype(np.uint32) << 16).view(np.float32)
+        return {
+            "tokens": tokens.reshape(1, length, -1),
+            "window": np.ascontiguousarray(self._window[:, :, :length, :length]),
+        }
+
+    def states(self, text: str) -> Vector:
+        """The last layer's output, a row for each token."""
+        outputs = self._session.run(None, self._inputs(self.tokenize(text, TOKEN_LIMIT)))
+        rows: Vector = outputs[0][0]
+        return rows
+
+    def encode(self, text: str) -> Vector:
+        states = self.states(text)
+        return unit(states[0] if self.profile.pooling == "cls" else states.mean(axis=0))
+
+
+def unit(vector: NDArray[Any]) -> Vector:
+    return (vector / max(float(np.linalg.norm(vector)), 1e-12)).astype(np.float32, copy=False)

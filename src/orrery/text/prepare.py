@@ -1,0 +1,131 @@
+"""Download a model and turn it into the files that the encoder loads. Never run in a hook."""
+
+import hashlib
+import itertools
+import json
+import shutil
+import statistics
+from collections.abc import Callable
+from pathlib import Path
+
+import msgspec
+from filelock import FileLock, Timeout
+
+from orrery.errors import OrreryError
+from orrery.files import write_atomic
+from orrery.text import bpe
+from orrery.text.encoder import Encoder
+from orrery.text.profile import DEFAULT_MODEL, DEFAULT_REVISION, Profile, model_folder, read_profile
+
+_DEFAULT_FILES = {
+    "config.json": "de948b0bdc6f356afad7a84b276d8dd7e7fe10fb9add1bb5e610621c28e41ebc",
+    "tokenizer.json": "4f2842d568e2724370aec203652a42ac783c7937f8347a1a2cc7506d71f1582f",
+    "model.safetensors": "f3ea88b230492811046145513710e76b4cc8c2ad49e8708da0e7247e548903be",
+}
+_DEFAULT_BASELINE = 0.7
+_WAIT_SECONDS = 1800
+_UNRELATED = (
+    "Rotate the signing key before the certificate expires.",
+    "The sidebar collapses on narrow screens.",
+    "Invoices round to the nearest cent at line level.",
+    "Use tabs in the firmware's makefiles.",
+    "The nightly export skips archived customers.",
+    "Who reviews translations for the mobile app?",
+)
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def _download(folder: Path) -> None:
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import HfHubHTTPError
+
+    for name, expected in _DEFAULT_FILES.items():
+        try:
+            try:
+                hf_hub_download(DEFAULT_MODEL, name, revision=DEFAULT_REVISION, local_dir=folder)
+            except HfHubHTTPError:  # some mirrors hold only main; the digest still pins it
+                hf_hub_download(DEFAULT_MODEL, name, local_dir=folder)
+        except Exception as error:
+            raise OrreryError(
+                f"Could not download {DEFAULT_MODEL} ({str(error).strip()[:160]}). Check the "
+                "connection and run `orrery setup`, or name a local copy in the `model` setting."
+            ) from error
+        if _sha256(folder / name) != expected:
+            (folder / name).unlink()
+            raise OrreryError(f"The model's {name} arrived damaged. Run `orrery setup` again.")
+
+
+def _convert(source: Path, folder: Path) -> Profile:
+    config = json.loads((source / "config.json").read_bytes())
+    weights, window = source / "model.safetensors", None
+    if config.get("model_type") == "modernbert" and weights.exists():
+        from orrery.text import graph
+
+        graph.build(weights, config, folder)
+        window = config["local_attention"] // 2
+    else:
+        weights = next(source.glob("**/model.onnx"), source / "model.onnx")
+        shutil.copyfile(weights, folder / "encoder.onnx")
+    if not bpe.convert(json.loads((source / "tokenizer.json").read_bytes()), folder):
+        shutil.copyfile(source / "tokenizer.json", folder / "tokenizer.json")
+
+    checksum = _sha256(weights)
+    is_default = checksum == _DEFAULT_FILES["model.safetensors"]
+    pooling = source / "1_Pooling/config.json"
+    by_cls = pooling.exists() and json.loads(pooling.read_bytes()).get("pooling_mode_cls_token")
+    profile = Profile(
+        name=DEFAULT_MODEL if is_default else source.name,
+        identity=checksum[:16],
+        dimensions=config["hidden_size"],
+        baseline=_DEFAULT_BASELINE,
+        pooling="cls" if is_default or by_cls else "mean",
+        window=window,
+        sizes={path.name: path.stat().st_size for path in folder.iterdir()},
+    )
+    vectors = map(Encoder(folder, profile).encode, _UNRELATED)  # also proves that it runs
+    measured = statistics.mean(float(a @ b) for a, b in itertools.combinations(vectors, 2))
+    return profile if is_default else msgspec.structs.replace(profile, baseline=measured)
+
+
+def prepare_model(cache: Path, local: str, say: Callable[[str], object]) -> Profile:
+    """Make the model ready, once however many callers there are; a broken download resumes."""
+    folder = model_folder(cache, local)
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(folder.parent / "prepare.lock", timeout=_WAIT_SECONDS):
+            return read_profile(folder) or _prepare(folder, local, say)
+    except Timeout as error:
+        raise OrreryError("Another process is still preparing the model. Try later.") from error
+
+
+def _prepare(folder: Path, local: str, say: Callable[[str], object]) -> Profile:
+    try:
+        import onnxruntime  # noqa: F401
+    except ImportError as error:
+        raise OrreryError(
+            "onnxruntime has no build for this machine, so recall stays with keywords."
+        ) from error
+    source = Path(local) if local else folder.parent / "download"
+    if not local:
+        say(f"Downloading {DEFAULT_MODEL} (220 MB)")
+        _download(source)
+    say("Preparing the model")
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    try:
+        profile = _convert(source, folder)
+    except Exception as error:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise OrreryError(
+            f"Could not prepare the model in {source} ({error}). It needs config.json, "
+            "tokenizer.json and either model.onnx or a ModernBERT model.safetensors, and "
+            "200 MB of free disk. Mend that or the `model` setting, then run `orrery setup`."
+        ) from error
+    write_atomic(folder / "profile.json", msgspec.json.encode(profile))
+    if not local:
+        shutil.rmtree(source, ignore_errors=True)
+    return profile
