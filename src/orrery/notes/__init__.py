@@ -1,0 +1,1 @@
+"""Notes as files: tolerant reading, careful writing, and their earlier revisions."""

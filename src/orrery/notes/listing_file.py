@@ -1,0 +1,62 @@
+"""A note's line in MEMORY.md, the list that the client loads into every session."""
+
+import re
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+from orrery.decoding import decode
+from orrery.errors import OrreryError
+from orrery.notes.editing import newline_of
+from orrery.notes.frontmatter import lines_of
+from orrery.notes.revisions import Revisions
+from orrery.notes.writing import open_for_change
+from orrery.plain import one_line
+from orrery.scope import INDEX_FILE
+
+LINE_LIMIT = 200
+BYTE_LIMIT = 25_000
+_TARGET = re.compile(r"\]\(<?(?:\./)?([^)>\n]+)>?\)")
+
+
+def is_line_for(line: str, relative: str) -> bool:
+    """A line that links to other notes too is not this note's to change."""
+    return {unquote(target) for target in _TARGET.findall(line)} == {relative}
+
+
+def _line(relative: str, name: str, description: str) -> str:
+    title = one_line(name, 80).replace("[", "(").replace("]", ")")
+    target = re.sub(r"[\s()%<>]", lambda match: quote(match[0]), relative)
+    summary = one_line(description, 150).replace("](", "] (")
+    return f"- [{title}]({target})" + (f" — {summary}" if summary else "")
+
+
+def set_line(
+    home: Path, revisions: Revisions, root: Path, path: Path, label: tuple[str, str] | None
+) -> str:
+    """Add or replace the line with `label` (name, description), or remove it for None.
+
+    Returns what the user should be told, if anything.
+    """
+    relative = path.relative_to(root).as_posix()
+    with open_for_change(home, revisions, root / INDEX_FILE) as file:
+        try:
+            saved = decode(file.data or b"")
+        except OrreryError as error:
+            return f"{INDEX_FILE} was left alone: it is {error}."
+        lines, newline = lines_of(saved.text), newline_of(saved.text)
+        own = next((i for i, line in enumerate(lines) if is_line_for(line, relative)), None)
+        if label is None:
+            lines = [line for line in lines if not is_line_for(line, relative)]
+        elif own is not None:
+            lines[own] = _line(relative, *label) + lines[own][len(lines[own].rstrip("\r\n")) :]
+        else:
+            gap = newline if lines and not lines[-1].endswith("\n") else ""
+            lines.append(gap + _line(relative, *label) + newline)
+            if len(lines) > LINE_LIMIT or len("".join(lines).encode()) > BYTE_LIMIT:
+                return (
+                    f"{INDEX_FILE} is at the client's limit ({LINE_LIMIT} lines or 25 KB), so the "
+                    "note has no line there. Orrery recalls it all the same."
+                )
+        if "".join(lines) != saved.text:
+            file.write(saved.encode("".join(lines)))
+    return ""

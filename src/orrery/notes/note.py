@@ -1,0 +1,117 @@
+"""The Note, and how bytes become one."""
+
+import math
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from orrery.decoding import decode, unix_lines
+from orrery.errors import OrreryError
+from orrery.files import digest
+from orrery.notes import frontmatter, links
+from orrery.notes.frontmatter import as_list, as_text
+from orrery.notes.provenance import Provenance, read_provenance
+
+SIZE_LIMIT = 1_000_000
+CARD_TYPES = ("concept", "entity")
+_CUE_LIMIT = 16
+_SALIENCE = {"high": 0.9, "medium": 0.5, "low": 0.1}
+_MERGE_MARKERS = (re.compile(r"^<{7}(?: |$)", re.M), re.compile(r"^>{7}(?: |$)", re.M))
+
+
+class Note(msgspec.Struct, frozen=True, gc=False):
+    """All of a note but its body, which stays on disk until it is needed."""
+
+    path: str
+    revision: str
+    name: str
+    description: str = ""
+    type: str = ""
+    cues: tuple[str, ...] = ()
+    aliases: tuple[str, ...] = ()
+    salience: float = 0.5
+    provenance: Provenance = Provenance()
+    session: str = ""  # the session that wrote it, as far as the note says
+    links: tuple[str, ...] = ()
+    edges: tuple[tuple[str, str], ...] = ()
+    files: tuple[str, ...] = ()
+
+    @property
+    def stem(self) -> str:
+        return os.path.splitext(os.path.basename(self.path))[0]
+
+    @property
+    def is_card(self) -> bool:
+        return self.type in CARD_TYPES
+
+    def targets(self, kind: str) -> list[str]:
+        return [target for edge, target in self.edges if edge == kind]
+
+
+def _salience(text: str) -> float:
+    try:
+        value = float(text.replace(",", "."))
+    except ValueError:
+        return _SALIENCE.get(text.lower(), 0.5)
+    return value if math.isfinite(value) else 0.5
+
+
+def keys_and_body(text: str) -> tuple[dict[str, Any], str]:
+    parts = frontmatter.split(unix_lines(text))
+    return frontmatter.parse(parts.header), parts.body.strip("\n").rstrip()
+
+
+def parse_note(path: str, data: bytes) -> tuple[Note, str]:
+    """The note and its body. The error for an unusable file completes "<path> is …"."""
+    if len(data) > SIZE_LIMIT:
+        raise OrreryError("over 1 MB; split it into smaller notes")
+    text = unix_lines(decode(data).text)
+    if _has_merge_markers(text):
+        raise OrreryError("held back for its merge markers; resolve the conflict")
+    keys, body = keys_and_body(text)
+    provenance = read_provenance(keys)
+    description = as_text(keys.get("description"))
+    from_session = provenance.source_ref if provenance.source_type == "session" else ""
+    note = Note(
+        path=path,
+        revision=digest(data),
+        name=as_text(keys.get("name"))[:200] or Path(path).stem,
+        description=description,
+        type=as_text(keys.get("type")).lower(),
+        cues=tuple(as_list(keys.get("cues"), ";\n")[:_CUE_LIMIT]),
+        aliases=tuple(as_list(keys.get("aliases"), ",;，、\n")),
+        salience=_salience(as_text(keys.get("salience"))),
+        provenance=provenance,
+        session=from_session or as_text(keys.get("originsessionid")),
+        links=tuple(links.find_links(body)),
+        edges=tuple(links.find_edges(keys, body)),
+        files=tuple(links.find_files(f"{description}\n{body}")),
+    )
+    return note, body
+
+
+def _has_merge_markers(text: str) -> bool:
+    """A note about merge conflicts shows them in a fence, and is not held back for that."""
+    if "<<<<<<<" not in text:
+        return False
+    prose = links.without_fences(text)
+    labelled = re.search(r"^>{7} [0-9a-f]{7,40}\b", text, re.M)  # git's own, even in a fence
+    return all(marker.search(prose) for marker in _MERGE_MARKERS) or bool(labelled)
+
+
+def read_bytes(path: str | Path) -> bytes | None:
+    """A file's bytes, up to one past the size limit; None if there is no such file."""
+    try:
+        with open(path, "rb") as stream:
+            return stream.read(SIZE_LIMIT + 1)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def headline(body: str) -> str:
+    """The first line that says something, for a note without a description."""
+    lines = (line.strip("#>*-= \t") for line in body[:2_000].splitlines())
+    return next(filter(None, lines), "")

@@ -1,0 +1,71 @@
+"""Where Orrery keeps things. hooks/run repeats the defaults in sh; a test holds them equal."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from orrery.files import digest, is_writable
+
+SOCKET = "resident.sock"
+RESIDENT_LOCK = "resident.lock"
+
+
+def user_folder(env: Mapping[str, str]) -> Path:
+    return Path(env.get("HOME") or Path.home())
+
+
+def expand(path: str, env: Mapping[str, str], base: Path) -> Path:
+    """An absolute path for what a user typed, with the caller's `~`, not this process's."""
+    if path == "~" or path.startswith("~/"):
+        path = str(user_folder(env)) + path[1:]
+    return Path(os.path.abspath(base / path))
+
+
+def _place(env: Mapping[str, str], own: str, xdg: str, linux: str, mac: str) -> Path:
+    if env.get(own):
+        return expand(env[own], env, Path())
+    if env.get(xdg):
+        return Path(env[xdg]) / "orrery"
+    return user_folder(env) / (mac if sys.platform == "darwin" else linux) / "orrery"
+
+
+def home_folder(env: Mapping[str, str]) -> Path:
+    return _place(
+        env, "ORRERY_HOME", "XDG_DATA_HOME", ".local/share", "Library/Application Support"
+    )
+
+
+def cache_folder(env: Mapping[str, str]) -> Path:
+    return _place(env, "ORRERY_CACHE", "XDG_CACHE_HOME", ".cache", "Library/Caches")
+
+
+def client_folder(env: Mapping[str, str]) -> Path:
+    """Claude Code's configuration folder."""
+    return expand(env.get("CLAUDE_CONFIG_DIR") or "~/.claude", env, Path())
+
+
+def run_folder(env: Mapping[str, str]) -> Path:
+    """The folder of the resident's socket: the home, or a private one if that is read-only."""
+    home = home_folder(env)
+    if is_writable(home):
+        return home
+    spare = Path(env.get("TMPDIR") or "/tmp") / f"orrery-{os.getuid()}-{digest(str(home), 8)}"
+    spare.mkdir(mode=0o700, exist_ok=True)
+    found = spare.lstat()
+    if found.st_uid != os.getuid() or found.st_mode & 0o077:
+        raise PermissionError(f"{spare} is not private; remove it")
+    return spare
+
+
+def source_folder() -> Path:
+    """The folder to put on `sys.path` for this copy of the package."""
+    return Path(__file__).resolve().parent.parent
+
+
+def plugin_folder() -> Path:
+    """The folder with the plugin's files: inside the package in a wheel, above it in a clone."""
+    packaged = source_folder() / "orrery" / "plugin"
+    return packaged if packaged.is_dir() else source_folder().parent

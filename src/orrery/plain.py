@@ -1,0 +1,27 @@
+"""Make users' text safe to print."""
+
+import re
+
+# Controls (escape codes among them), direction overrides and halves of surrogate pairs.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub("\ufffd", text.replace("\r\n", "\n"))
+
+
+def clip(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: max(limit - 1, 0)].rstrip() + "…"
+
+
+def one_line(text: str, limit: int = 200) -> str:
+    return clip(printable(" ".join(text[: limit * 8].split())), limit)
+
+
+def indent(text: str, prefix: str) -> str:
+    """Prefix every line, by any of Unicode's line ends, so none can pose as our own."""
+    return "\n".join((prefix + printable(line)).rstrip() for line in text.splitlines())
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,84 @@
+"""Which project a folder belongs to, and where Claude Code keeps its memory for it."""
+
+import json
+import os
+import re
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from orrery.files import digest
+from orrery.places import client_folder, expand
+
+_SLUG_LIMIT = 200
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path  # the main checkout, which all worktrees share
+    worktree: Path
+
+    @property
+    def key(self) -> str:
+        """Unlike the slug, this differs for every root."""
+        return digest(str(self.root), 12)
+
+    @property
+    def slug(self) -> str:
+        """The client's folder name for the root; it counts in UTF-16 units."""
+        text = unicodedata.normalize("NFC", str(self.root))
+        units = memoryview(text.encode("utf-16-le", "surrogatepass")).cast("H")
+        slug = re.sub("[^a-zA-Z0-9]", "-", "".join(map(chr, units)))
+        if len(slug) <= _SLUG_LIMIT:
+            return slug
+        code = 0
+        for unit in units:
+            code = (code * 31 + unit + 2**31) % 2**32 - 2**31
+        suffix, code = "", abs(code)
+        while code:
+            code, digit = divmod(code, 36)
+            suffix = "0123456789abcdefghijklmnopqrstuvwxyz"[digit] + suffix
+        return f"{slug[:_SLUG_LIMIT]}-{suffix}"
+
+
+def git_folder(worktree: Path) -> Path:
+    """The worktree's own git folder; in a linked worktree `.git` is a file that names it."""
+    marker = worktree / ".git"
+    try:
+        return worktree / os.fsdecode(marker.read_bytes()).removeprefix("gitdir:").strip()
+    except OSError:
+        return marker
+
+
+def find_project(folder: Path) -> Project:
+    folder = Path(os.path.realpath(folder))
+    worktree = next((p for p in (folder, *folder.parents) if os.path.exists(p / ".git")), folder)
+    own = git_folder(worktree)
+    try:
+        common = (own / os.fsdecode((own / "commondir").read_bytes()).strip()).resolve()
+    except OSError:
+        return Project(worktree, worktree)
+    return Project(common.parent if common.name == ".git" else common, worktree)
+
+
+def client_settings_files(project: Project, folder: Path, env: Mapping[str, str]) -> list[Path]:
+    """The client's settings files, the strongest first."""
+    places = dict.fromkeys((folder, project.worktree, project.root))
+    own = [place / ".claude/settings.local.json" for place in places]
+    return [*own, folder / ".claude/settings.json", client_folder(env) / "settings.json"]
+
+
+def transcript_folder(project: Project, env: Mapping[str, str]) -> Path:
+    return client_folder(env) / "projects" / project.slug
+
+
+def memory_folder(project: Project, folder: Path, env: Mapping[str, str]) -> Path:
+    for path in client_settings_files(project, folder, env):
+        try:
+            chosen = json.loads(path.read_bytes())["autoMemoryDirectory"]
+        except (OSError, ValueError, KeyError, TypeError):
+            continue
+        if isinstance(chosen, str) and chosen.startswith(("/", "~/")):
+            return expand(chosen, env, folder)
+    return transcript_folder(project, env) / "memory"

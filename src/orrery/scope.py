@@ -1,0 +1,204 @@
+"""What one caller sees: its home, project, settings and shelves."""
+
+import functools
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from orrery import places
+from orrery.errors import OrreryError
+from orrery.files import digest, is_writable
+from orrery.project import Project, client_settings_files, find_project, memory_folder
+from orrery.settings import NO_MODEL, PATH_FIELDS, Settings, read_file, read_variables
+
+ShelfKind = Literal["project", "user", "team"]
+
+TEAM_FOLDER = ".orrery"
+STAGING_FOLDER = "_staged"
+INDEX_FILE = "MEMORY.md"
+_PREFIXES = ("ORRERY_", "CLAUDE", "XDG_DATA_HOME", "XDG_CACHE_HOME", "HOME")
+_USER_ONLY = ("unattended_approval", "capture_by_model", "capture_model", "capture_daily_calls")
+
+
+@dataclass(frozen=True)
+class Shelf:
+    kind: ShelfKind
+    root: Path
+
+
+@dataclass(frozen=True)
+class Scope:
+    env: Mapping[str, str]
+    folder: Path
+    home: Path
+    cache: Path
+    project: Project
+    client_memory: Path
+    settings: Settings
+    shelves: tuple[Shelf, ...]
+    problems: tuple[str, ...]
+    home_writable: bool
+
+    @functools.cached_property
+    def key(self) -> str:
+        """Names the project's queue, traces and notices."""
+        return digest(self.settings.notes, 12) if self.settings.notes else self.project.key
+
+    @property
+    def project_config(self) -> Path:
+        return _project_folder(self.home, self.project) / "config.toml"
+
+    @property
+    def trust_marker(self) -> Path:
+        return _project_folder(self.home, self.project) / "trusted"
+
+    @property
+    def team_root(self) -> Path:
+        return self.project.worktree / TEAM_FOLDER / "notes"
+
+    @property
+    def staging_folders(self) -> list[Path]:
+        roots = dict.fromkeys((self.client_memory, self.shelves[0].root))
+        return [root / STAGING_FOLDER for root in roots]
+
+    @property
+    def read_only(self) -> bool:
+        return self.settings.read_only or not self.home_writable
+
+    def shelf(self, kind: str) -> Shelf:
+        for shelf in self.shelves:
+            if shelf.kind == kind:
+                return shelf
+        if kind == "team":
+            raise OrreryError(
+                "There is no trusted team shelf here. Run `orrery team init` to make one, "
+                "or `orrery team trust` in a clone that has one."
+            )
+        raise OrreryError(f"There is no shelf called {kind!r}. Choose project, user or team.")
+
+    def require_writable(self) -> None:
+        if not self.settings.enabled:
+            raise OrreryError("Orrery is off here. `/memory_status on project` turns it on.")
+        if self.settings.read_only:
+            raise OrreryError("Memory is read-only here. Unset `read_only` to change it.")
+        if not self.home_writable:
+            raise OrreryError(
+                f"{self.home} cannot be written. Check its permissions; from a sandbox, stage a "
+                f"note by writing a file into {self.staging_folders[0]}."
+            )
+
+
+def _project_folder(home: Path, project: Project) -> Path:
+    return home / "projects" / project.key
+
+
+def is_inside(path: Path, folder: Path) -> bool:
+    return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))
+
+
+def _with_paths(values: dict[str, Any], env: Mapping[str, str], base: Path) -> dict[str, Any]:
+    for name in PATH_FIELDS:
+        if values.get(name) and values[name] != NO_MODEL:
+            values[name] = os.path.realpath(places.expand(values[name], env, base))
+    return values
+
+
+def _repository_settings(
+    worktree: Path, env: Mapping[str, str], problems: list[str]
+) -> dict[str, Any]:
+    path = worktree / TEAM_FOLDER / "config.toml"
+    if not is_inside(path, worktree):
+        return {}
+    values = _with_paths(read_file(path, problems), env, worktree)
+    outside = [
+        name
+        for name in PATH_FIELDS
+        if values.get(name) and not is_inside(worktree / values[name], worktree)
+    ]
+    if any(g.startswith(("/", "~")) or ".." in g for g in values.get("guard_globs", ())):
+        outside.append("guard_globs")
+    for name in [*outside, *(name for name in _USER_ONLY if name in values)]:
+        del values[name]
+        why = "name a path outside itself" if name in outside else "set it"
+        problems.append(f"{path}: `{name}` is ignored; a repository cannot {why}.")
+    return values
+
+
+def _load(env: Mapping[str, str], folder: Path) -> tuple[Scope, list[Path]]:
+    home, project = places.home_folder(env), find_project(folder)
+    own, team = _project_folder(home, project), project.worktree / TEAM_FOLDER
+    trusted = os.path.exists(own / "trusted")
+    problems: list[str] = []
+    general = _with_paths(read_file(home / "config.toml", problems), env, home)
+    shared = _repository_settings(project.worktree, env, problems) if trusted else {}
+    # A repository may ask for more care than the user chose, never for less.
+    kept = {n: v for n, v in (("enabled", False), ("read_only", True)) if general.get(n) is v}
+    settings = Settings(
+        **general
+        | shared
+        | kept
+        | _with_paths(read_file(own / "config.toml", problems), env, project.root)
+        | _with_paths(read_variables(env, problems), env, folder)
+    )
+    memory = Path(os.path.realpath(memory_folder(project, folder, env)))
+    shelves = [
+        Shelf("project", Path(settings.notes or memory)),
+        Shelf("user", Path(os.path.realpath(home / "notes"))),
+    ]
+    if trusted and os.path.isdir(team / "notes") and is_inside(team / "notes", project.worktree):
+        shelves.append(Shelf("team", Path(os.path.realpath(team / "notes"))))
+    scope = Scope(
+        env=env,
+        folder=folder,
+        home=home,
+        cache=places.cache_folder(env),
+        project=project,
+        client_memory=memory,
+        settings=settings,
+        shelves=tuple(shelves),
+        problems=tuple(problems),
+        home_writable=is_writable(home),
+    )
+    inputs = [home / "config.toml", own, own / "config.toml", folder / ".git", team / "config.toml"]
+    return scope, [*inputs, team, *client_settings_files(project, folder, env)]
+
+
+def load_scope(env: Mapping[str, str], cwd: Path) -> Scope:
+    return ScopeCache().get(env, str(cwd))
+
+
+def _stamp(paths: list[str]) -> list[object]:
+    stamps: list[object] = []
+    for path in paths:
+        try:
+            found = os.stat(path)
+            stamps.append((found.st_ctime_ns, found.st_size, found.st_ino))
+        except OSError:
+            stamps.append(None)
+    return stamps
+
+
+class ScopeCache:
+    """Scopes by caller, loaded again when a file that they were read from changes."""
+
+    _LIMIT = 64
+
+    def __init__(self) -> None:
+        self._known: dict[object, tuple[Scope, list[str], list[object]]] = {}
+
+    def get(self, env: Mapping[str, str], cwd: str) -> Scope:
+        own = {name: value for name, value in env.items() if name.startswith(_PREFIXES)}
+        folder = own.get("CLAUDE_PROJECT_DIR") or cwd
+        key = (folder, *own.items())
+        if known := self._known.get(key):
+            scope, inputs, stamp = known
+            if _stamp(inputs) == stamp and is_writable(scope.home) == scope.home_writable:
+                return scope
+        scope, paths = _load(own, Path(folder))
+        if len(self._known) >= self._LIMIT:
+            self._known.clear()
+        inputs = [str(path) for path in paths]
+        self._known[key] = (scope, inputs, _stamp(inputs))
+        return scope
