@@ -1,0 +1,166 @@
+// The list, the open note and the legend. Users' text only ever enters the page as text nodes.
+
+function element(tag, className, ...children) {
+  const node = document.createElement(tag);
+  if (className) node.className = className;
+  node.append(...children.filter(Boolean));
+  return node;
+}
+
+const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+const fold = (text) => text.normalize("NFKC").toLowerCase();
+
+function dot(colour, ...shapes) {
+  const node = element("span", ["dot", ...shapes.filter(Boolean)].join(" "));
+  node.style.color = `var(--${colour})`;
+  return node;
+}
+
+/** Notes that hold every word, as a substring: Chinese has no spaces to split on. */
+function findNotes(notes, words) {
+  const holds = (text) => words.every((word) => text.includes(word));
+  for (const note of notes) {
+    note.folded ??= [note.name, [note.description, ...note.aliases].join("\n"), note.text].map(
+      fold,
+    );
+  }
+  const rank = ({ folded: [name, about] }) =>
+    name === words.join(" ") ? 0 : holds(name) ? 1 : holds(`${name}\n${about}`) ? 2 : 3;
+  return notes.filter((note) => holds(note.folded.join("\n"))).sort((a, b) => rank(a) - rank(b));
+}
+
+const patternFor = (words) =>
+  new RegExp(
+    `(${words.map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|")})`,
+    "iu",
+  );
+
+function marked(text, words) {
+  if (!words.length) return [text];
+  const parts = text.split(patternFor(words));
+  // One common letter can match a long note too often to mark.
+  if (parts.length > 2000) return [text];
+  return parts.map((part, i) => (i % 2 ? element("mark", "", part) : part));
+}
+
+/** The description, or the part of the text that explains a match. */
+function excerpt(note, words) {
+  const pattern = words.length && patternFor(words);
+  const at =
+    pattern && !pattern.test(`${note.name}\n${note.description}`) ? note.text.search(pattern) : -1;
+  if (at < 0) return (note.description || note.text).slice(0, 160);
+  const start = Math.max(at - 14, 0);
+  return (start ? "…" : "") + note.text.slice(start, at + 100);
+}
+
+function row(note, aside, about, words = []) {
+  const button = element(
+    "button",
+    "",
+    dot(note.colour, note.is_card && "card", note.shelf, note.superseded_by && "superseded"),
+    element("span", "clipped", ...marked(note.name, words)),
+    element("span", "soft", aside),
+    about && element("span", "about soft clipped", ...marked(about, words)),
+  );
+  button.dataset.index = note.index;
+  return element("li", "", button);
+}
+
+function resultRow(note, words) {
+  const item = row(note, `mass ${note.mass.toFixed(1)}`, excerpt(note, words), words);
+  item.firstChild.tabIndex = -1; // arrows move within the list, so Tab can leave it at once
+  return item;
+}
+
+function revisionRow({ revision, at, author }) {
+  const date = new Date(at);
+  const local = new Date(date - date.getTimezoneOffset() * 60_000);
+  const when = isNaN(date) ? at : local.toISOString().slice(0, 16).replace("T", " ");
+  return element(
+    "li",
+    "",
+    element("time", "", when),
+    element("span", "soft", author),
+    element("code", "soft", revision.slice(0, 8)),
+  );
+}
+
+function describe(roles) {
+  const mutual = roles.has(KINDS.link.out) && roles.has(KINDS.link.in);
+  return mutual && roles.size === 2 ? "linked both ways" : [...roles].join(", ");
+}
+
+function details(note, words) {
+  const tag = (text, tone = "") => text && element("span", `tag ${tone}`, text);
+  const section = (title, ...body) => element("section", "", element("h3", "", title), ...body);
+  const neighbours = new Map();
+  for (const { other, role } of note.ties) {
+    neighbours.set(other, (neighbours.get(other) ?? new Set()).add(role));
+  }
+  const title = element("h2", "", note.name);
+  title.id = "name";
+  return [
+    title,
+    note.description && element("p", "soft", ...marked(note.description, words)),
+    element(
+      "p",
+      "tags",
+      tag(note.is_card && "card", "warm"),
+      tag(note.type),
+      tag(`${note.shelf} shelf`),
+      tag(`mass ${note.mass.toFixed(1)}`),
+      tag(note.uses ? counted(note.uses, "use") : "never used"),
+      tag(note.superseded_by && `superseded by ${note.superseded_by}`, "bad"),
+    ),
+    note.text && element("p", "prose", ...marked(note.text, words)),
+    note.aliases.length && section("Also called", element("p", "", note.aliases.join(" · "))),
+    section(
+      "Source",
+      element("p", "", note.source || "Not recorded"),
+      element("code", "soft", note.path),
+    ),
+    neighbours.size &&
+      section(
+        "Neighbours",
+        element(
+          "ul",
+          "rows",
+          ...[...neighbours].map(([other, roles]) => row(other, describe(roles))),
+        ),
+      ),
+    section(
+      "History",
+      note.history.length
+        ? element("ol", "history", ...note.history.map(revisionRow))
+        : element("p", "soft", "No earlier revisions"),
+    ),
+  ].filter(Boolean);
+}
+
+function linkSample(kind) {
+  const canvas = Object.assign(element("canvas"), { width: 44, height: 20 });
+  const pen = canvas.getContext("2d");
+  pen.scale(2, 2);
+  pen.lineWidth = 1.5;
+  drawLink(pen, kind, { x: 0, y: 5, r: -2 }, { x: 22, y: 5, r: -2 }, paint(kind.colour));
+  return canvas;
+}
+
+/** Explains only what this shelf has. */
+function legend(notes, links, typeColours) {
+  const entry = (...parts) => element("li", "", ...parts);
+  const some = (test, ...parts) => notes.some(test) && entry(...parts);
+  const kinds = new Set(links.map((link) => link.kind));
+  return [
+    entry(dot("faint"), dot("faint", "heavy"), "mass, grown by use"),
+    some((note) => note.is_card, dot("sun", "card"), "card"),
+    ...[...typeColours].map(([type, colour]) => entry(dot(colour), type)),
+    some((note) => note.colour === "grey", dot("grey"), typeColours.size ? "other" : "note"),
+    some((note) => note.shelf === "user", dot("soft", "user"), "user shelf"),
+    some((note) => note.shelf === "team", dot("soft", "team"), "team shelf"),
+    some((note) => note.superseded_by, dot("soft", "superseded"), "superseded"),
+    ...Object.entries(KINDS).map(
+      ([key, kind]) => kinds.has(key) && entry(linkSample(kind), kind.name),
+    ),
+  ].filter(Boolean);
+}

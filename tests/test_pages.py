@@ -1,0 +1,306 @@
+"""The map and the timeline, as a browser shows them."""
+
+import itertools
+import random
+import re
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import pytest
+from browser import chromium, settle, visit
+from playwright.sync_api import Browser, Page, expect
+
+from orrery.ledger.records import Trace, TracedNote, TracedTerm
+from orrery.observe.pages import render_map, render_timeline
+
+Data = dict[str, Any]
+Show = Callable[..., Page]
+
+MARKUP = "</script><!--<script>console.log(1)</script><img src=x>\"'&amp;{{ 7*7 }}[bold]"
+HOSTILE = MARKUP + "\x1b[31m\ud800"
+AS_SHOWN = MARKUP + "\ufffd[31m\ufffd"
+NARROW = {"width": 360, "height": 700}
+
+
+def note(name: str, **fields: Any) -> Data:
+    return {
+        "name": name,
+        "path": f"/home/user/notes/{name}.md",
+        "description": "",
+        "type": "project",
+        "shelf": "project",
+        "is_card": False,
+        "aliases": [],
+        "mass": 1.0,
+        "uses": 0,
+        "superseded_by": "",
+        "source": "",
+        "text": "",
+        "history": [],
+    } | fields
+
+
+def link(source: int, target: int, kind: str = "link") -> Data:
+    return {"source": source, "target": target, "kind": kind}
+
+
+def small_shelf() -> Data:
+    notes = [
+        note("releasing", is_card=True, type="concept", aliases=["ship it"]),
+        note(
+            "lockfile",
+            description="Staging rejects a stale lock file",
+            text="Run `pnpm install` after a bump.",
+            source="session 1a2b3c4d 2026-11-02",
+            history=[{"revision": "9f4f8df0aa", "at": "2026-11-02T10:00:00Z", "author": "Mei"}],
+            mass=2.4,
+            uses=3,
+        ),
+        note("发票字体", text="发票必须嵌入思源黑体才能显示。", shelf="team"),
+        note("old-rollback", superseded_by="lockfile", shelf="user"),
+    ]
+    return {"title": "shop", "notes": notes, "links": [link(0, 1), link(1, 3, "supersedes")]}
+
+
+def large_shelf(size: int = 1000, cards: int = 24) -> Data:
+    chance = random.Random(1)
+    words = ["deploy", "cache", "invoice", "queue", "schema", "retry", "token", "报表", "坐标"]
+    notes = [
+        note(
+            f"{'-'.join(chance.sample(words, 1 if i < cards else 2))}-{i}",
+            description=" ".join(chance.sample(words, 5)),
+            text=" ".join(chance.choices(words, k=150)),
+            type=chance.choice(["project", "project", "feedback", "reference"]),
+            is_card=i < cards,
+            mass=min(chance.paretovariate(2), 50),
+        )
+        for i in range(size)
+    ]
+    linked = range(cards, size * 2 // 3)
+    links = [link(int(cards * chance.random() ** 2), i) for i in linked] if cards else []
+    links += [link(chance.choice(linked), chance.choice(linked), "co_use") for _ in linked[::3]]
+    return {"title": "monorepo", "notes": notes, "links": links}
+
+
+def turn(**fields: Any) -> Data:
+    trace = Trace(
+        turn_id="t-81f2",
+        session="1a2b3c4d",
+        project="/home/user/shop",
+        at=1_793_613_600,
+        prompt="Bump the version and ship it. 发票也要检查。",
+        retrieval_version="granite-97m/3",
+        terms=[TracedTerm("bump", 3.2, 1), TracedTerm("发票", 2.1, 2), TracedTerm("ship", 1.2, 6)],
+        dropped=["the", "and"],
+        notes=[
+            TracedNote("lockfile", "/n/a.md", 0.9, 0.6, 0.7, 2.4, "direct", "strong keyword match"),
+            TracedNote("发票字体", "/n/b.md", 0.7, 0.5, 0.4, 1.0, "already shown"),
+            TracedNote("near-miss", "/n/c.md", 0.499, 0.3, 0.2, 1.0, "gate"),
+            TracedNote("undo", "/n/d.md", 0.2, 0.1, 0, 1, "associations", via=["release", "undo"]),
+        ],
+        block="<orrery-recall>\n- [lockfile] Staging rejects a stale lock file\n</orrery-recall>",
+        later_blocks=["- [migrate-first] Old code must survive the new schema"],
+        timings_ms={"embed": 11.2, "keywords": 2.4, "gate": 0.3},
+    )
+    capture = {"decision": "staged", "why": "the user corrected a command", "item": "s-12"}
+    capture_ended = {"digest": "c0ffee1234567890", "status": "approved", "indexed": True}
+    later = {
+        "used": [{"name": "lockfile", "path": "/n/a.md", "kind": "named"}],
+        "captures": [capture | capture_ended],
+    }
+    return {**msgspec.to_builtins(trace), **later, **fields}
+
+
+def with_text(value: Any, text: str) -> Any:
+    """The same data, with every string replaced."""
+    if isinstance(value, dict):
+        return {key: with_text(item, text) for key, item in value.items()}
+    if isinstance(value, list):
+        return [with_text(item, text) for item in value]
+    return text if isinstance(value, str) else value
+
+
+def labels(page: Page) -> dict[str, Data]:
+    settle(page)
+    boxes: dict[str, Data] = page.locator("#labels span").evaluate_all(
+        "all => Object.fromEntries(all.map(n => [n.textContent, n.getBoundingClientRect()]))"
+    )
+    return boxes
+
+
+def overlap(a: Data, b: Data) -> bool:
+    sides = (("left", "right"), ("top", "bottom"))
+    return all(a[start] < b[end] and b[start] < a[end] for start, end in sides)
+
+
+@pytest.fixture(scope="module")
+def browser() -> Iterator[Browser]:
+    with chromium() as running:
+        yield running
+
+
+@pytest.fixture
+def show(browser: Browser, tmp_path: Path) -> Iterator[Show]:
+    with ExitStack() as pages:
+
+        def open_page(html: str, **options: Any) -> Page:
+            file = tmp_path / "page.html"
+            file.write_text(html, encoding="utf-8")
+            return pages.enter_context(visit(browser, file, **options))
+
+        yield open_page
+
+
+def test_empty_data_gets_a_plain_message() -> None:
+    assert "No notes yet" in render_map({"title": "shop", "notes": [], "links": []})
+    assert "No turns to show" in render_timeline({"turns": []})
+
+
+def test_pages_allow_only_their_own_style_and_script() -> None:
+    timeline = render_timeline({"turns": [turn()]})
+    assert "<script" not in timeline
+    for html in (timeline, render_map(small_shelf())):
+        assert "default-src &#39;none&#39;" in html
+        assert not re.search(r"unsafe-|https?:", html)
+
+
+def test_a_click_shows_text_source_history_and_neighbours(show: Show) -> None:
+    page = show(render_map(small_shelf()), timezone_id="Asia/Shanghai")
+    page.locator("#labels").get_by_text("lockfile").click()
+    shown = page.inner_text("#note")
+    for part in ("pnpm install", "session 1a2b3c4d", "2026-11-02 18:00", "Mei", "3 uses"):
+        assert part in shown
+    page.locator("#note").get_by_role("button", name="old-rollback").click()
+    expect(page.locator("#note")).to_contain_text("superseded by lockfile")
+
+
+def test_search_covers_names_descriptions_aliases_and_chinese_text(show: Show) -> None:
+    page = show(render_map(small_shelf()))
+    cases = {
+        "\uff32ELEAS": "releasing",
+        "ship": "releasing",
+        "stale PNPM": "lockfile",
+        "黑体": "发票字体",
+    }
+    for query, name in cases.items():
+        page.fill("#search", query)
+        expect(page.locator("#results li")).to_contain_text([name])
+        assert list(labels(page)) == [name]
+    expect(page.locator("#results mark")).to_have_text("黑体")
+    page.fill("#search", "(.*[")
+    expect(page.locator("#count")).to_contain_text("No note matches")
+
+
+def test_the_keyboard_searches_opens_and_returns(show: Show) -> None:
+    page = show(render_map(small_shelf()))
+    for key in ("/", "l", "o", "c", "k", "ArrowDown", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator("#name")).to_have_text("lockfile")
+    for key in ("Tab", "Tab", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator("#name")).to_have_text("releasing")
+    page.keyboard.press("Escape")
+    expect(page.locator("#results button")).to_be_focused()
+    page.keyboard.press("Escape")
+    expect(page.locator("#results li")).to_have_count(4)
+
+    for key in ("Tab", "Tab", "ArrowRight"):
+        page.keyboard.press(key)
+    spoken = page.inner_text("#spoken")
+    page.keyboard.press("Enter")
+    assert spoken.startswith(page.inner_text("#name"))
+    page.keyboard.press("Escape")
+    expect(page.locator("#sky")).to_be_focused()
+
+
+def test_panning_and_zooming_move_the_map_and_fit_restores_it(show: Show) -> None:
+    page = show(render_map(small_shelf()))
+    home = labels(page)
+    for key in ("+", "-", "Shift+ArrowLeft"):
+        page.keyboard.press(key)
+        assert labels(page) != home
+        page.keyboard.press("0")
+        assert labels(page) == home
+    page.mouse.move(400, 30)
+    page.mouse.down()
+    page.mouse.move(420, 40)
+    page.mouse.up()
+    assert labels(page)["releasing"]["left"] == pytest.approx(home["releasing"]["left"] + 20, abs=1)
+
+
+def test_a_thousand_notes_keep_their_places_and_their_labels_apart(show: Show) -> None:
+    page = show(render_map(large_shelf()))
+    first = labels(page)
+    page.reload()
+    assert labels(page) == first
+    for _ in range(3):
+        boxes = labels(page).values()
+        assert len(boxes) >= 10
+        assert not any(overlap(a, b) for a, b in itertools.combinations(boxes, 2))
+        page.keyboard.type("++")
+    page.fill("#search", "-999")
+    page.keyboard.press("Enter")
+    assert page.inner_text("#name") in labels(page)
+
+
+@pytest.mark.parametrize("size", [1, 13])
+def test_a_small_shelf_without_links_names_every_note(show: Show, size: int) -> None:
+    notes = [note(f"note-{i}") for i in range(size)]
+    page = show(render_map({"title": "", "notes": notes, "links": []}))
+    assert len(labels(page)) == size
+    page.click("#sky")  # the first body is in the middle
+    expect(page.locator("#name")).to_have_text("note-0")
+
+
+def test_the_map_keeps_text_as_text_and_survives_bad_links(show: Show) -> None:
+    shelf = with_text(small_shelf(), HOSTILE)
+    shelf["links"] += [link(0, 1), link(0, 0), link(0, 99)]
+    shelf["notes"][2]["mass"] = float("nan")
+    page = show(render_map(shelf))
+    page.locator("#results button").nth(1).click()
+    for selector in ("h1", "#name", ".prose", ".history time"):
+        assert page.text_content(selector) == AS_SHOWN
+    assert page.locator("img, script").count() == 2  # the data and the program
+
+
+def test_the_timeline_replays_a_turn_in_order_without_javascript(show: Show) -> None:
+    turns = [turn(), turn(skipped="a task notification", terms=[], dropped=[], notes=[], block="")]
+    page = show(render_timeline({"turns": turns}), java_script_enabled=False)
+    story = (
+        "发票也要检查|corrected a command|c0ffee1234567890|approved|indexed|3.20|Dropped|"
+        "0.90|direct|already shown|0.49|below the gate|<orrery-recall>|release → undo|"
+        "migrate-first|named in the answer|11.2 ms|granite-97m/3"
+    )
+    pattern = ".*".join(map(re.escape, story.split("|")))
+    assert re.search(pattern, page.inner_text("#turn-1"), re.S)
+    best = page.locator(".score .bar").first
+    assert best.locator("rect").last.get_attribute("width") == "90.00%"
+    assert best.locator("line").get_attribute("x1") == "50.00%"
+    for key in ("Tab", "Tab", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator(":target")).to_contain_text("a task notification")
+
+
+def test_the_timeline_keeps_text_as_text(show: Show) -> None:
+    hostile = with_text(turn(), HOSTILE) | {"timings_ms": {HOSTILE: 0}, "at": 1e30}
+    page = show(render_timeline({"turns": [hostile, hostile]}))
+    for selector in ("blockquote", "pre", ".score b", ".times span"):
+        assert page.text_content(selector) == AS_SHOWN
+    assert page.locator("img, script").count() == 0
+
+
+@pytest.mark.parametrize("which", ["map", "timeline"])
+def test_pages_fit_a_narrow_window_and_follow_the_colour_scheme(show: Show, which: str) -> None:
+    long = "unbroken" * 40
+    if which == "map":
+        page = show(render_map(with_text(small_shelf(), long) | {"links": []}), viewport=NARROW)
+    else:
+        page = show(render_timeline(with_text({"turns": [turn()] * 2}, long)), viewport=NARROW)
+    assert page.evaluate("document.documentElement.scrollWidth") == NARROW["width"]
+    background = "getComputedStyle(document.body).backgroundColor"
+    light = page.evaluate(background)
+    page.emulate_media(color_scheme="dark")
+    assert page.evaluate(background) != light
