@@ -1,8 +1,10 @@
 """Text to unit vectors, on one thread of onnxruntime."""
 
+import functools
 import os
 import weakref
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,12 @@ from orrery.text.profile import Profile
 Vector = NDArray[np.float32]
 
 TOKEN_LIMIT = 256
+
+
+@dataclass(frozen=True)
+class Embedding:
+    vector: Vector  # the whole text, of length 1
+    tokens: Vector  # a row for each token, less what all tokens have in common
 
 
 def _tokenizer(folder: Path) -> Callable[[str, int], list[int]]:
@@ -53,6 +61,7 @@ class Encoder:
             far = np.abs(offsets[:, None] - offsets) > profile.window
             self._window = np.where(far, -1e4, 0).astype(np.float32)[None, None]
         self.profile = profile
+        self._origin = np.array(profile.origin or 0, np.float32)
         self.tokenize = _tokenizer(folder)
         self._session = onnxruntime.InferenceSession(
             str(folder / "encoder.onnx"), options, providers=["CPUExecutionProvider"]
@@ -78,10 +87,26 @@ class Encoder:
         rows: Vector = outputs[0][0]
         return rows
 
-    def encode(self, text: str) -> Vector:
+    def embed(self, text: str) -> Embedding:
         states = self.states(text)
-        return unit(states[0] if self.profile.pooling == "cls" else states.mean(axis=0))
+        whole = states[0] if self.profile.pooling == "cls" else states.mean(axis=0)
+        inner = states[1:-1] if len(states) > 2 else states  # without the start and end marks
+        return Embedding(unit(whole), inner - self._origin)
+
+    def encode(self, text: str) -> Vector:
+        return self.embed(text).vector
+
+    def closeness(self, cosine: Any) -> Any:
+        """0 for unrelated texts and 1 for equal ones, not yet clipped; takes arrays too."""
+        return (cosine - self.profile.baseline) / (1 - self.profile.baseline)
+
+    def comparer(self) -> Callable[[str, str], float]:
+        """The closeness of two texts, encoding each text only once."""
+        encode = functools.cache(self.encode)
+        return lambda a, b: min(max(float(self.closeness(encode(a) @ encode(b))), 0.0), 1.0)
 
 
-def unit(vector: NDArray[Any]) -> Vector:
-    return (vector / max(float(np.linalg.norm(vector)), 1e-12)).astype(np.float32, copy=False)
+def unit(vectors: NDArray[Any]) -> Vector:
+    """A vector, or each row of a matrix, scaled to length 1."""
+    lengths = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))[..., None]
+    return (vectors / np.maximum(lengths, 1e-12)).astype(np.float32, copy=False)

@@ -1,39 +1,52 @@
-"""Cut a note into pieces small enough for one vector each."""
+"""Cut a note into pieces of a sentence or two, each of which gets its own vectors."""
 
 import re
 from collections.abc import Iterator
 
-from orrery.text.scripts import CJK
+from orrery.text.scripts import width
 
-_WIDTH = 500  # in Latin characters; a CJK character says about twice as much
-_CJK_EXTRA = 500 / 240 - 1
-PASSAGE_LIMIT = 200
-_BREAKS = (r"(?<=\n\n)", r"(?<=\n)", r"(?<=[.!?;] )|(?<=[。！？；])", r"(?<= )")
+_WIDTH = 160
+_OVERRUN = 1.2  # a sentence this much too long is still better whole
+EMBEDDED_CHARACTERS = 30_000  # keywords cover the rest of a longer note
+_BREAK = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n\s*\n|\n(?=[ \t]*(?:[-*#|]|\d+\.))")
+_COMMENT = re.compile(r"<!--.{0,5000}?-->", re.DOTALL)
 
-
-def width(text: str) -> float:
-    return len(text) if text.isascii() else len(text) + _CJK_EXTRA * len(CJK.findall(text))
-
-
-def _pieces(text: str, level: int = 0) -> Iterator[str]:
-    """Cut at the strongest kind of break that makes the pieces fit."""
-    if width(text) <= _WIDTH:
-        yield text
-    elif level == len(_BREAKS):
-        yield from (text[at : at + 240] for at in range(0, len(text), 240))
-    else:
-        for part in re.split(_BREAKS[level], text):
-            yield from _pieces(part, level + 1)
+Span = tuple[int, int]
 
 
-def passages(body: str) -> list[str]:
-    found, current, used = [], "", 0.0
-    for piece in _pieces(body[: PASSAGE_LIMIT * _WIDTH]):
-        size = width(piece)
-        if used + size > _WIDTH and current.strip():
-            found.append(current.strip("\n").rstrip())
-            current, used = "", 0.0
-        current, used = current + piece, used + size
-    if current.strip():
-        found.append(current.strip("\n").rstrip())
-    return found[:PASSAGE_LIMIT]
+def without_comments(text: str) -> str:
+    return _COMMENT.sub("", text).strip("\n") if "-->" in text else text
+
+
+def sentences(text: str) -> Iterator[Span]:
+    start = 0
+    for gap in (*_BREAK.finditer(text), None):
+        end = gap.start() if gap else len(text)
+        if text[start:end].strip():
+            yield start, end
+        start = gap.end() if gap else end
+
+
+def _pieces(text: str) -> Iterator[tuple[int, int, float]]:
+    for start, end in sentences(text):
+        size = width(" ".join(text[start:end].split()))
+        if size <= _WIDTH * _OVERRUN:
+            yield start, end, size
+            continue
+        step = int(_WIDTH * (end - start) / size)
+        for at in range(start, end, step):
+            stop = min(at + step, end)
+            yield at, stop, size * (stop - at) / (end - start)
+
+
+def passages(text: str) -> list[Span]:
+    found: list[Span] = []
+    used = float(_WIDTH)
+    for start, end, size in _pieces(text[:EMBEDDED_CHARACTERS]):
+        if used + size > _WIDTH:
+            found.append((start, end))
+            used = size
+        else:
+            found[-1] = (found[-1][0], end)
+            used += size + 1
+    return found

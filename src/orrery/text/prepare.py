@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import msgspec
+import numpy as np
 from filelock import FileLock, Timeout
 
 from orrery.errors import OrreryError
@@ -86,9 +87,12 @@ def _convert(source: Path, folder: Path) -> Profile:
         window=window,
         sizes={path.name: path.stat().st_size for path in folder.iterdir()},
     )
-    vectors = map(Encoder(folder, profile).encode, _UNRELATED)  # also proves that it runs
-    measured = statistics.mean(float(a @ b) for a, b in itertools.combinations(vectors, 2))
-    return profile if is_default else msgspec.structs.replace(profile, baseline=measured)
+    encoder = Encoder(folder, profile)
+    everyday = Path(__file__).with_name("background.txt").read_text("utf-8").splitlines()
+    origin = np.concatenate([encoder.states(prompt) for prompt in everyday]).mean(axis=0)
+    pairs = itertools.combinations(map(encoder.encode, _UNRELATED), 2)
+    baseline = profile.baseline if is_default else statistics.mean(float(a @ b) for a, b in pairs)
+    return msgspec.structs.replace(profile, baseline=baseline, origin=tuple(origin.tolist()))
 
 
 def prepare_model(cache: Path, local: str, say: Callable[[str], object]) -> Profile:

@@ -23,6 +23,7 @@ class Profile(msgspec.Struct, frozen=True):
     pooling: Literal["cls", "mean"]
     window: int | None  # tokens a local layer sees each way; None for a ready-made ONNX graph
     sizes: dict[str, int]
+    origin: tuple[float, ...] = ()  # the mean token state of everyday prompts
 
 
 def model_folder(cache: Path, local: str) -> Path:

@@ -10,10 +10,16 @@ CJK_CLASS = HAN + HIRAGANA + KATAKANA + HANGUL
 
 CJK = re.compile(f"[{CJK_CLASS}]")
 KANA = re.compile(f"[{HIRAGANA}{KATAKANA}]")
-_LATIN = re.compile("[A-Za-z]")
+_LATIN_WORD = re.compile("[A-Za-z]+")
+_CJK_EXTRA = 1.1  # a CJK character says about twice as much as a letter
+
+
+def width(text: str) -> float:
+    """A text's length in Latin characters."""
+    return len(text) if text.isascii() else len(text) + _CJK_EXTRA * len(CJK.findall(text))
 
 
 def is_mostly_cjk(text: str) -> bool:
-    """A CJK character weighs as much as a few letters, since code words are Latin everywhere."""
-    sample = text[:4_000]
-    return not sample.isascii() and 4 * len(CJK.findall(sample)) > len(_LATIN.findall(sample))
+    sample = text[:8_000]
+    characters = 0 if sample.isascii() else len(CJK.findall(sample))
+    return characters > 0 and characters > 0.4 * (characters + len(_LATIN_WORD.findall(sample)))

@@ -1,0 +1,54 @@
+"""A Recall, or a list of hits, as JSON data and as a listing for people."""
+
+import dataclasses
+from typing import Any
+
+import msgspec
+
+from orrery.formatter.block import excerpt
+from orrery.formatter.reason import reason, reason_line
+from orrery.notes.note import headline
+from orrery.plain import one_line
+from orrery.recall_core.result import Hit, Recall
+from orrery.settings import Settings
+
+
+def hit_data(hit: Hit, settings: Settings) -> dict[str, Any]:
+    measured = dataclasses.asdict(hit.breakdown) | {"confidence": hit.breakdown.confidence}
+    breakdown = {k: round(v, 4) if isinstance(v, float) else v for k, v in measured.items()}
+    data = {
+        "name": hit.note.name,
+        "path": hit.note.path,
+        "description": hit.note.description,
+        "shelf": hit.shelf,
+        "reason": reason(hit.breakdown, settings) if settings.expose_reason else None,
+        "provenance": msgspec.to_builtins(hit.note.provenance),
+        "breakdown": {key: value for key, value in breakdown.items() if value is not None},
+        "excerpt": excerpt(hit, 700),
+        "superseded_by": hit.superseded_by,
+        "warnings": hit.warnings,
+    }
+    if hit.via:
+        data |= {key: breakdown[key] for key in ("via_entity", "spread_score")} | {"via": hit.via}
+    return data
+
+
+def recall_data(recall: Recall, settings: Settings) -> dict[str, Any]:
+    return {slot: [hit_data(h, settings) for h in hits] for slot, hits in recall.slots().items()}
+
+
+def listing(hits: list[Hit], settings: Settings) -> str:
+    lines = []
+    for place, hit in enumerate(hits, 1):
+        note = hit.note
+        mark = f" (superseded by {one_line(hit.superseded_by, 60)})" if hit.superseded_by else ""
+        summary = one_line(note.description or headline(hit.body), 140)
+        lines.append(f"{place}. {one_line(note.name, 80)}{mark}: {summary}")
+        facts = [
+            f"source: {note.provenance.label}" if note.provenance.known else "",
+            *(f"warning: {warning}" for warning in hit.warnings),
+            f"file: {note.path} ({hit.shelf} shelf)",
+            reason_line(hit.breakdown, settings) if settings.expose_reason else "",
+        ]
+        lines += [f"   {one_line(fact, 1_000)}" for fact in facts if fact]
+    return "\n".join(lines) or "No note matches."

@@ -1,0 +1,184 @@
+"""Keep one shelf's rows in step with its files: keywords first, vectors after."""
+
+import contextlib
+import itertools
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from orrery.errors import OrreryError
+from orrery.index.store import Analysis, Entry, Store, analyse
+from orrery.index.watch import Watch
+from orrery.notes.note import parse_note, read_bytes
+from orrery.notes.revisions import FOUND, OUTSIDE, Revisions
+from orrery.notes.shelves import list_shelf
+from orrery.text.encoder import Encoder
+
+_WATCH_FROM = 40  # fewer files are looked at faster than a watch is worth
+_SETTLED_SECONDS = 0.02  # a second write within one clock tick would leave the same stamp
+_versions = itertools.count(1)
+
+
+class ShelfIndex:
+    """Any thread may do the work, one note at a time; other processes may too."""
+
+    def __init__(self, root: Path, store: Store, revisions: Revisions) -> None:
+        self.root, self._key, self._store, self._revisions = root, str(root), store, revisions
+        self.entries: dict[str, Entry] = {}
+        self.centres: dict[int, bytes] = {}
+        self.unread: dict[str, str] = {}  # path: stamp
+        self.unembedded: dict[int, None] = {}
+        self.text_version = self.vector_version = 0
+        self.lock = threading.RLock()
+        self._removed: dict[str, Entry] = {}  # their vectors wait for a renamed copy
+        self._unusable: dict[str, tuple[str, str]] = {}  # path: stamp, problem
+        self._listing_problems: dict[str, str] = {}
+        self._edition: tuple[int, int] | None = None
+        self._watch: Watch | None = None
+        self._first_run = 0.0
+
+    @property
+    def problems(self) -> dict[str, str]:
+        with self.lock:
+            unusable = {path: problem for path, (_, problem) in self._unusable.items()}
+        return unusable | self._listing_problems
+
+    def refresh(self) -> None:
+        """Find out what has changed. Deleted notes are gone at once; the rest is `work`."""
+        with self.lock:
+            edition = self._store.edition(self._key)
+            reloaded = edition != self._edition
+            if reloaded:
+                self._reload(edition)
+            if self._watch is None or self._watch.changed() or reloaded:
+                self._scan()
+
+    def _reload(self, edition: tuple[int, int]) -> None:
+        rows = self._store.load(self._key)
+        self.entries = {entry.note.path: entry for entry, _ in rows}
+        self.centres = {entry.id: centre for entry, centre in rows if centre}
+        self.unembedded = dict.fromkeys(entry.id for entry, centre in rows if not centre)
+        self._removed.clear()
+        self._first_run = self._revisions.first_run(self.root, time.time())
+        self._edition, self.text_version = edition, next(_versions)
+
+    def _scan(self) -> None:
+        listing = list_shelf(self.root)
+        stamps = listing.stamps
+        if self._watch is None and len(stamps) >= _WATCH_FROM:
+            self._watch = Watch(self.root)
+        if self._watch:
+            self._watch.cover(listing.folders)
+        self._listing_problems = listing.problems
+        self._unusable = {p: u for p, u in self._unusable.items() if stamps.get(p) == u[0]}
+        for path in self.entries.keys() - stamps.keys():
+            self._drop(path)
+        self.unread = {
+            path: stamp
+            for path, stamp in stamps.items()
+            if path not in self._unusable
+            and (path not in self.entries or self.entries[path].stamp != stamp)
+        }
+
+    def _drop(self, path: str) -> None:
+        if entry := self.entries.pop(path, None):
+            self._removed[path] = entry
+            self.centres.pop(entry.id, None)
+            self.unembedded.pop(entry.id, None)
+            self.text_version = next(_versions)
+
+    @contextlib.contextmanager
+    def _writing(self) -> Iterator[None]:
+        """If the write fails, or another process wrote first, the next refresh reloads."""
+        known, self._edition = self._edition, None
+        with self._store.db.transaction():
+            in_step = self._store.edition(self._key) == known
+            yield
+            edition = self._store.next_edition(self._key)
+        self._edition = edition if in_step else None
+
+    def read_next(self) -> bool:
+        """Index the keywords of one changed file; False when there is none."""
+        with self.lock:
+            if self.unread:
+                self._read(*self.unread.popitem())
+            elif self._removed:
+                self._remove(self._removed.popitem()[1])
+            else:
+                return False
+        return True
+
+    def _remove(self, entry: Entry) -> None:
+        if not os.path.lexists(entry.note.path):
+            self._revisions.keep(entry.note.path, None, OUTSIDE, time.time())
+        with self._writing():
+            self._store.remove(entry.id)
+
+    def _read(self, path: str, stamp: str) -> None:
+        now, changed_at = time.time(), int(stamp.partition(":")[0]) / 1e9
+        try:
+            data = read_bytes(path)
+            if data is None:
+                return
+            note, body = parse_note(path, data)
+        except (OrreryError, OSError) as error:
+            reason = f"unreadable ({error.strerror})" if isinstance(error, OSError) else str(error)
+            self._unusable[path] = (stamp, reason)
+            self._drop(path)
+            return
+        stamp = "" if 0 <= now - changed_at < _SETTLED_SECONDS else stamp
+        if (known := self.entries.get(path)) and known.note.revision == note.revision:
+            known.stamp = stamp
+            self._store.restamp(known)
+            return
+        self._removed.pop(path, None)
+        for old in self._removed.values() if not known else ():
+            if old.note.revision == note.revision and not self._revisions.history(path):
+                self._revisions.carry(old.note.path, path)
+        author = FOUND if changed_at <= self._first_run else OUTSIDE
+        self._revisions.keep(path, data, author, now, note.name)
+        history = self._revisions.history(path)
+        analysis = analyse(note, body, history[0].at if history else now)
+        analysis.entry.stamp = stamp
+        self._save(analysis)
+
+    def _save(self, analysis: Analysis) -> None:
+        entry = analysis.entry
+        with self._writing():
+            self._store.save(self._key, analysis)
+            centre = self._store.save_centre(entry.id)
+        self.entries[entry.note.path] = entry
+        self._set_centre(entry.id, centre)
+        self.text_version = next(_versions)
+
+    def _set_centre(self, number: int, centre: bytes | None) -> None:
+        self.centres.pop(number, None)
+        self.unembedded.pop(number, None)
+        if centre:
+            self.centres[number] = centre
+        else:
+            self.unembedded[number] = None
+        self.vector_version = next(_versions)
+
+    def embed_next(self, encoder: Encoder, pause: Callable[[], object] = lambda: None) -> bool:
+        """Embed one note's new passages; False when there is none. The newest note goes first."""
+        with self.lock:
+            number = next(reversed(self.unembedded), None)
+        if number is None:
+            return False
+        embedded = []
+        for text in self._store.unembedded(number):
+            pause()
+            embedded.append((text, encoder.embed(text)))
+        pause()
+        with self.lock:
+            with self._writing():
+                self._store.save_vectors(embedded)
+                centre = self._store.save_centre(number)
+            if number in self.unembedded:
+                self._set_centre(number, centre)
+                if not centre and not embedded:  # another process has removed the note
+                    del self.unembedded[number]
+        return True

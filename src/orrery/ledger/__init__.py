@@ -1,0 +1,1 @@
+"""What happened: uses, turns, and what each session has seen."""

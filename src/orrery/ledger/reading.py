@@ -1,0 +1,115 @@
+"""Open the ledger and ask it things. Changes go through `ledger.writing`."""
+
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from orrery.database import Database
+from orrery.ledger.records import Mute, Session, Trace, Use
+
+T = TypeVar("T")
+
+_MIGRATIONS = (
+    """
+    CREATE TABLE uses (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT NOT NULL, shelf TEXT NOT NULL,
+        name TEXT NOT NULL, turn TEXT NOT NULL, at REAL NOT NULL, kind TEXT NOT NULL,
+        prompt TEXT NOT NULL, UNIQUE (turn, path)
+    );
+    CREATE TABLE mutes (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT NOT NULL, shelf TEXT NOT NULL,
+        name TEXT NOT NULL, prompt TEXT NOT NULL
+    );
+    CREATE TABLE edition (number INTEGER NOT NULL);
+    INSERT INTO edition VALUES (0);
+    CREATE TABLE sessions (
+        id TEXT PRIMARY KEY, root TEXT NOT NULL, project TEXT NOT NULL, at REAL NOT NULL, data BLOB
+    );
+    CREATE INDEX sessions_by_project ON sessions (project, at);
+    CREATE TABLE traces (
+        id INTEGER PRIMARY KEY, turn TEXT NOT NULL UNIQUE, session TEXT NOT NULL,
+        project TEXT NOT NULL, at REAL NOT NULL, data BLOB NOT NULL
+    );
+    CREATE INDEX traces_by_project ON traces (project, id);
+    CREATE TABLE seen (
+        session TEXT NOT NULL, agent TEXT NOT NULL, path TEXT NOT NULL, revision TEXT NOT NULL,
+        refused TEXT NOT NULL, wrote INTEGER NOT NULL, PRIMARY KEY (session, agent, path)
+    );
+    CREATE TABLE facts (key TEXT PRIMARY KEY, data BLOB NOT NULL);
+    CREATE TABLE audit (at REAL NOT NULL, project TEXT, session TEXT, action TEXT NOT NULL);
+    """,
+)
+ACTIVE_SECONDS = 2 * 3600
+_read_session = msgspec.json.Decoder(Session).decode
+_read_trace = msgspec.json.Decoder(Trace).decode
+
+
+class Ledger:
+    def __init__(self, home: Path) -> None:
+        self.db = Database(home / "ledger.db", _MIGRATIONS)
+
+    def edition(self) -> tuple[int, int]:
+        """Changes whenever uses or mutes do."""
+        return self.db.opened, self.db.value("SELECT number FROM edition")
+
+    def _on_shelves(self, sql: str, shelves: list[str]) -> list[Any]:
+        where = "WHERE shelf IN (SELECT value FROM json_each(?)) ORDER BY id"
+        return self.db.rows(f"{sql} {where}", msgspec.json.encode(shelves).decode())
+
+    def uses(self, shelves: list[str]) -> list[Use]:
+        sql = "SELECT path, shelf, name, turn, at, kind, prompt FROM uses"
+        return [Use(*row) for row in self._on_shelves(sql, shelves)]
+
+    def mutes(self, shelves: list[str]) -> list[Mute]:
+        sql = "SELECT path, shelf, name, prompt FROM mutes"
+        return [Mute(*row) for row in self._on_shelves(sql, shelves)]
+
+    def _decoded(self, read: Any, sql: str, *values: object) -> list[Any]:
+        try:
+            return [read(data) for (data,) in self.db.rows(sql, *values) if data]
+        except msgspec.DecodeError:
+            self.db.mark_damaged()
+            raise
+
+    def session(self, session_id: str) -> Session:
+        found = self._decoded(_read_session, "SELECT data FROM sessions WHERE id = ?", session_id)
+        return found[0] if found else Session(session_id)
+
+    def active_sessions(self, project: str, now: float) -> list[Session]:
+        """Most recent first. A session that was killed drops out after two quiet hours."""
+        sql = "SELECT data FROM sessions WHERE project = ? AND at > ? ORDER BY at DESC"
+        found = self._decoded(_read_session, sql, project, now - ACTIVE_SECONDS)
+        return [session for session in found if not session.ended]
+
+    def session_roots(self) -> list[str]:
+        return [root for (root,) in self.db.rows("SELECT DISTINCT root FROM sessions")]
+
+    def sessions_at(self, root: str) -> list[str]:
+        return [found for (found,) in self.db.rows("SELECT id FROM sessions WHERE root = ?", root)]
+
+    def traces(self, project: str, limit: int, session: str = "") -> list[Trace]:
+        """Newest first."""
+        sql = "SELECT data FROM traces WHERE project = ?1 AND ?2 IN ('', session) ORDER BY id DESC"
+        return self._decoded(_read_trace, f"{sql} LIMIT ?3", project, session, limit)
+
+    def traces_of_turn(self, prefix: str) -> list[Trace]:
+        sql = "SELECT data FROM traces WHERE turn BETWEEN ?1 AND ?1 || '~' ORDER BY turn LIMIT 2"
+        return self._decoded(_read_trace, sql, prefix)
+
+    def seen(self, session: str, agent: str, path: str) -> tuple[str, str] | None:
+        """The revision last seen, and the hash of the Write that was refused on it."""
+        sql = "SELECT revision, refused FROM seen WHERE session = ? AND agent = ? AND path = ?"
+        return next(iter(self.db.rows(sql, session, agent, path)), None)
+
+    def written_by(self, session: str) -> list[str]:
+        sql = "SELECT DISTINCT path FROM seen WHERE session = ? AND wrote ORDER BY path"
+        return [path for (path,) in self.db.rows(sql, session)]
+
+    def fact(self, key: str, kind: type[T], default: T) -> T:
+        data = self.db.value("SELECT data FROM facts WHERE key = ?", key)
+        return default if data is None else msgspec.json.decode(data, type=kind)
+
+    def audit_trail(self, project: str, limit: int) -> list[tuple[float, str, str]]:
+        sql = "SELECT at, session, action FROM audit WHERE project = ? ORDER BY rowid DESC LIMIT ?"
+        return self.db.rows(sql, project, limit)

@@ -1,0 +1,1 @@
+"""Channels, gate and slots. It only reads, and returns a Recall."""

@@ -1,0 +1,51 @@
+"""Leads from the cards that a prompt names, by a short walk over the graph."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from orrery.recall_core.relations import Relations
+
+_ITERATIONS, _DAMPING = 4, 0.85  # run to convergence, it would become a list of popular notes
+_HUB_MENTIONS = 30
+
+
+@dataclass(frozen=True)
+class Lead:
+    row: int
+    spread: float
+    path: tuple[int, ...]  # from the card to the note
+
+
+def _spread(graph: dict[int, dict[int, float]], seeds: list[int]) -> dict[int, Lead]:
+    """Personalized PageRank, leaving out hubs that are not seeds."""
+    scores = dict.fromkeys(seeds, 1 / len(seeds))
+    paths: dict[int, tuple[int, ...]] = {seed: (seed,) for seed in seeds}
+    for _ in range(_ITERATIONS):
+        moved = defaultdict(float, dict.fromkeys(seeds, (1 - _DAMPING) / len(seeds)))
+        for row, score in sorted(scores.items(), key=lambda item: -item[1]):
+            onward = {
+                other: weight
+                for other, weight in graph.get(row, {}).items()
+                if other in seeds or len(graph[other]) <= _HUB_MENTIONS
+            }
+            total = sum(onward.values())
+            for other, weight in onward.items():
+                moved[other] += _DAMPING * score * weight / total
+                paths.setdefault(other, (*paths[row], other))
+        scores = dict(moved)
+    return {row: Lead(row, score, paths[row]) for row, score in scores.items()}
+
+
+def leads(relations: Relations, text: str) -> Iterator[Lead]:
+    """The cards' own notes by salience, then their neighbours. Cards lead on; none is a lead."""
+    if not (seeds := relations.cards_in(text)):
+        return
+    notes = relations.corpus.notes
+
+    def order(lead: Lead) -> tuple[object, ...]:
+        is_own = len(lead.path) == 2
+        return not is_own, -notes[lead.row].salience * is_own, -lead.spread, lead.row
+
+    found = _spread(relations.graph, seeds).values()
+    yield from sorted((lead for lead in found if not notes[lead.row].is_card), key=order)

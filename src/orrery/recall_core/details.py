@@ -1,0 +1,61 @@
+"""Add to the chosen notes what their reader needs: the passage that matched, and warnings."""
+
+import re
+
+from orrery.notes.links import link_key
+from orrery.notes.revisions import GONE
+from orrery.recall_core.memory import Memory
+from orrery.recall_core.result import Hit
+from orrery.text.encoder import Vector
+from orrery.text.lexicon import Term
+from orrery.text.passages import passages
+
+_SHORT_BODY = 300  # always shown from its start
+_WARNING_LIMIT = 3
+
+
+def _start_by_words(body: str, terms: list[Term]) -> int:
+    if not terms:
+        return 0
+    pattern = re.compile("|".join(re.escape(term.text) for term in terms), re.IGNORECASE)
+    spans = passages(body) or [(0, 0)]
+    return max(spans, key=lambda s: len({w.lower() for w in pattern.findall(body, *s)}))[0]
+
+
+def _was_forgotten(memory: Memory, target: str) -> bool:
+    return any(
+        link_key(target) in (link_key(last.name), link_key(last.path.rpartition("/")[2]))
+        for shelf in memory.scope.shelves
+        for last in memory.stores.revisions.latest(shelf.root)
+        if last.revision == GONE
+    )
+
+
+def edge_warnings(memory: Memory, row: int) -> list[str]:
+    notes, successors = memory.corpus.notes, memory.relations.successors
+    found = []
+    for target in notes[row].targets("depends_on"):
+        other = memory.corpus.resolve(target, row)
+        if other is None:
+            if _was_forgotten(memory, target):
+                found.append(f"depends on {target}, which was forgotten")
+        elif other in successors:
+            successor = notes[successors[other]].name
+            found.append(f"depends on {notes[other].name}, which was superseded by {successor}")
+    rivals = memory.relations.conflicts.get(row, [])
+    return found + [f"conflicts with {notes[other].name}" for other in rivals]
+
+
+def add_details(memory: Memory, hits: list[Hit], vector: Vector | None, terms: list[Term]) -> None:
+    corpus, stale = memory.corpus, memory.stale([hit.row for hit in hits]) if hits else {}
+    for hit in hits:
+        hit.body = corpus.body(hit.row)
+        if len(hit.body) > _SHORT_BODY:
+            number, start = corpus.entries[hit.row].id, None
+            if vector is not None and hit.breakdown.embedded:
+                start = corpus.store.best_start(number, vector)
+            hit.focus = _start_by_words(hit.body, terms) if start is None else start
+        if (successor := memory.relations.successors.get(hit.row)) is not None:
+            hit.superseded_by = corpus.notes[successor].name
+        outdated = [f"may be stale: {item}" for item in stale.get(hit.note.path, [])[:1]]
+        hit.warnings = [*outdated, *edge_warnings(memory, hit.row)][:_WARNING_LIMIT]

@@ -1,0 +1,136 @@
+"""Turn a prompt, an error or a stretch of conversation into what is searched for."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from orrery.ledger.transcript import own_words
+from orrery.text.scripts import width
+from orrery.text.terms import normalize
+
+PROMPT_LIMIT = 200_000  # of a longer prompt only the two ends are read
+_QUERY_WIDTH = 600
+_COMPACTION_PROMPTS, _COMPACTION_CHARACTERS = 4, 1_200
+_COMMAND = re.compile(r"/([\w:-]+)(?:\s+|$)")
+_OWN_COMMAND = re.compile(r"(?:orrery:)?memory_[a-z_]+")
+_ACKNOWLEDGEMENT = re.compile(
+    r"(?:\b(?:ok(?:ay)?|k|y(?:es|eah|ep|up)?|no(?:pe)?|sure|thanks?|thx|ty|you|a lot|so much|great"
+    r"|good|nice|cool|perfect|fine|lgtm|looks|sounds|go|on|ahead|continue|proceed|carry|keep|going"
+    r"|please|do|it|that|works?|worked|done|right|alright|got|makes sense|awesome|hi|hello|hey)\b"
+    r"|好的?|[谢謝]{2}你?|多[谢謝]|继续|繼續|可以|行|嗯|[对對]|是的|收到|明白|了解|辛苦|没问题|沒問題"
+    r"|不[错錯]|[吧了啦请請]|はい|うん|ありがとう(?:ございま(?:す|した))?|続けて|進めて|ください"
+    r"|お願い(?:します)?|いいね|どうも|それで|です|네|응|예|좋아요?|좋습니다|고마워요?|감사(?:합니다|해요)?"
+    r"|계속(?:해)?|진행(?:해)?|줘|주세요|알겠(?:어요?|습니다)|\W)*+",
+    re.IGNORECASE,
+)
+_FOLLOW_UP = re.compile(
+    r"\b(?:same|likewise|too|as well|instead|again|(?:what|how) about)\b|^(?:and|also|now|then)\b"
+    r"|\b(?:it|that|those|these|them|there)\b"
+    r"|同[样樣]|一[样樣]|也|呢|那|再|同じ|同様|も|じゃあ|それ|の方|똑같|마찬가지|같은|그럼|그거|그것|도(?:\s|$)",
+    re.IGNORECASE,
+)
+_FOLLOW_UP_WIDTH = 60
+_TROUBLE = re.compile(
+    r"error|fail|fatal|exception|panic|denied|refused|cannot|can't|could not|unable|not found"
+    r"|no such|invalid|timed? ?out|missing|ERR[_!]|错误|錯誤|失败|失敗|エラー|오류|실패",
+    re.IGNORECASE,
+)
+_STACK_FRAME = re.compile(r"""^\s*(?:at |File "|#\d+ |\d+: +0x)""")
+
+
+@dataclass(frozen=True)
+class View:
+    """One way to read a query. A note is judged by the view under which it does best."""
+
+    text: str
+    handicap: float = 0.0  # log-odds; every further view is one more chance of a false hit
+
+
+@dataclass(frozen=True)
+class Query:
+    views: tuple[View, ...] = ()
+    skipped: str = ""  # why there is nothing to search for
+
+    @property
+    def text(self) -> str:
+        return self.views[0].text if self.views else ""
+
+
+def _informative(text: str, limit: int = _QUERY_WIDTH, *, ends: bool = True) -> str:
+    """Of a long paste keep the ends, where people put their own words, and the complaints."""
+    if width(text[: limit + 1]) <= limit and ends:
+        return text
+    lines = [" ".join(line[:1_000].split()) for line in text.splitlines()]
+    # Lines that differ only in their numbers say the same thing.
+    lines = list({re.sub(r"\d+", "0", line): line for line in reversed(lines) if line}.values())[::-1]
+    if len(lines) == 1:
+        half = int(limit * len(text[:limit]) / width(text[:limit])) // 2
+        return text if len(text) <= 2 * half else f"{text[:half]} {text[-half:]}"
+    places = range(len(lines))
+    trouble = [at for at in places if _TROUBLE.search(lines[at]) and not _STACK_FRAME.match(lines[at])]
+    edges = [0, len(lines) - 1] if ends and lines else []
+    rest = [] if trouble and not ends else sorted(places, key=lambda at: min(at, len(lines) - 1 - at))
+    kept: dict[int, str] = {}
+    room = float(limit)
+    for at in dict.fromkeys([*edges, *trouble, *rest]):
+        line = lines[at][: limit // 2]
+        if width(line) <= room and not _STACK_FRAME.match(line):
+            kept[at], room = line, room - width(line)
+    return "\n".join(kept[at] for at in sorted(kept))
+
+
+def _bounded(text: str) -> str:
+    half = PROMPT_LIMIT // 2
+    return text if len(text) <= PROMPT_LIMIT else f"{text[:half]}\n{text[-half:]}"
+
+
+def literal(text: str) -> Query:
+    """A search: the words as they are."""
+    words = _informative(_bounded(text).strip())
+    return Query((View(words),)) if words else Query(skipped="the query is empty")
+
+
+def is_own_command(prompt: str) -> bool:
+    command = _COMMAND.match(prompt.lstrip()[:200])
+    return bool(command and _OWN_COMMAND.fullmatch(command[1]))
+
+
+def is_notification(prompt: str) -> bool:
+    return prompt.lstrip().startswith("<task-notification>")
+
+
+def from_prompt(prompt: str, previous: str = "") -> Query:
+    if is_notification(prompt):
+        return Query(skipped="a task notification")
+    text = own_words(_bounded(prompt))
+    if is_own_command(text):
+        return Query(skipped="one of Orrery's own commands")
+    if command := _COMMAND.match(text):
+        text = text[command.end() :]
+    if len(text) < 80 and _ACKNOWLEDGEMENT.fullmatch(normalize(text)):
+        return Query(skipped="an acknowledgement, or no words at all")
+    text = _informative(text)
+    views = [View(text)]
+    if previous and width(text) <= _FOLLOW_UP_WIDTH and _FOLLOW_UP.search(text):
+        views.append(View(f"{_informative(previous, 240)} {text}", handicap=0.5))
+    return Query(tuple(views))
+
+
+def from_failure(command: str, error: str) -> Query:
+    output = re.sub(r"\x1b\[[0-9;]*[A-Za-z]|^Exit code \d+", "", _bounded(error)).strip()
+    if not output:
+        return Query(skipped="the failure printed nothing")
+    text = f"{command.strip()[:100]}\n{_informative(output, 400, ends=False)}"
+    return Query((View(text.strip()),))
+
+
+def from_conversation(prompts: Sequence[str]) -> Query:
+    """The last few prompts together, and each alone, since they may be about different things."""
+    kept: list[str] = []
+    for prompt in reversed(prompts[-_COMPACTION_PROMPTS:]):
+        room = _COMPACTION_CHARACTERS - sum(len(text) + 1 for text in kept)
+        if room > 0:
+            kept.insert(0, prompt[:room])
+    if not kept:
+        return Query(skipped="no prompt yet")
+    return Query(tuple(map(View, dict.fromkeys(["\n".join(kept), *kept]))))

@@ -1,0 +1,121 @@
+"""How the notes of a corpus stand to each other: typed edges, cards, links and mentions."""
+
+import functools
+import re
+
+import numpy as np
+
+from orrery.index.corpus import Corpus
+from orrery.text.scripts import CJK
+from orrery.text.terms import RUN, normalize, terms, word_terms
+
+LINK, MENTION = 1.0, 0.5
+_VERIFIED_MENTIONS = 200  # past this a card is a hub anyway, and exactness is not worth reading
+
+
+def _spelling(text: str) -> str:
+    """Text in the form in which aliases are looked for: stems, with a space around each."""
+    runs = RUN.finditer(normalize(text))
+    words = (r[0] if r["cjk"] else (word_terms(r[0].lower()) or [r[0].lower()])[0] for r in runs)
+    return f" {' '.join(words)} "
+
+
+def _phrase(alias: str) -> str:
+    """Empty for an alias that would match almost anything."""
+    words = _spelling(re.sub("[-_]", " ", alias))
+    if not terms(alias) or len(words.strip()) < 2:
+        return ""
+    # CJK has no spaces, so there an alias may begin or end inside a run.
+    return words[bool(CJK.match(words[1])) : -1 if CJK.match(words[-2]) else None]
+
+
+class Relations:
+    """Each part is worked out when it is first needed, and holds for the corpus's lifetime."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        self.corpus = corpus
+
+    def pairs(self, kind: str) -> list[tuple[int, int]]:
+        resolved = (
+            (row, self.corpus.resolve(target, row))
+            for row, note in enumerate(self.corpus.notes)
+            if note.edges or kind == "link"
+            for target in (note.links if kind == "link" else note.targets(kind))
+        )
+        return [(row, other) for row, other in resolved if other is not None and other != row]
+
+    @functools.cached_property
+    def successors(self) -> dict[int, int]:
+        """For each superseded note, the end of its chain. A cycle supersedes nothing."""
+        step = {old: new for new, old in self.pairs("supersedes")}
+        found = {}
+        for start, first in step.items():
+            row, seen = first, {start}
+            while row in step and row not in seen:
+                seen.add(row)
+                row = step[row]
+            if row not in seen:
+                found[start] = row
+        return found
+
+    @functools.cached_property
+    def conflicts(self) -> dict[int, list[int]]:
+        found: dict[int, list[int]] = {}
+        for one, other in dict.fromkeys(tuple(sorted(p)) for p in self.pairs("conflicts_with")):
+            found.setdefault(one, []).append(other)
+            found.setdefault(other, []).append(one)
+        return found
+
+    @functools.cached_property
+    def aliases(self) -> list[tuple[int, str, str]]:
+        """Each card's row with each of its names, as typed and as looked for."""
+        cards = ((row, note) for row, note in enumerate(self.corpus.notes) if note.is_card)
+        named = ((row, a, _phrase(a)) for row, note in cards for a in (note.name, *note.aliases))
+        return [entry for entry in named if entry[2]]
+
+    @functools.cached_property
+    def card_terms(self) -> frozenset[str]:
+        return frozenset(term for _, alias, _ in self.aliases for term in terms(alias))
+
+    def cards_in(self, text: str) -> list[int]:
+        spelled = _spelling(re.sub("[-_]", " ", text)) if self.aliases else ""
+        return list(dict.fromkeys(row for row, _, phrase in self.aliases if phrase in spelled))
+
+    @functools.cached_property
+    def mentions(self) -> list[tuple[int, int]]:
+        """Pairs of a note and a card whose name or alias it holds."""
+        corpus = self.corpus
+
+        @functools.cache
+        def spelled(row: int) -> str:
+            text = f"{corpus.notes[row].description}\n{corpus.body(row)}"
+            return _spelling(re.sub("[-_]", " ", text))
+
+        found: dict[tuple[int, int], None] = {}
+        for card, alias, phrase in self.aliases:
+            lists = [corpus.postings(term)[0] for term in terms(re.sub("[-_]", " ", alias))]
+            rows = functools.reduce(np.intersect1d, lists).tolist() if lists else []
+            if len(phrase.split()) + len(lists) > 2 and len(rows) <= _VERIFIED_MENTIONS:
+                rows = [row for row in rows if phrase in spelled(row)]
+            found |= {(row, card): None for row in rows if row != card}
+        return list(found)
+
+    @functools.cached_property
+    def graph(self) -> dict[int, dict[int, float]]:
+        """Undirected, with a weight for each neighbour."""
+        kinds = ("link", "depends_on", "supersedes", "conflicts_with")
+        edges = [(pair, MENTION) for pair in self.mentions]
+        edges += [(pair, LINK) for kind in kinds for pair in self.pairs(kind)]
+        found: dict[int, dict[int, float]] = {}
+        for (one, other), weight in edges:
+            found.setdefault(one, {})[other] = found.setdefault(other, {})[one] = weight
+        return found
+
+    @functools.cached_property
+    def files(self) -> dict[str, list[tuple[int, str]]]:
+        """By base name, the rows that name a file, and how they name it."""
+        found: dict[str, list[tuple[int, str]]] = {}
+        for row, note in enumerate(self.corpus.notes):
+            for path in note.files:
+                found.setdefault(path.rpartition("/")[2], []).append((row, path))
+        return found

@@ -1,0 +1,68 @@
+"""What recall hands to the formatter and the views."""
+
+import math
+from dataclasses import dataclass, field
+
+from orrery.notes.note import Note
+from orrery.text.lexicon import Term
+
+SLOTS = ("direct", "lensing", "whisper", "associations")
+
+
+@dataclass(slots=True)
+class Breakdown:
+    """Why a note scored as it did. The reason line is a function of this alone."""
+
+    margin: float  # log-odds above the gate
+    closeness: float = 0.0
+    keyword: float = 0.0  # BM25 over the query's total idf
+    bm25: float = 0.0
+    mass: float = 1.0
+    by_cue: bool = False
+    embedded: bool = False
+    lensing_gap: float | None = None
+    dormant_days: int | None = None
+    mass_percentile: int | None = None
+    via_entity: str | None = None
+    spread_score: float | None = None
+    replaces: str | None = None
+    names_file: str | None = None
+
+    @property
+    def confidence(self) -> float:
+        """0.5 at the gate."""
+        return 1 / (1 + math.exp(-min(max(self.margin, -30), 30)))
+
+
+@dataclass(slots=True)
+class Hit:
+    row: int
+    note: Note
+    shelf: str
+    breakdown: Breakdown
+    body: str = ""
+    focus: int = 0  # where the best passage begins in the body
+    superseded_by: str | None = None
+    warnings: list[str] = field(default_factory=list)
+    via: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Recall:
+    direct: list[Hit] = field(default_factory=list)
+    lensing: list[Hit] = field(default_factory=list)
+    whisper: list[Hit] = field(default_factory=list)
+    associations: list[Hit] = field(default_factory=list)
+    misses: list[tuple[Hit, str]] = field(default_factory=list)  # with what kept each out
+    changes: list[str] = field(default_factory=list)  # news of notes shown earlier
+    name_shelves: bool = False
+    query: str = ""
+    terms: list[Term] = field(default_factory=list)
+    dropped: list[str] = field(default_factory=list)
+    timings_ms: dict[str, float] = field(default_factory=dict)
+
+    def slots(self) -> dict[str, list[Hit]]:
+        return {slot: getattr(self, slot) for slot in SLOTS}
+
+    def hits(self) -> list[Hit]:
+        return [hit for hits in self.slots().values() for hit in hits]

@@ -1,0 +1,84 @@
+"""Give each shortlisted note its margin over the gate."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from orrery.field.dynamics import nudge
+from orrery.recall_core import gate
+from orrery.recall_core.channels import SHORTLIST, Measures, measure
+from orrery.recall_core.memory import Memory
+from orrery.recall_core.query import Query, View
+from orrery.recall_core.result import Breakdown, Hit
+from orrery.text.encoder import Vector
+
+NO_MATCH = -20.0
+
+
+@dataclass
+class Scoring:
+    hits: dict[int, Hit]  # by row
+    lensed: dict[int, tuple[float, float]]  # row: margin and gap, once displacement is counted
+    measures: Measures  # of the query's first view
+
+    @property
+    def vector(self) -> Vector | None:
+        return self.measures.embedding.vector if self.measures.embedding else None
+
+    def ranked(self) -> list[Hit]:
+        return sorted(self.hits.values(), key=lambda hit: (-rank(hit.breakdown), hit.row))
+
+
+def rank(breakdown: Breakdown) -> float:
+    """Mass reorders the notes that passed the gate, and does nothing for the others."""
+    return breakdown.margin + (nudge(breakdown.mass) if breakdown.margin > 0 else 0)
+
+
+def unmatched(memory: Memory, row: int) -> Hit:
+    breakdown = Breakdown(NO_MATCH, mass=memory.mass(row))
+    return Hit(row, memory.corpus.notes[row], memory.corpus.shelves[row].kind, breakdown)
+
+
+def _lensed(memory: Memory, found: Measures, handicap: float) -> dict[int, tuple[float, float]]:
+    if not (found.embedding and memory.encoder and memory.field.bodies):
+        return {}
+    shares, pulls = memory.displacement(found.rows.tolist(), found.embedding.vector)
+    # The note's place, moved toward the prompts for which it was used.
+    best, centre = ((1 - shares) * own + pulls for own in (found.best, found.centre))
+    margins = memory.gate.full(found.full_features(best, centre)) - handicap
+    gaps = np.clip(best, 0, 1) - np.clip(found.best, 0, 1)
+    moved = np.flatnonzero(found.embedded & (shares > 0))
+    return {int(found.rows[at]): (float(margins[at]), float(gaps[at])) for at in moved}
+
+
+def _score_view(memory: Memory, view: View, also: Collection[int], shortlist: int) -> Scoring:
+    found = measure(memory, view.text, also, shortlist)
+    length = len(found.embedding.tokens) if found.embedding else 0
+    strictness = view.handicap + memory.scope.settings.strictness
+    handicap = gate.handicap(len(memory.corpus), length) + strictness
+    margins = memory.gate.full(found.full_features(found.best, found.centre)) - handicap
+    if not found.embedded.all():
+        by_words = memory.gate.keyword(found.keyword_features())
+        by_words -= gate.handicap(len(memory.corpus), 0) + strictness
+        margins = np.where(found.embedded, margins, by_words)
+    hits = {}
+    columns = (found.rows, margins, found.best.clip(0, 1), found.cued, found.embedded)
+    for row, margin, closeness, cued, embedded in zip(*(c.tolist() for c in columns), strict=True):
+        hit = hits[row] = unmatched(memory, row)
+        why = hit.breakdown
+        why.margin, why.closeness, why.embedded = margin, closeness, embedded
+        why.by_cue, why.keyword = cued and embedded, found.keywords.share(row)
+        why.bm25 = float(found.keywords.bm25[row])
+    return Scoring(hits, _lensed(memory, found, handicap), found)
+
+
+def score(
+    memory: Memory, query: Query, also: Collection[int] = (), shortlist: int = SHORTLIST
+) -> Scoring:
+    first, *others = (_score_view(memory, view, also, shortlist) for view in query.views)
+    for other in others:
+        for row, hit in other.hits.items():
+            if row not in first.hits or hit.breakdown.margin > first.hits[row].breakdown.margin:
+                first.hits[row] = hit
+    return first

@@ -1,0 +1,60 @@
+"""Ranked lists with no gate: search, explore and the dormant notes."""
+
+import numpy as np
+
+from orrery.errors import OrreryError
+from orrery.recall_core.channels import SHORTLIST
+from orrery.recall_core.details import add_details
+from orrery.recall_core.dormancy import dormant
+from orrery.recall_core.memory import Memory
+from orrery.recall_core.query import literal
+from orrery.recall_core.result import Hit
+from orrery.recall_core.scoring import score
+from orrery.text.terms import terms
+
+_POOL = 4  # explore chooses among this many times as many notes as it returns
+_DORMANT_POOL = 200
+
+
+def _likeness(memory: Memory, hits: list[Hit]) -> np.ndarray:
+    """Between each two hits, from 0 to 1."""
+    if memory.encoder and all(hit.breakdown.embedded for hit in hits):
+        rows = [hit.row for hit in hits]
+        centres = memory.corpus.centres(memory.encoder.profile.dimensions)[rows]
+        return np.asarray(np.clip(memory.encoder.closeness(centres @ centres.T), 0, 1))
+    words = [set(terms(f"{h.note.description} {memory.corpus.body(h.row)[:2000]}")) for h in hits]
+    return np.array([[len(a & b) / max(len(a | b), 1) for b in words] for a in words])
+
+
+def _diversify(memory: Memory, hits: list[Hit], count: int, diversity: float) -> list[Hit]:
+    """Maximal marginal relevance."""
+    margins = np.array([hit.breakdown.margin for hit in hits])
+    relevance = (margins - margins.min()) / max(np.ptp(margins), 1e-9)
+    likeness, chosen = _likeness(memory, hits), [0]
+    while len(chosen) < min(count, len(hits)):
+        worth = (1 - diversity) * relevance - diversity * likeness[:, chosen].max(axis=1)
+        worth[chosen] = -np.inf
+        chosen.append(int(worth.argmax()))
+    return [hits[at] for at in chosen]
+
+
+def search(
+    memory: Memory, text: str, count: int, *, diversity: float = 0.0, only_dormant: bool = False
+) -> list[Hit]:
+    """Superseded notes are listed too, and marked."""
+    query = literal(text)
+    if not query.views:
+        raise OrreryError("The query is empty. Give some words to look for.")
+    if not 0 <= diversity <= 1:
+        raise OrreryError("Diversity runs from 0 (the same as search) to 1.")
+    if not len(memory.corpus):
+        return []
+    shortlist = max(count * _POOL, _DORMANT_POOL if only_dormant else SHORTLIST)
+    scoring = score(memory, query, shortlist=shortlist)
+    hits = [hit for hit in scoring.ranked() if not memory.is_foreign(hit.row)]
+    if only_dormant:
+        hits = dormant(memory, hits)
+    if diversity and hits:
+        hits = _diversify(memory, hits[: count * _POOL], count, diversity)
+    add_details(memory, hits[:count], scoring.vector, scoring.measures.keywords.terms)
+    return hits[:count]

@@ -1,0 +1,1 @@
+"""The write path: staging, checks, approval, capture and backfill."""

@@ -1,0 +1,88 @@
+"""Weigh a query's terms by whether they are words: by jieba, or by the shelves' own usage."""
+
+import re
+from collections.abc import Callable, Container, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from orrery.text.scripts import HAN, HIRAGANA, KANA, KATAKANA
+from orrery.text.segmenter import segment
+from orrery.text.terms import RUN, bigrams, mixed_names, normalize, word_terms
+
+WORD, SLICE, NAME = 1.0, 0.4, 2.0
+_TERM_LIMIT = 160
+_HAN_RUN = re.compile(f"[{HAN}]+")
+_JAPANESE_WORD = re.compile(f"[{HAN}]+|[{KATAKANA}]+")
+_PARTICLES = re.compile(f"[{HIRAGANA}]+")
+# These stand before a number without naming anything: 第3, 有3个, 改成3.
+_FUNCTION_CHARACTERS = frozenset("第的了是有在和与與为為到成共约約等用把从從个個要就都也")
+
+
+@dataclass(frozen=True)
+class Term:
+    text: str
+    weight: float
+    word: str  # the content word that it belongs to; empty for a slice, which is never an anchor
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    cache: Path
+    note_count: Callable[[str], int]
+    card_terms: Container[str]
+
+    def weigh(self, text: str) -> tuple[list[Term], list[str]]:
+        """The distinct terms of `text`, and the words that were dropped."""
+        text = normalize(text)
+        japanese = not text.isascii() and bool(KANA.search(text))
+        found, dropped = list(self._names(text)), []
+        for run in RUN.finditer(text):
+            if run["cjk"]:
+                found += self._slices(run[0], japanese)
+            elif stems := word_terms(run[0]):
+                found += [Term(stem, WORD, run[0].casefold()) for stem in stems]
+            else:
+                dropped.append(run[0])
+        best: dict[str, Term] = {}
+        for term in found:
+            if term.text not in best or term.weight > best[term.text].weight:
+                best[term.text] = term
+        return list(best.values())[:_TERM_LIMIT], list(dict.fromkeys(dropped))
+
+    def _names(self, text: str) -> Iterator[Term]:
+        """For each mixed-script name, its longest form that some note has."""
+        for before, code, after in mixed_names(text):
+            endings = [before[at:] for at in range(len(before))]
+            is_word = len(segment(before, self.cache)[-1]) if before else 0
+            names = [
+                *(e + code for e in endings if len(e) >= is_word and not _is_count(e, code)),
+                *(code + after[:at] for at in range(len(after), 1, -1)),
+            ]
+            if name := next(filter(self.note_count, names), None):
+                yield Term(name, NAME, name)
+
+    def _words(self, run: str, japanese: bool) -> Iterator[str]:
+        if japanese:
+            yield from _JAPANESE_WORD.findall(run)
+        elif han_runs := _HAN_RUN.findall(run):
+            yield from (word for han in han_runs for word in segment(han, self.cache))
+        else:  # Korean has spaces; what follows a word's stem is mostly endings
+            yield run[: max(len(run) - 2, 2)]
+
+    def _slices(self, run: str, japanese: bool) -> Iterator[Term]:
+        if len(run) == 1:
+            if not _PARTICLES.fullmatch(run):
+                yield Term(run, SLICE, "")
+            return
+        words = {pair: word for word in self._words(run, japanese) for pair in bigrams(word)}
+        for pair in bigrams(run):
+            # A Han string that two notes share has only bigrams that two notes share.
+            is_learnt = pair not in words and (
+                pair in self.card_terms or (_HAN_RUN.fullmatch(pair) and self.note_count(pair) > 1)
+            )
+            word = pair if is_learnt else words.get(pair, "")
+            yield Term(pair, WORD if word else SLICE, word)
+
+
+def _is_count(han: str, code: str) -> bool:
+    return han[-1] in _FUNCTION_CHARACTERS and code.isdigit()
