@@ -10,9 +10,9 @@ from typing import Any
 
 import msgspec
 import pytest
-from browser import chromium, settle, visit
 from playwright.sync_api import Browser, Page, expect
 
+from browser import chromium, settle, visit
 from orrery.ledger.records import Trace, TracedNote, TracedTerm
 from orrery.observe.pages import render_map, render_timeline
 

@@ -38,7 +38,7 @@ class Database:
         self.path, self._migrations, self._derived, self._extend = path, migrations, derived, extend
         self._write_lock, self._read_lock = threading.RLock(), threading.RLock()
         self._writing_thread: int | None = None
-        self._damaged = self._failing = False
+        self._damaged = self._failing = self.was_set_aside = False
         self._inode: int | None = None
         self.opened = 0  # counts openings, so that caches know when to start afresh
         self._open()
@@ -119,6 +119,7 @@ class Database:
 
     def _discard(self) -> None:
         keep = not self._derived and self.path.exists()
+        self.was_set_aside |= keep
         aside = f"{self.path}.damaged-{time.time_ns()}"
         for suffix in ("", *_SIDE_FILES):
             with contextlib.suppress(FileNotFoundError):
@@ -129,10 +130,10 @@ class Database:
 
     def revive(self) -> None:
         """Open again if the file was damaged, deleted or replaced, or its disk was full."""
-        if self._is_sound():
+        if self.is_sound():
             return
         with self._write_lock, self._read_lock:
-            if self._is_sound():
+            if self.is_sound():
                 return
             self._damaged = self._damaged and self._same_file()
             self._close()
@@ -145,7 +146,7 @@ class Database:
             return False
         return found.st_ino == self._inode and found.st_size > 0
 
-    def _is_sound(self) -> bool:
+    def is_sound(self) -> bool:
         if self._damaged or self._failing:
             return False
         if self.on_disk:

@@ -33,7 +33,9 @@ def decode(data: bytes) -> Decoded:
         text = data[len(mark) :].decode(encoding)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise OrreryError(f"not valid {encoding.upper()} at line {line}; save it as UTF-8") from None
+        raise OrreryError(
+            f"not valid {encoding.upper()} at line {line}; save it as UTF-8"
+        ) from None
     if "\0" in text:
         raise OrreryError("binary, or UTF-16 without a byte order mark; save it as UTF-8")
     return Decoded(text, mark, encoding)

@@ -1,11 +1,14 @@
 """What one caller sees: its home, project, settings and shelves."""
 
+import dataclasses
 import functools
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
+
+import msgspec
 
 from orrery import places
 from orrery.errors import OrreryError
@@ -78,9 +81,23 @@ class Scope:
             )
         raise OrreryError(f"There is no shelf called {kind!r}. Choose project, user or team.")
 
-    def require_writable(self) -> None:
+    def restricted(self, *, off: bool, read_only: bool) -> "Scope":
+        """This scope under a session's own switches, which can only take away."""
+        if not (off or read_only):
+            return self
+        settings = msgspec.structs.replace(
+            self.settings,
+            enabled=self.settings.enabled and not off,
+            read_only=self.settings.read_only or read_only,
+        )
+        return dataclasses.replace(self, settings=settings)
+
+    def require_enabled(self) -> None:
         if not self.settings.enabled:
-            raise OrreryError("Orrery is off here. `/memory_status on project` turns it on.")
+            raise OrreryError("Orrery is off here. `/memory_status on` turns it on.")
+
+    def require_writable(self) -> None:
+        self.require_enabled()
         if self.settings.read_only:
             raise OrreryError("Memory is read-only here. Unset `read_only` to change it.")
         if not self.home_writable:

@@ -97,7 +97,9 @@ def checked(values: Mapping[str, object], origin: str, problems: list[str]) -> d
         try:
             usable[name] = _convert(name, value)
         except msgspec.ValidationError as error:
-            problems.append(f"{origin}: `{key}` cannot be {value!r} ({error}). Correct or remove it.")
+            problems.append(
+                f"{origin}: `{key}` cannot be {value!r} ({error}). Correct or remove it."
+            )
     return usable
 
 

@@ -18,7 +18,11 @@ def is_dominance_artifact(why: Breakdown, settings: Settings) -> bool:
 def _by_slot(why: Breakdown, keyword: str, meaning: str, mass: str) -> tuple[str, str, str] | None:
     if why.via_entity is not None:
         spread = f"spread ({why.spread_score or 0:.2f})"
-        return f"association via {one_line(why.via_entity, 32)}", spread, "a lead, judge it yourself"
+        return (
+            f"association via {one_line(why.via_entity, 32)}",
+            spread,
+            "a lead, judge it yourself",
+        )
     if why.lensing_gap is not None:
         return f"lensing (gap +{why.lensing_gap:.2f})", mass, "used for prompts like this"
     if why.dormant_days is not None:

@@ -40,7 +40,7 @@ class Corpus:
                 if self.row_of.setdefault(path, len(self.entries)) == len(self.entries):
                     self.entries.append(entry)
                     self.shelves.append(shelf)
-        self._versions = versions
+        self.versions = versions
         self.notes: list[Note] = [entry.note for entry in self.entries]
         numbers = np.array([entry.id for entry in self.entries], np.int64)
         # One slot past the end, where the ids of other shelves' newer notes land.
@@ -56,7 +56,7 @@ class Corpus:
         return len(self.entries)
 
     def is_current(self, indexes: Sequence[ShelfIndex]) -> bool:
-        return [index.text_version for index in indexes] == self._versions
+        return [index.text_version for index in indexes] == self.versions
 
     @property
     def problems(self) -> dict[str, str]:

@@ -95,7 +95,9 @@ class Library:
                         break
         if encoder and patience:
             spare = max(patience - 1, _WARM_EMBEDDING_SECONDS)
-            self._embed_if_quick(indexes, encoder, min(spare, started + patience - time.monotonic()))
+            self._embed_if_quick(
+                indexes, encoder, min(spare, started + patience - time.monotonic())
+            )
         known = self._corpora.get(shelves)
         if known is None or not known.is_current(indexes):
             known = Corpus(self.store, list(zip(shelves, indexes, strict=True)))
@@ -130,10 +132,14 @@ class Library:
 
     @property
     def has_work(self) -> bool:
-        return any(i.unread or (self._encoder and i.unembedded) for i in list(self._shelves.values()))
+        return any(
+            i.unread or (self._encoder and i.unembedded) for i in list(self._shelves.values())
+        )
 
     @staticmethod
-    def _step(indexes: list[ShelfIndex], encoder: Encoder | None, pause: Callable[[], object]) -> bool:
+    def _step(
+        indexes: list[ShelfIndex], encoder: Encoder | None, pause: Callable[[], object]
+    ) -> bool:
         return any(index.read_next() for index in indexes) or (
             encoder is not None and any(index.embed_next(encoder, pause) for index in indexes)
         )

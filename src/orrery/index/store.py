@@ -97,7 +97,7 @@ def _load_vector_functions(connection: apsw.Connection) -> None:
 def _pack(vector: Vector) -> bytes:
     """Eight bits a dimension; the scale is dropped, since only directions are compared."""
     scale = 127 / max(float(np.abs(vector).max()), 1e-12)
-    return np.rint(vector * scale).astype(np.int8).tobytes()
+    return np.asarray(np.rint(vector * scale), np.int8).tobytes()
 
 
 def _unpack(data: bytes, dimensions: int) -> Vector:
@@ -154,7 +154,9 @@ class Store:
             "INSERT INTO notes VALUES (NULL, ?, ?, ?, ?, NULL) ON CONFLICT DO UPDATE SET "
             "stamp = excluded.stamp, entry = excluded.entry, centre = NULL RETURNING id"
         )
-        [(entry.id,)] = db.write(sql, shelf, entry.note.path, entry.stamp, msgspec.json.encode(entry))
+        [(entry.id,)] = db.write(
+            sql, shelf, entry.note.path, entry.stamp, msgspec.json.encode(entry)
+        )
         self._clear(entry.id)
         db.write("INSERT INTO bodies VALUES (?, ?)", entry.id, analysis.body)
         counted = " ".join(f"{term}={count}" for term, count in analysis.counts.items())
@@ -189,7 +191,9 @@ class Store:
     def save_vectors(self, embedded: Iterable[tuple[str, Embedding]]) -> None:
         for text, embedding in embedded:
             vectors = _pack(embedding.vector), _pack(embedding.tokens.mean(axis=0))
-            self.db.write("UPDATE passages SET whole = ?, mean = ? WHERE hash = ?", *vectors, digest(text))
+            self.db.write(
+                "UPDATE passages SET whole = ?, mean = ? WHERE hash = ?", *vectors, digest(text)
+            )
 
     def save_centre(self, number: int) -> bytes | None:
         """The mean direction of a note's keys; None while any vector is missing."""

@@ -1,12 +1,13 @@
 """Open the ledger and ask it things. Changes go through `ledger.writing`."""
 
+import time
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 
 from orrery.database import Database
-from orrery.ledger.records import Mute, Session, Trace, Use
+from orrery.ledger.records import Mute, Session, Spending, Trace, Use
 
 T = TypeVar("T")
 
@@ -109,6 +110,13 @@ class Ledger:
     def fact(self, key: str, kind: type[T], default: T) -> T:
         data = self.db.value("SELECT data FROM facts WHERE key = ?", key)
         return default if data is None else msgspec.json.decode(data, type=kind)
+
+    def spending(self, now: float) -> Spending:
+        spent = self.fact("extraction", Spending, Spending())
+        today = time.strftime("%F", time.localtime(now))
+        if today > spent.day:  # a clock set back grants no new calls
+            spent.day, spent.calls_today = today, 0
+        return spent
 
     def audit_trail(self, project: str, limit: int) -> list[tuple[float, str, str]]:
         sql = "SELECT at, session, action FROM audit WHERE project = ? ORDER BY rowid DESC LIMIT ?"

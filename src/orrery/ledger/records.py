@@ -26,20 +26,22 @@ class Window(Struct):
     """What one context window has been given."""
 
     shown: dict[str, str] = {}  # path: revision
+    leads: list[str] = []  # offered in one line only, so they may still come in full
     spent: int = 0
+    edited: list[str] = []  # files of the project
 
 
 class Turn(Struct):
     """The turn under way. Uses and capture are settled when it ends."""
 
     id: str = ""
+    started_at: float = 0
     prompt: str = ""
     requests: list[str] = []
     opened: list[str] = []
     worked_on: list[str] = []  # notes edited or staged for, which is no use of them
     saved: list[str] = []  # texts that the turn wrote to memory
     housekeeping: bool = False
-    settled: bool = False
 
 
 class Session(Struct):
@@ -62,6 +64,16 @@ class Session(Struct):
 
     def window(self, agent: str = "") -> Window:
         return self.windows.setdefault(agent, Window())
+
+
+class Spending(Struct):
+    """What capture by model has cost."""
+
+    day: str = ""
+    calls_today: int = 0
+    calls: int = 0
+    cost_usd: float = 0.0
+    last_error: str = ""
 
 
 class TracedTerm(Struct):

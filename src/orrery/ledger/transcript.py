@@ -51,7 +51,7 @@ def _rows(path: Path, *, tail: bool) -> Iterator[dict[str, Any]]:
             yield row
 
 
-def _text(content: object) -> str:
+def text_in(content: object) -> str:
     blocks = content if isinstance(content, list) else [{"type": "text", "text": content}]
     texts = (b.get("text") for b in blocks if isinstance(b, dict) and b.get("type") == "text")
     return "\n".join(text for text in texts if isinstance(text, str))
@@ -64,7 +64,7 @@ def messages(path: Path) -> list[Message]:
         role, message = row.get("type"), row.get("message")
         made_up = any(row.get(mark) for mark in ("isMeta", "isCompactSummary", "isSidechain"))
         if role in ("user", "assistant") and isinstance(message, dict) and not made_up:
-            text = own_words(_text(message.get("content"))).encode("utf-8", "replace").decode()
+            text = own_words(text_in(message.get("content"))).encode("utf-8", "replace").decode()
             if text and not text.startswith("[Request interrupted"):
                 found.append(Message(str(row.get("uuid")), str(role), text))
     return found

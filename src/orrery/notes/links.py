@@ -47,7 +47,10 @@ def _target(text: str) -> str:
 
 def find_links(body: str) -> list[str]:
     prose = _CODE_SPAN.sub("", without_fences(body))
-    targets = [*map(_target, _WIKILINK.findall(prose)), *map(unquote, _MARKDOWN_LINK.findall(prose))]
+    targets = [
+        *map(_target, _WIKILINK.findall(prose)),
+        *map(unquote, _MARKDOWN_LINK.findall(prose)),
+    ]
     return list(dict.fromkeys(filter(None, targets)))[:_LIMIT]
 
 

@@ -9,6 +9,7 @@ from orrery.database import Database
 from orrery.decoding import decode
 from orrery.errors import OrreryError
 from orrery.files import digest
+from orrery.notes.provenance import timestamp
 
 GONE = ""  # the revision of a file that does not exist
 FOUND = "already there"
@@ -37,6 +38,10 @@ class Revision:
     name: str
     author: str
     at: float
+
+    def summary(self) -> dict[str, str]:
+        short = self.revision[:8] or "deleted"
+        return {"revision": short, "at": timestamp(self.at), "author": self.author}
 
 
 def revision_of(data: bytes | None) -> str:
@@ -72,7 +77,9 @@ class Revisions:
     def keep(self, path: str, data: bytes | None, author: str, now: float, name: str = "") -> str:
         """Log the file's present content. A known author replaces a guess about the same one."""
         revision = revision_of(data)
-        last_row = "SELECT id, revision, author, name FROM log WHERE path = ? ORDER BY id DESC LIMIT 1"
+        last_row = (
+            "SELECT id, revision, author, name FROM log WHERE path = ? ORDER BY id DESC LIMIT 1"
+        )
         with self.db.transaction():
             row, known, by, old_name = (self.db.rows(last_row, path) or [(0, GONE, "", "")])[0]
             if known != revision:
@@ -136,3 +143,8 @@ class Revisions:
             self.db.write("DELETE FROM log WHERE path = ?", path)
             self.db.write("DELETE FROM accepted WHERE path = ?", path)
             self.db.write("DELETE FROM contents WHERE revision NOT IN (SELECT revision FROM log)")
+
+    def purge_revision(self, revision: str) -> None:
+        with self.db.transaction():
+            self.db.write("DELETE FROM log WHERE revision = ?", revision)
+            self.db.write("DELETE FROM contents WHERE revision = ?", revision)

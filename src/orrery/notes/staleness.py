@@ -84,7 +84,9 @@ class _Repository:
         for line in (*staged, *logged):  # newest first, so a chain of renames is followed
             _, old, new = (*line.split("\t"), "", "")[:3]
             fates.setdefault(old, fates.get(new, new))
-        return {old: new for old, new in fates.items() if old and not os.path.exists(self.root / old)}
+        return {
+            old: new for old, new in fates.items() if old and not os.path.exists(self.root / old)
+        }
 
     @functools.cached_property
     def departed_by_name(self) -> dict[str, list[str]]:
@@ -102,7 +104,9 @@ class _Repository:
             return None if ignored else Stale("file", path, self.departed[path])
         name = PurePosixPath(path).name
         old = [p for p in self.departed_by_name.get(name, ()) if p.endswith(f"/{path}")]
-        if old and not any(f"/{p}".endswith(f"/{path}") for p in self.present_by_name.get(name, ())):
+        if old and not any(
+            f"/{p}".endswith(f"/{path}") for p in self.present_by_name.get(name, ())
+        ):
             return Stale("file", path, self.departed[old[0]])
         return None
 

@@ -24,7 +24,9 @@ def recall_for_file(memory: Memory, relative: str, context: Context) -> Recall:
     name = PurePosixPath(relative).name
     result = Recall(query=relative, name_shelves=len(memory.scope.shelves) > 2)
     namings = memory.relations.files.get(name, [])
-    elsewhere = {r for r, path in namings if "/" in path and not f"/{relative}".endswith(f"/{path}")}
+    elsewhere = {
+        r for r, path in namings if "/" in path and not f"/{relative}".endswith(f"/{path}")
+    }
     named: dict[int, str] = {}
     for row, path in sorted(namings, key=lambda naming: len(naming[1])):
         note = memory.corpus.notes[row]

@@ -89,7 +89,9 @@ def match_keywords(memory: Memory, text: str) -> Keywords:
 
 def _top(scores: NDArray[np.floating], count: int) -> list[int]:
     """The rows of the highest scores, leaving out zeros."""
-    rows = np.arange(len(scores)) if len(scores) <= count else np.argpartition(scores, -count)[-count:]
+    rows = (
+        np.arange(len(scores)) if len(scores) <= count else np.argpartition(scores, -count)[-count:]
+    )
     found: list[int] = rows[scores[rows] != 0].tolist()
     return found
 

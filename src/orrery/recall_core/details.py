@@ -1,9 +1,11 @@
 """Add to the chosen notes what their reader needs: the passage that matched, and warnings."""
 
 import re
+from collections.abc import Iterable, Mapping
 
 from orrery.notes.links import link_key
 from orrery.notes.revisions import GONE
+from orrery.notes.staleness import Stale, find_stale
 from orrery.recall_core.memory import Memory
 from orrery.recall_core.result import Hit
 from orrery.text.encoder import Vector
@@ -46,8 +48,21 @@ def edge_warnings(memory: Memory, row: int) -> list[str]:
     return found + [f"conflicts with {notes[other].name}" for other in rivals]
 
 
+def stale_notes(memory: Memory, rows: Iterable[int]) -> Mapping[str, list[Stale]]:
+    """By path. A note on the user shelf is not about this project, so it is never stale here."""
+    corpus = memory.corpus
+    own = (row for row in rows if corpus.shelves[row].kind != "user")
+    texts = (
+        (corpus.notes[r].path, f"{corpus.notes[r].description}\n\n{corpus.body(r)}") for r in own
+    )
+    return find_stale(memory.scope.project.worktree, texts)
+
+
 def add_details(memory: Memory, hits: list[Hit], vector: Vector | None, terms: list[Term]) -> None:
-    corpus, stale = memory.corpus, memory.stale([hit.row for hit in hits]) if hits else {}
+    if not hits:
+        return
+    corpus, known = memory.corpus, memory.known_stale
+    stale = known(memory) if known else stale_notes(memory, [hit.row for hit in hits])
     for hit in hits:
         hit.body = corpus.body(hit.row)
         if len(hit.body) > _SHORT_BODY:

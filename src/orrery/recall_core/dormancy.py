@@ -9,7 +9,9 @@ from orrery.recall_core.result import Hit
 
 def idle_days(memory: Memory, row: int) -> float:
     """Since the note's last use or, if it was never used, its first indexing."""
-    return (memory.now - (memory.body_of(row).used_at or memory.corpus.entries[row].first_seen)) / DAY
+    return (
+        memory.now - (memory.body_of(row).used_at or memory.corpus.entries[row].first_seen)
+    ) / DAY
 
 
 def dormant(memory: Memory, hits: list[Hit]) -> list[Hit]:

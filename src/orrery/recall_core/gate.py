@@ -39,10 +39,10 @@ class Gate:
         self.version = digest(msgspec.json.encode([full, keyword]), 8)
 
     def full(self, features: NDArray[np.float64]) -> NDArray[np.float64]:
-        return features @ self._full - self._thresholds[0]
+        return np.asarray(features @ self._full - self._thresholds[0])
 
     def keyword(self, features: NDArray[np.float64]) -> NDArray[np.float64]:
-        return features @ self._keyword - self._thresholds[1]
+        return np.asarray(features @ self._keyword - self._thresholds[1])
 
 
 @functools.cache

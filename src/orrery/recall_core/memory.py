@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from orrery.database import Database
 from orrery.field.dynamics import UNUSED, Body, Event, bodies
 from orrery.index.corpus import Corpus
 from orrery.index.library import Library
@@ -64,7 +65,7 @@ class Memory:
     gate: Gate
     now: float
     foreign_sessions: frozenset[str]
-    stale: Callable[[list[int]], Mapping[str, list[Stale]]] = lambda _: {}
+    known_stale: Callable[["Memory"], Mapping[str, list[Stale]]] | None = None  # else git is asked
 
     @property
     def lexicon(self) -> Lexicon:
@@ -142,13 +143,23 @@ class Stores:
         self._views: dict[object, tuple[Relations, object, Field]] = {}
         self._lock = threading.Lock()
 
+    def _databases(self) -> list[Database]:
+        indexes = [library.store.db for library in list(self.libraries.values())]
+        return [self.ledger.db, self.revisions.db, *indexes]
+
+    def is_sound(self) -> bool:
+        return all(db.is_sound() for db in self._databases())
+
+    def has_set_aside(self) -> bool:
+        return any(db.was_set_aside for db in self._databases())
+
     def revive(self) -> None:
-        for store in (self.ledger, self.revisions, *(x.store for x in list(self.libraries.values()))):
-            store.db.revive()
+        for db in self._databases():
+            db.revive()
 
     def close(self) -> None:
-        for store in (self.ledger, self.revisions, *(x.store for x in self.libraries.values())):
-            store.db.close()
+        for db in self._databases():
+            db.close()
 
     def library(self, scope: Scope) -> Library:
         key = (scope.cache, scope.settings.model)
@@ -157,7 +168,9 @@ class Stores:
                 self.libraries[key] = Library(self.home, *key, self.revisions)
             return self.libraries[key]
 
-    def memory(self, scope: Scope, patience: float | None = None, now: float | None = None) -> Memory:
+    def memory(
+        self, scope: Scope, patience: float | None = None, now: float | None = None
+    ) -> Memory:
         """`patience` bounds, in seconds, the wait for indexing; see `Library.corpus`."""
         library = self.library(scope)
         corpus, edition = library.corpus(scope.shelves, patience), self.ledger.edition()

@@ -62,14 +62,20 @@ def _informative(text: str, limit: int = _QUERY_WIDTH, *, ends: bool = True) -> 
         return text
     lines = [" ".join(line[:1_000].split()) for line in text.splitlines()]
     # Lines that differ only in their numbers say the same thing.
-    lines = list({re.sub(r"\d+", "0", line): line for line in reversed(lines) if line}.values())[::-1]
+    lines = list({re.sub(r"\d+", "0", line): line for line in reversed(lines) if line}.values())[
+        ::-1
+    ]
     if len(lines) == 1:
         half = int(limit * len(text[:limit]) / width(text[:limit])) // 2
         return text if len(text) <= 2 * half else f"{text[:half]} {text[-half:]}"
     places = range(len(lines))
-    trouble = [at for at in places if _TROUBLE.search(lines[at]) and not _STACK_FRAME.match(lines[at])]
+    trouble = [
+        at for at in places if _TROUBLE.search(lines[at]) and not _STACK_FRAME.match(lines[at])
+    ]
     edges = [0, len(lines) - 1] if ends and lines else []
-    rest = [] if trouble and not ends else sorted(places, key=lambda at: min(at, len(lines) - 1 - at))
+    rest = (
+        [] if trouble and not ends else sorted(places, key=lambda at: min(at, len(lines) - 1 - at))
+    )
     kept: dict[int, str] = {}
     room = float(limit)
     for at in dict.fromkeys([*edges, *trouble, *rest]):
@@ -99,6 +105,11 @@ def is_notification(prompt: str) -> bool:
     return prompt.lstrip().startswith("<task-notification>")
 
 
+def is_follow_up(text: str) -> bool:
+    """Whether a prompt is short and leans on the one before it."""
+    return width(text[: _FOLLOW_UP_WIDTH + 1]) <= _FOLLOW_UP_WIDTH and bool(_FOLLOW_UP.search(text))
+
+
 def from_prompt(prompt: str, previous: str = "") -> Query:
     if is_notification(prompt):
         return Query(skipped="a task notification")
@@ -111,7 +122,7 @@ def from_prompt(prompt: str, previous: str = "") -> Query:
         return Query(skipped="an acknowledgement, or no words at all")
     text = _informative(text)
     views = [View(text)]
-    if previous and width(text) <= _FOLLOW_UP_WIDTH and _FOLLOW_UP.search(text):
+    if previous and is_follow_up(text):
         views.append(View(f"{_informative(previous, 240)} {text}", handicap=0.5))
     return Query(tuple(views))
 

@@ -27,6 +27,7 @@ class Context:
     """What the caller knows of the context window that the recall is for."""
 
     shown: Collection[str] = ()
+    leads: Collection[str] = ()
     familiar: Collection[str] = ()  # these go first, as long as they still apply
     single: bool = False  # while the agent works: one note, through a stricter gate
 
@@ -34,22 +35,24 @@ class Context:
 class Chooser:
     """Lets each note in once, and writes down why the others stayed out."""
 
-    def __init__(self, memory: Memory, context: Context, scoring: Scoring | None, text: str) -> None:
+    def __init__(self, memory: Memory, context: Context, scoring: Scoring, text: str) -> None:
         self.memory, self.context, self.scoring, self.text = memory, context, scoring, text
         self.outcomes: dict[int, tuple[Hit, str]] = {}
         self.taken: set[int] = set()
 
     def hit(self, row: int) -> Hit:
-        return (self.scoring and self.scoring.hits.get(row)) or unmatched(self.memory, row)
+        return self.scoring.hits.get(row) or unmatched(self.memory, row)
 
     def _is_like(self, prompt: str) -> bool:
         ours, theirs = set(terms(self.text)), set(terms(prompt))
         if prompt == self.text or len(ours & theirs) >= _MUTE_OVERLAP * max(len(ours | theirs), 1):
             return True
-        encoder, vector = self.memory.encoder, self.scoring and self.scoring.vector
+        encoder, vector = self.memory.encoder, self.scoring.vector
         if not encoder or vector is None:
             return False
-        return bool(encoder.closeness(vector @ self.memory.prompt_vector(prompt)) >= _MUTE_CLOSENESS)
+        return bool(
+            encoder.closeness(vector @ self.memory.prompt_vector(prompt)) >= _MUTE_CLOSENESS
+        )
 
     def obstacle(self, hit: Hit) -> str:
         if self.memory.is_foreign(hit.row):
@@ -72,7 +75,8 @@ class Chooser:
     def take(self, hits: Iterable[Hit], count: int, *, shown_counts: bool = False) -> list[Hit]:
         """With `shown_counts`, a note in the window uses up its slot; else asking the same thing
         again would bring ever weaker notes."""
-        chosen, filled = [], set()
+        chosen: list[Hit] = []
+        filled: set[int] = set()
         for hit in hits:
             obstacle = self.obstacle(hit)
             if obstacle == "superseded" and shown_counts:
@@ -119,9 +123,12 @@ def _associations(chooser: Chooser) -> Iterator[Hit]:
     notes, offered = chooser.memory.corpus.notes, 0
     for lead in leads(chooser.memory.relations, chooser.text):
         hit, names = chooser.hit(lead.row), [notes[row].name for row in lead.path]
-        breakdown = dataclasses.replace(hit.breakdown, via_entity=names[0], spread_score=lead.spread)
-        yield dataclasses.replace(hit, breakdown=breakdown, via=names)
-        offered += hit.note.path in chooser.context.shown
+        breakdown = dataclasses.replace(
+            hit.breakdown, via_entity=names[0], spread_score=lead.spread
+        )
+        if hit.note.path not in chooser.context.leads:
+            yield dataclasses.replace(hit, breakdown=breakdown, via=names)
+        offered += hit.note.path in chooser.context.leads
         if offered >= _ASSOCIATION_SLOTS:  # naming a card again must not empty its whole orbit
             return
 
@@ -138,7 +145,9 @@ def recall(memory: Memory, query: Query, context: Context, also: Collection[int]
     chooser, ranked = Chooser(memory, context, scoring, query.text), scoring.ranked()
 
     bar = FAILURE_STRICTNESS if context.single else 0
-    passed = [h for h in ranked if h.breakdown.margin > bar - _FAMILIAR_LEEWAY * (h.row in familiar)]
+    passed = [
+        h for h in ranked if h.breakdown.margin > bar - _FAMILIAR_LEEWAY * (h.row in familiar)
+    ]
     passed.sort(key=lambda hit: hit.row not in familiar)
     count = min(settings.direct_slot_count, 1) if context.single else settings.direct_slot_count
     result.direct = chooser.take(passed, count, shown_counts=True)
@@ -158,5 +167,7 @@ def recall(memory: Memory, query: Query, context: Context, also: Collection[int]
     keywords = scoring.measures.keywords
     result.terms, result.dropped = keywords.terms, keywords.dropped
     add_details(memory, result.hits(), scoring.vector, keywords.terms)
-    result.timings_ms = scoring.measures.timings_ms | {"slots": 1e3 * (time.perf_counter() - started)}
+    result.timings_ms = scoring.measures.timings_ms | {
+        "slots": 1e3 * (time.perf_counter() - started)
+    }
     return result

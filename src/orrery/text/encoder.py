@@ -109,4 +109,4 @@ class Encoder:
 def unit(vectors: NDArray[Any]) -> Vector:
     """A vector, or each row of a matrix, scaled to length 1."""
     lengths = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))[..., None]
-    return (vectors / np.maximum(lengths, 1e-12)).astype(np.float32, copy=False)
+    return np.asarray(vectors / np.maximum(lengths, 1e-12), np.float32)

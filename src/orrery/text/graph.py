@@ -114,7 +114,7 @@ class _Builder:
 
 def build(weights: Path, config: dict[str, Any], folder: Path) -> None:
     """Write `encoder.onnx` and, beside it, the embedding table as bfloat16 rows."""
-    stored = safetensors.deserialize(weights.read_bytes())
+    stored = safetensors.deserialize(weights.read_bytes())  # type: ignore[no-untyped-call]
     tensors = {name.removeprefix("model."): tensor for name, tensor in stored}
     table = tensors[_EMBEDDINGS]
     if table["dtype"] == "BF16":
@@ -124,7 +124,7 @@ def build(weights: Path, config: dict[str, Any], folder: Path) -> None:
 
     builder = _Builder(config, tensors)
     output = builder.encoder()
-    states = [1, "length", config["hidden_size"]]
+    states: list[int | str] = [1, "length", config["hidden_size"]]
     graph = helper.make_graph(
         builder.nodes,
         "modernbert",

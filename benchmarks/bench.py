@@ -1,0 +1,87 @@
+"""What the benchmarks share: working copies of the shelves, indexed once and kept."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from orrery.decoding import decode
+from orrery.notes.editing import set_keys
+from orrery.places import cache_folder
+from orrery.recall_core.memory import Memory, Stores
+from orrery.scope import load_scope
+from orrery.text.prepare import prepare_model
+
+ROOT = Path(__file__).resolve().parent.parent
+CASES = ROOT / "benchmarks/cases"
+CACHE = cache_folder(os.environ)
+WORK = CACHE / "benchmarks"
+VARIANTS = ("plain", "cues", "half")
+
+
+def read_lines(path: Path) -> list[dict[str, Any]]:
+    return [json.loads(line) for line in path.read_text("utf-8").splitlines() if line]
+
+
+def folders(data: Path) -> list[Path]:
+    found = sorted(path.parent for path in data.glob("*/prompts.jsonl"))
+    if not found:
+        raise SystemExit(f"{data} has no folders with notes/, cues.json and prompts.jsonl.")
+    return found
+
+
+def working_copy(folder: Path, variant: str, place: Path | None = None) -> Path:
+    """The folder's notes, with cues merged into none, all or every second one."""
+    target = place or WORK / "shelves" / variant / folder.name
+    if not target.exists():
+        cues = json.loads((folder / "cues.json").read_bytes()) if variant != "plain" else {}
+        chosen = sorted(cues)[:: 2 if variant == "half" else 1]
+        for source in (folder / "notes").rglob("*.md"):
+            name, data = source.relative_to(folder / "notes").as_posix(), source.read_bytes()
+            if name in chosen:
+                saved = decode(data)
+                data = saved.encode(set_keys(saved.text, {"cues": cues[name]}))
+            (target / name).parent.mkdir(parents=True, exist_ok=True)
+            (target / name).write_bytes(data)
+    return target
+
+
+class Bench:
+    """A home with an empty ledger. Its index stays, so each text is embedded only once."""
+
+    def __init__(self) -> None:
+        prepare_model(CACHE, "", print)
+        self.home = WORK / "home"
+        for path in self.home.glob("ledger.db*"):
+            path.unlink()
+        self.stores = Stores(self.home)
+
+    def memory(self, shelf: Path, now: float | None = None, **settings: object) -> Memory:
+        env = {f"ORRERY_{name.upper()}": str(value) for name, value in settings.items()}
+        env |= {"HOME": str(WORK), "ORRERY_HOME": str(self.home), "ORRERY_CACHE": str(CACHE)}
+        scope = load_scope(env | {"ORRERY_NOTES": str(shelf)}, WORK)
+        for _ in self.stores.library(scope).complete(scope.shelves):
+            pass
+        return self.stores.memory(scope, now=now)
+
+    def shelf_of(self, notes: Iterable[Path]) -> Path:
+        """A scratch shelf that holds just these notes."""
+        shelf = WORK / "scratch"
+        shutil.rmtree(shelf, ignore_errors=True)
+        shelf.mkdir()
+        for place, note in enumerate(notes):
+            (shelf / str(place)).mkdir()
+            shutil.copy(note, shelf / str(place))
+        return shelf
+
+
+def percent(part: float, whole: float) -> str:
+    return f"{100 * part / whole:.1f}%" if whole else "n/a"
+
+
+def table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    print()
+    for row in (head, ["---"] * len(head), *rows):
+        print("|", " | ".join(map(str, row)), "|", flush=True)

@@ -1,0 +1,123 @@
+"""Pass a hook's input to the resident and print its answer. Exits 0, whatever happens.
+
+This runs on every prompt, so it imports only built-in modules (`os` alone would cost 2 ms).
+All that is rare is in `orrery.bootstrap.recovery`; the exchange is in `orrery.resident.server`.
+"""
+
+import _signal
+import _socket
+import posix
+import sys
+import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+VERSION = b"0.1.0"
+WARM_SECONDS, COLD_SECONDS, COMMAND_SECONDS = 0.8, 4.5, 29.0
+INPUT_LIMIT = 32_000_000
+ROOT = __file__.rpartition("/hooks/")[0] or posix.getcwd()
+
+started = time.monotonic()
+greeted = False
+
+
+class LateError(Exception):
+    pass
+
+
+def late(*_: object) -> None:
+    raise LateError
+
+
+def allow(seconds: float) -> None:
+    _signal.setitimer(_signal.ITIMER_REAL, max(started + seconds - time.monotonic(), 0.001))
+
+
+def write(output: bytes) -> None:
+    while output:
+        output = output[posix.write(1, output) :]
+
+
+def recovery() -> "Any":
+    sys.path.insert(0, ROOT + "/src")
+    from orrery.bootstrap import recovery
+
+    return recovery
+
+
+def is_command(data: bytes) -> bool:
+    return b'"UserPromptExpansion"' in data  # inside a JSON string the quotes would be escaped
+
+
+def exchange(data: bytes, cold: bool) -> bool:
+    """False if no resident took the request; the socket's path is relative, and so short."""
+    global greeted  # noqa: PLW0603
+    fields = [
+        VERSION,
+        ROOT.encode("utf-8", "surrogateescape"),
+        b"".join(map(str.encode, sys.argv[2:])),
+    ]
+    fields += [b"%d" % posix.getppid(), b"%d" % cold, *map(b"=".join, posix.environ.items())]
+    head = b"\0".join(fields)
+    link = _socket.socket(_socket.AF_UNIX)
+    try:
+        link.connect("resident.sock")
+        allow(COMMAND_SECONDS if is_command(data) else COLD_SECONDS if cold else WARM_SECONDS)
+        link.sendall(b"%08x%08x%b%b" % (len(head), len(data), head, data))
+        greeted = link.recv(1) == b"+"
+    except OSError:
+        greeted = False
+    if not greeted:
+        link.close()
+        allow(COLD_SECONDS)
+        return False
+    answer = b""
+    while not answer.endswith(b"\n"):
+        if not (chunk := link.recv(65_536)):
+            raise LateError
+        answer += chunk
+    _signal.setitimer(_signal.ITIMER_REAL, 0)
+    write(answer[:-1])
+    link.send(b"+", getattr(_socket, "MSG_NOSIGNAL", 0))  # only now does a note count as shown
+    return True
+
+
+def main() -> None:
+    _signal.signal(_signal.SIGALRM, late)
+    allow(WARM_SECONDS)
+    chunks = [posix.read(0, 1 << 20)]
+    while chunks[-1] and sum(map(len, chunks)) < INPUT_LIMIT:
+        chunks.append(posix.read(0, 1 << 20))
+    data = b"".join(chunks)
+    if posix.environ.get(b"ORRERY_ENABLED", b"").lower() in (b"false", b"0", b"no", b"off"):
+        if is_command(data):
+            write(recovery().excuse(data, "Orrery is off: ORRERY_ENABLED says so."))
+        return
+    try:
+        if b'"SessionStart"' in data:
+            recovery().set_up_if_needed()
+        try:
+            posix.chdir(sys.argv[1])
+        except OSError:
+            allow(COLD_SECONDS)
+        else:
+            if exchange(data, cold=False):
+                return
+        trouble = recovery().reach(lambda cold: exchange(data, cold), data, started)
+        unknown = False
+    except LateError:
+        trouble, unknown = recovery().after_silence(greeted=greeted), True
+    except OSError as error:
+        if greeted and isinstance(error, BrokenPipeError):
+            return
+        trouble, unknown = f"Orrery could not run ({error}). Try `orrery doctor`.", True
+    if trouble:
+        write(recovery().excuse(data, trouble, unknown=unknown))
+
+
+try:
+    main()
+finally:
+    posix._exit(0)

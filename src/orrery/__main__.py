@@ -1,0 +1,3 @@
+from orrery.cli.main import main
+
+main()

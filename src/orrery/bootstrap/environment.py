@@ -1,0 +1,190 @@
+"""Make the Python environment from the lock file. The package itself runs from the plugin."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from orrery import __version__
+from orrery.bootstrap import progress
+from orrery.errors import OrreryError
+from orrery.files import digest, replace_link, write_atomic
+from orrery.places import plugin_folder, source_folder
+
+LOCK_FILE = "requirements.lock"
+_PYTHONS = ("3.13", "3.12", "3.11", "3.14")
+_IS_SUITABLE = (
+    "import sys, venv, ensurepip, ssl; sys.exit(not (3, 11) <= sys.version_info < (3, 15))"
+)
+_SMOKE_TEST = "import apsw, msgspec, numpy, regex, Stemmer, typer, yaml"
+_START = "import sys; sys.path.insert(0, sys.argv.pop(1)); from {} import main; main()"
+_INSTALL_SECONDS = 1800
+
+
+def version_key(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)]
+
+
+def folder_for(cache: Path, plugin: Path) -> Path:
+    return cache / "envs" / digest((plugin / LOCK_FILE).read_bytes(), 12)
+
+
+def _marker(folder: Path) -> Path:
+    """Written last; holds the newest version that has used the environment."""
+    return folder.with_name(f"{folder.name}.ready")
+
+
+def is_ready(folder: Path) -> bool:
+    return _marker(folder).exists() and (folder / "bin/python").exists()
+
+
+def _version_of(folder: Path) -> list[int]:
+    return version_key(_marker(folder).read_text()) if is_ready(folder) else []
+
+
+def current(cache: Path) -> Path:
+    """The environment that hooks use: the newest that works."""
+    link = cache / "current"
+    return cache / os.readlink(link) if link.is_symlink() else link
+
+
+def usable(cache: Path) -> Path | None:
+    """This version's environment or, while that is being made, the one before it."""
+    return next(filter(is_ready, (folder_for(cache, plugin_folder()), current(cache))), None)
+
+
+def is_needed(cache: Path) -> bool:
+    """Hooks of an older version, in a session still open, never take the environment back."""
+    own, active = folder_for(cache, plugin_folder()), current(cache)
+    if own == active and is_ready(own):
+        return False
+    return _version_of(active) <= version_key(__version__)
+
+
+def command(python: Path | str, module: str, *arguments: str) -> list[str]:
+    """Run `main` of one of this copy's modules, whatever the caller's Python settings."""
+    return [
+        str(python),
+        "-I",
+        "-X",
+        "utf8",
+        "-c",
+        _START.format(module),
+        str(source_folder()),
+        *arguments,
+    ]
+
+
+def detach(
+    argv: list[str], env: Mapping[str, str], cwd: Path | str = "/"
+) -> subprocess.Popen[bytes]:
+    """Start a process that outlives its parent and holds none of its pipes."""
+    quiet = subprocess.DEVNULL
+    return subprocess.Popen(
+        argv,
+        env=dict(env),
+        cwd=cwd,
+        stdin=quiet,
+        stdout=quiet,
+        stderr=quiet,
+        start_new_session=True,
+    )
+
+
+def _run(argv: list[str], *, show: bool = False) -> None:
+    # From a neutral folder, so that no project's own pip, uv or pyenv settings apply.
+    with tempfile.TemporaryFile() as output:
+        try:
+            stream = sys.stderr if show else output
+            subprocess.run(
+                argv, cwd="/", stdin=subprocess.DEVNULL, stdout=stream, stderr=stream,
+                timeout=_INSTALL_SECONDS, check=True,
+            )  # fmt: skip
+        except (OSError, subprocess.SubprocessError) as error:
+            output.seek(0)
+            said = output.read().decode(errors="replace").strip().splitlines()
+            raise OrreryError(" ".join(said[-2:])[:300] or "see the output above") from error
+
+
+def _suitable_python() -> str | None:
+    named = (shutil.which(f"python{version}") for version in _PYTHONS)
+    for python in filter(None, (os.environ.get("ORRERY_PYTHON"), sys.executable, *named)):
+        with contextlib.suppress(OrreryError):
+            _run([python, "-I", "-c", _IS_SUITABLE])
+            return python
+    return None
+
+
+def _with_pip(python: str, folder: Path, lock: Path, show: bool) -> None:
+    _run([python, "-I", "-m", "venv", "--clear", str(folder)])
+    options = ["--require-hashes", "--no-deps", "--disable-pip-version-check", "-r", str(lock)]
+    _run([str(folder / "bin/python"), "-I", "-m", "pip", "install", *options], show=show)
+
+
+def _with_uv(uv: str, python: str | None, folder: Path, lock: Path, show: bool) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    _run([uv, "venv", "--quiet", "--python", python or ">=3.11,<3.15", str(folder)], show=show)
+    options = ["--require-hashes", "--compile-bytecode", "--python", str(folder / "bin/python")]
+    _run([uv, "pip", "sync", *options, str(lock)], show=show)
+
+
+def install(folder: Path, lock: Path, *, show: bool) -> None:
+    """With uv if there is one, else pip; with no suitable Python, uv is fetched to find one."""
+    python, uv = _suitable_python(), shutil.which("uv")
+    if uv:
+        try:
+            return _with_uv(uv, python, folder, lock, show)
+        except OrreryError:
+            if not python:  # otherwise pip may know of a mirror that uv does not
+                raise
+    if python:
+        return _with_pip(python, folder, lock, show)
+    with tempfile.TemporaryDirectory() as spare:
+        try:
+            _run([sys.executable, "-I", "-m", "venv", spare])
+            pip = [f"{spare}/bin/python", "-I", "-m", "pip", "install"]
+        except OrreryError:
+            pip = [sys.executable, "-m", "pip", "install", "--target", spare, "--upgrade"]
+        _run([*pip, "--quiet", "--disable-pip-version-check", "uv"], show=show)
+        return _with_uv(f"{spare}/bin/uv", None, folder, lock, show)
+
+
+def ensure(cache: Path, say: Callable[[str], object], *, show: bool) -> Path:
+    """This version's environment, made if it is missing."""
+    folder = folder_for(cache, plugin_folder())
+    if is_ready(folder) and not is_needed(cache):
+        return folder
+    try:
+        with progress.running(cache):
+            if not is_ready(folder):
+                say(f"Setting up Orrery's Python environment in {folder} (once)")
+                install(folder, plugin_folder() / LOCK_FILE, show=show)
+                _run([str(folder / "bin/python"), "-I", "-c", _SMOKE_TEST])
+            if _version_of(folder) < version_key(__version__):
+                write_atomic(_marker(folder), __version__.encode())
+            if is_needed(cache):
+                replace_link(cache / "current", folder.relative_to(cache))
+    except (OrreryError, OSError) as error:
+        raise OrreryError(
+            f"Could not set up the Python environment: {error}. It needs the network, a writable "
+            f"{cache}, and either uv or Python 3.11 to 3.14 with venv (on Debian, python3-venv). "
+            f"Then run `{plugin_folder() / 'bin/orrery'} setup`."
+        ) from error
+    return folder
+
+
+def remove_old(cache: Path) -> None:
+    """Called by a resident that runs, and so has shown that the current environment works."""
+    active = current(cache)
+    if os.path.realpath(sys.prefix) == os.path.realpath(active) and not progress.is_running(cache):
+        for folder in (cache / "envs").iterdir():
+            if folder.is_dir() and folder != active:
+                _marker(folder).unlink(missing_ok=True)
+                shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,43 @@
+"""What bin/orrery does: make what is missing, then hand over to the command line."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from orrery.bootstrap import environment, progress
+from orrery.errors import OrreryError
+from orrery.places import cache_folder
+
+BACKGROUND = "--background"
+
+
+def start_in_background(env: Mapping[str, str], cwd: Path | str = "/") -> None:
+    cache = cache_folder(env)
+    if not progress.is_running(cache) and not progress.failed_lately(cache):
+        argv = environment.command(sys.executable, __name__, "setup", BACKGROUND)
+        environment.detach(argv, env, cwd)
+
+
+def main() -> None:
+    arguments, cache = sys.argv[1:], cache_folder(os.environ)
+    background = BACKGROUND in arguments
+    if background and progress.failed_lately(cache):
+        return
+    try:
+        folder = environment.ensure(
+            cache, lambda message: print(message, file=sys.stderr), show=not background
+        )
+    except OrreryError as error:
+        progress.report(cache, str(error), failed=True, background=background)
+        print(f"orrery: {error}", file=sys.stderr)
+        older = environment.usable(cache)
+        if older is None or arguments[:1] == ["setup"]:
+            sys.exit(1)
+        folder = older
+    except KeyboardInterrupt:
+        sys.exit(130)
+    argv = environment.command(folder / "bin/python", "orrery.cli.main", *arguments)
+    os.execv(argv[0], argv)

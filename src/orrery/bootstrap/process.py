@@ -1,0 +1,83 @@
+"""Find, start and end the resident process from outside."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+from orrery.bootstrap import environment, progress
+from orrery.places import RESIDENT_LOCK, home_folder, run_folder
+
+READY = "ready"
+_STARTING_SECONDS = 30
+_LIMITS = {"MALLOC_ARENA_MAX": "2", "OPENBLAS_NUM_THREADS": "1", "VECLIB_MAXIMUM_THREADS": "1"}
+
+
+def namespace() -> str:
+    """A container that shares the home has process ids of its own."""
+    try:
+        return os.readlink("/proc/self/ns/pid")
+    except OSError:
+        return "-"
+
+
+def _record(folder: Path) -> list[str]:
+    lock = folder / RESIDENT_LOCK
+    return lock.read_text().split() if progress.is_locked(lock) else []
+
+
+def write_record(lock: int, state: str) -> None:
+    with contextlib.suppress(OSError):  # a full disk must not keep the resident from serving
+        os.pwrite(lock, f"{os.getpid()} {namespace()} {state}".ljust(64).encode(), 0)
+
+
+def is_running(folder: Path) -> bool:
+    return progress.is_locked(folder / RESIDENT_LOCK)
+
+
+def resident_pid(folder: Path) -> int | None:
+    """The lock is held for life, so the id in it cannot be another process's."""
+    record = _record(folder)
+    return int(record[0]) if record[1:2] == [namespace()] else None
+
+
+def start(python: Path, env: Mapping[str, str]) -> None:
+    """The resident gets none of its starter's settings: each request brings its own."""
+    kept = {
+        name: env[name]
+        for name in ("PATH", "HOME", "TMPDIR", "LD_LIBRARY_PATH", "TZ")
+        if name in env
+    }
+    argv = environment.command(python, "orrery.resident.main", str(home_folder(env)))
+    environment.detach(argv, {**kept, **_LIMITS}, run_folder(env))
+
+
+def is_starting(folder: Path) -> bool:
+    age = time.time() - (folder / RESIDENT_LOCK).stat().st_mtime
+    return READY not in _record(folder) and 0 <= age < _STARTING_SECONDS
+
+
+def kill(folder: Path) -> None:
+    """Every write of the resident is atomic, so this loses nothing."""
+    if pid := resident_pid(folder):
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+
+
+def stop(folder: Path) -> bool:
+    """Ask first, then insist. False if none was running."""
+    if not (pid := resident_pid(folder)):
+        return False
+    for how, seconds in ((signal.SIGTERM, 3), (signal.SIGKILL, 2)):
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, how)
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline:
+            if resident_pid(folder) != pid:
+                return True
+            time.sleep(0.01)
+    return True

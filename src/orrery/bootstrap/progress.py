@@ -1,0 +1,69 @@
+"""How the last set-up went, and whether one is under way."""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import json
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from orrery.files import write_atomic
+
+_RETRY_SECONDS = 600
+
+
+class Result(NamedTuple):
+    failed: bool
+    message: str
+    at: float
+    background: bool
+
+
+def result_file(cache: Path) -> Path:
+    return cache / "setup.json"
+
+
+def read(cache: Path) -> Result | None:
+    try:
+        return Result(**json.loads(result_file(cache).read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return None
+
+
+def report(cache: Path, message: str, *, failed: bool, background: bool) -> None:
+    with contextlib.suppress(OSError):
+        result = Result(failed, message, time.time(), background)
+        write_atomic(result_file(cache), json.dumps(result._asdict()).encode())
+
+
+def failed_lately(cache: Path) -> bool:
+    """So that a machine without a network does not try again at every command."""
+    known = read(cache)
+    return bool(known and known.failed and 0 <= time.time() - known.at < _RETRY_SECONDS)
+
+
+def is_locked(path: Path) -> bool:
+    try:
+        with path.open("rb") as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except OSError:
+        pass
+    return False
+
+
+def is_running(cache: Path) -> bool:
+    return is_locked(cache / "setup.lock")
+
+
+@contextlib.contextmanager
+def running(cache: Path) -> Iterator[None]:
+    """Set-ups take turns; a later one finds the work done."""
+    cache.mkdir(parents=True, exist_ok=True)
+    with (cache / "setup.lock").open("ab") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield

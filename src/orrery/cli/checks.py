@@ -1,0 +1,76 @@
+"""What `doctor` looks at."""
+
+import json
+import os
+import shutil
+import subprocess
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from orrery.bootstrap import environment, process
+from orrery.cli.installing import PLUGIN_ID
+from orrery.logs import LOG_FILE
+from orrery.observe.status import model_state, problems
+from orrery.places import client_folder, plugin_folder, run_folder
+from orrery.recall_core.memory import Memory
+from orrery.settings import NO_MODEL
+
+_LOW_DISK = 300_000_000
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    state: Literal["ok", "warn", "fail"]
+    detail: str
+
+
+def _check(name: str, is_well: object, well: str, remedy: str, *, vital: bool = False) -> Check:
+    return Check(name, "ok", well) if is_well else Check(name, "fail" if vital else "warn", remedy)
+
+
+def _resident(memory: Memory) -> Check:
+    """Start it the way a hook does, and see that it answers."""
+    folder = run_folder(os.environ)
+    was_running = process.is_running(folder)
+    payload = json.dumps({"hook_event_name": "Doctor", "cwd": str(memory.scope.folder)}).encode()
+    hook = ["/bin/sh", str(plugin_folder() / "hooks/run")]
+    subprocess.run(hook, input=payload, capture_output=True, timeout=30, check=False)
+    answers = process.is_running(folder) and not process.is_starting(folder)
+    if not was_running:
+        process.stop(folder)
+    remedy = f"it does not start; see {folder / LOG_FILE}, or uninstall with --purge"
+    return _check("resident", answers, "starts and answers", remedy, vital=True)
+
+
+def run_checks(memory: Memory) -> Iterator[Check]:
+    scope, stores = memory.scope, memory.stores
+    ready = environment.usable(scope.cache)
+    yield _check("environment", ready, str(ready), "the hooks have none yet; run `orrery setup`")
+    yield _check(
+        "model", memory.encoder or scope.settings.model == NO_MODEL, *[model_state(memory)] * 2
+    )
+    yield _check(
+        "switch", scope.settings.enabled, "on", "off here; `/memory_status on` turns it on"
+    )
+    remedy = f"{scope.home} cannot be written, so nothing is captured or learnt"
+    yield _check("home", scope.home_writable, str(scope.home), remedy)
+    if scope.home_writable:
+        free = shutil.disk_usage(scope.home).free
+        yield _check(
+            "disk", free > _LOW_DISK, f"{free / 1e9:.1f} GB free", "nearly full; free some"
+        )
+    for db in (stores.ledger.db, stores.revisions.db, memory.corpus.store.db):
+        remedy = f"damaged; run `orrery stop`, then move {db.path} away. Notes are not in it"
+        yield _check(
+            db.path.name, db.value("PRAGMA quick_check") == "ok", "sound", remedy, vital=True
+        )
+    installed = client_folder(scope.env) / "plugins/installed_plugins.json"
+    is_installed = installed.exists() and '"orrery@' in installed.read_text("utf-8", "replace")
+    yield _check(
+        "plugin", is_installed, PLUGIN_ID, "not installed in Claude Code; run `orrery install`"
+    )
+    if ready and scope.settings.enabled:
+        yield _resident(memory)
+    yield from (Check("problem", "warn", problem) for problem in problems(memory))

@@ -1,0 +1,1 @@
+"""Instruments. All of them only read."""

@@ -1,0 +1,72 @@
+"""When the resident should leave: idle with no session open, stuck, or outdated."""
+
+import os
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from orrery import __version__
+from orrery.bootstrap import environment
+from orrery.events.call import Call
+from orrery.places import cache_folder, source_folder
+from orrery.settings import Settings
+
+_LONGEST_IDLE, _LONGEST_CALL, _LONGEST_TICK = 8 * 3600, 120, 15
+
+
+@dataclass(frozen=True)
+class _Client:
+    pid: int
+    plugin_data: str  # the client deletes this folder when the plugin is uninstalled
+
+    def is_there(self) -> bool:
+        try:
+            os.kill(self.pid, 0)
+        except OSError:
+            return False
+        return self.pid > 1 and (not self.plugin_data or os.path.isdir(self.plugin_data))
+
+
+class Lifetime:
+    def __init__(self) -> None:
+        self._clients: dict[str, _Client] = {}
+        self._last_call = time.monotonic()
+        self._idle_seconds = Settings().idle_seconds
+        self.calls: dict[int, float] = {}  # under way: thread, and since when
+
+    @property
+    def tick(self) -> float:
+        return min(self._idle_seconds / 2, _LONGEST_TICK)
+
+    def note(self, call: Call, pid: int) -> None:
+        self._last_call, self._idle_seconds = time.monotonic(), call.scope.settings.idle_seconds
+        known = self._clients.get(call.session.id)
+        if call.event == "SessionEnd":
+            self._clients.pop(call.session.id, None)
+        elif known is None or known.pid != pid:
+            data = call.request.environ.get("CLAUDE_PLUGIN_DATA", "")
+            self._clients[call.session.id] = _Client(pid, data if os.path.isdir(data) else "")
+
+    def reason_to_leave(self, *, working: bool) -> str:
+        now = time.monotonic()
+        if any(now - since > _LONGEST_CALL for since in list(self.calls.values())):
+            return "a call is stuck"
+        if not os.path.exists(source_folder() / "orrery") or not os.stat(".").st_nlink:
+            return "its files are gone"
+        for session, client in list(self._clients.items()):
+            if not client.is_there():
+                self._clients.pop(session, None)
+        patience = _LONGEST_IDLE if self._clients else self._idle_seconds
+        return "idle" if now - self._last_call > patience and not (self.calls or working) else ""
+
+
+def should_give_way(version: str, root: str, environ: dict[str, str]) -> bool:
+    """Only to a newer version, and only once that one's environment works."""
+    if version == __version__ or environment.version_key(version) <= environment.version_key(
+        __version__
+    ):
+        return False
+    try:
+        return environment.is_ready(environment.folder_for(cache_folder(environ), Path(root)))
+    except OSError:
+        return False

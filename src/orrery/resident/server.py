@@ -1,0 +1,156 @@
+"""Answer hooks over a private Unix socket.
+
+A request is two 8-digit hexadecimal lengths, a head and the hook's input. The head holds, parted
+by NUL: version, plugin folder, role, the client's process id, the cold flag, and the environment.
+The resident sends `+` at once (or `-` when it gives way), then the answer on one line; the hook
+sends `+` once it has printed it. Hooks of every version must stay able to speak this.
+"""
+
+import contextlib
+import json
+import logging
+import os
+import select
+import signal
+import socket
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from orrery import __version__
+from orrery.bootstrap import environment
+from orrery.events import dispatch
+from orrery.events.call import Request, Services
+from orrery.logs import log_to
+from orrery.places import SOCKET
+from orrery.recall_core.memory import Stores
+from orrery.resident.lifetime import Lifetime, should_give_way
+from orrery.resident.worker import Worker
+
+log = logging.getLogger(__name__)
+
+_SOCKET_SECONDS, _TURN_SECONDS, _DRAIN_SECONDS = 5, 0.4, 2
+_REQUEST_LIMIT = 40_000_000
+_SESSION_LOCKS = 64
+
+
+def _payload(data: bytes) -> dict[str, Any]:
+    try:
+        try:
+            payload = msgspec.json.decode(data)
+        except (msgspec.DecodeError, UnicodeDecodeError):  # half an emoji, a BOM, a stray byte
+            lenient = json.loads(data.decode("utf-8-sig", "replace"))
+            payload = json.loads(json.dumps(lenient, ensure_ascii=False).encode("utf-8", "replace"))
+    except (ValueError, RecursionError):
+        return {}
+    return payload if isinstance(payload, dict) else {}
+
+
+def _receive(link: socket.socket) -> tuple[list[str], bytes]:
+    with link.makefile("rb") as stream:
+        head_size, data_size = int(stream.read(8), 16), int(stream.read(8), 16)
+        if head_size + data_size > _REQUEST_LIMIT:
+            raise ValueError("the request is too large")
+        return os.fsdecode(stream.read(head_size)).split("\0"), stream.read(data_size)
+
+
+class Server:
+    def __init__(self, home: Path) -> None:
+        log_to(Path.cwd())
+        sys.setswitchinterval(0.0005)  # else indexing would cost a prompt 5 ms at every query
+        self._services = Services(Stores(home))
+        self._worker, self._lifetime = Worker(self._services.stores), Lifetime()
+        self._turns = [threading.Lock() for _ in range(_SESSION_LOCKS)]
+        self._leaving, self._leave = os.pipe()
+        self._tidied = False
+        self._listener = socket.socket(socket.AF_UNIX)
+        Path(SOCKET).unlink(missing_ok=True)  # we hold the lock, so it is a dead resident's
+        self._listener.bind(SOCKET)
+        self._listener.listen(128)
+
+    def serve(self) -> None:
+        signal.signal(signal.SIGTERM, lambda *_: os.write(self._leave, b"."))
+        reason, checked = "", time.monotonic()
+        while not reason:
+            ready, _, _ = select.select(
+                [self._listener.fileno(), self._leaving], [], [], self._lifetime.tick
+            )
+            if self._leaving in ready:
+                reason = "asked to"
+            elif ready:
+                threading.Thread(
+                    target=self._attend, args=self._listener.accept()[:1], daemon=True
+                ).start()
+            if time.monotonic() - checked >= self._lifetime.tick and not reason:
+                checked, reason = (
+                    time.monotonic(),
+                    self._lifetime.reason_to_leave(working=self._worker.busy),
+                )
+        Path(SOCKET).unlink(missing_ok=True)
+        self._listener.close()
+        deadline = time.monotonic() + _DRAIN_SECONDS
+        while self._lifetime.calls and time.monotonic() < deadline:
+            time.sleep(0.005)
+        log.info("resident %s leaves: %s", __version__, reason)
+
+    def _attend(self, link: socket.socket) -> None:
+        self._lifetime.calls[threading.get_ident()] = time.monotonic()
+        try:
+            with link:
+                link.settimeout(_SOCKET_SECONDS)
+                self._converse(link)
+        except (BrokenPipeError, ConnectionResetError, TimeoutError):
+            log.warning("a hook gave up before its answer")
+        except Exception:
+            log.exception("a call failed")
+        finally:
+            del self._lifetime.calls[threading.get_ident()]
+            self._worker.wake()
+
+    @contextlib.contextmanager
+    def _turn(self, request: Request) -> Iterator[None]:
+        """A session's next hook sees what its last one was given."""
+        lock = self._turns[hash(request.text("session_id")) % _SESSION_LOCKS]
+        held = lock.acquire(timeout=_TURN_SECONDS)
+        try:
+            yield
+        finally:
+            if held:
+                lock.release()
+
+    def _converse(self, link: socket.socket) -> None:
+        (version, root, role, pid, cold, *variables), data = _receive(link)
+        environ = dict(variable.partition("=")[::2] for variable in variables)
+        if should_give_way(version, root, environ):
+            os.write(self._leave, b".")
+            link.sendall(b"-")
+            return
+        link.sendall(b"+")
+        request = Request(_payload(data), environ, role, cold == "1")
+        if not request.text("hook_event_name"):
+            link.sendall(b"\n")
+            return
+        with contextlib.ExitStack() as turn:
+            turn.enter_context(self._turn(request))
+            if dispatch.may_wait(request):
+                turn.close()
+            with self._worker.standing_still():
+                call = dispatch.handle(request, self._services)
+            if dispatch.may_wait(request):
+                turn.enter_context(self._turn(request))
+            self._lifetime.note(call, int(pid))
+            link.sendall(call.output() + b"\n")
+            if link.recv(1) != b"+":
+                return
+            dispatch.commit(call)
+        for step in call.at_leisure:
+            step()
+        if not self._tidied:
+            self._tidied = True
+            with contextlib.suppress(OSError):
+                environment.remove_old(call.scope.cache)

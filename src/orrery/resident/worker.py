@@ -1,0 +1,57 @@
+"""Index in the background, standing still whenever a hook is being answered."""
+
+import contextlib
+import logging
+import threading
+from collections.abc import Iterator
+
+from orrery.recall_core.memory import Stores
+from orrery.text import secrets
+
+log = logging.getLogger(__name__)
+
+_LONGEST_PAUSE = 0.25  # so that eight busy sessions cannot starve it
+
+
+class Worker:
+    def __init__(self, stores: Stores) -> None:
+        self._stores = stores
+        self._wanted = threading.Event()
+        self._calm = threading.Condition()
+        self._answering = 0
+        self._warmed = self.busy = False
+        threading.Thread(target=self._run, name="index", daemon=True).start()
+
+    @contextlib.contextmanager
+    def standing_still(self) -> Iterator[None]:
+        with self._calm:
+            self._answering += 1
+        try:
+            yield
+        finally:
+            with self._calm:
+                self._answering -= 1
+                self._calm.notify_all()
+
+    def wake(self) -> None:
+        libraries = list(self._stores.libraries.values())
+        if not self._warmed or any(library.has_work for library in libraries):
+            self._wanted.set()
+
+    def _pause(self) -> None:
+        with self._calm:
+            self._calm.wait_for(lambda: not self._answering, _LONGEST_PAUSE)
+
+    def _run(self) -> None:
+        while self._wanted.wait():
+            self._wanted.clear()
+            self.busy = True
+            try:
+                if not self._warmed:
+                    self._warmed = True
+                    secrets.rules()
+                while any(x.work(self._pause) for x in list(self._stores.libraries.values())):
+                    pass
+            except Exception:
+                log.exception("indexing stopped; it goes on after the next prompt")
+            self.busy = False

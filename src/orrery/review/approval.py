@@ -1,0 +1,187 @@
+"""Put a staged item on its shelf. Each step can be killed and the whole repeated."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from orrery.decoding import decode
+from orrery.errors import ConflictError, OrreryError
+from orrery.notes import editing
+from orrery.notes.listing_file import set_line
+from orrery.notes.note import keys_and_body, parse_note, read_bytes
+from orrery.notes.revisions import diff, revision_of, text_of
+from orrery.notes.writing import OpenFile, open_for_change
+from orrery.plain import clip, counted, indent
+from orrery.recall_core.memory import Memory
+from orrery.review.items import Item
+from orrery.review.queue import Queue
+from orrery.review.staging import as_update, path_for, read_draft
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the user may decide at the moment of approval."""
+
+    update: str = ""
+    supersede: str = ""
+    shelf: str = ""
+    name: str = ""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    id: str
+    outcome: str  # approved, kept, rejected, forgotten or refused
+    message: str
+    path: str = ""
+
+
+def new_note(item: Item) -> bytes:
+    head = {"name": item.name, "description": item.description, "type": item.type}
+    return editing.compose(
+        head | item.keys | msgspec.to_builtins(item.provenance), item.body
+    ).encode()
+
+
+def updated_note(item: Item, old: bytes) -> bytes:
+    saved, (note, _) = decode(old), parse_note(item.target, old)
+    had = read_draft(saved.text)
+    wanted = {"description": item.description, "type": item.type} | item.keys
+    present = {"description": had.description, "type": had.type} | had.keys
+    changes: dict[str, editing.Value] = {
+        k: v for k, v in wanted.items() if v and v != present.get(k)
+    }
+    if not note.provenance.known:  # all three fields from one donor, never a mixture
+        changes |= msgspec.to_builtins(item.provenance)
+    text = editing.set_keys(saved.text, changes)
+    text = editing.set_body(text, item.body) if item.body else text
+    if any(key not in keys_and_body(text)[0] for key, value in changes.items() if value):
+        raise OrreryError(
+            f"The frontmatter of {item.target} cannot be edited safely. Edit it by hand."
+        )
+    return saved.encode(text)
+
+
+def _with_choices(memory: Memory, item: Item, choices: Choices) -> Item:
+    if choices == Choices():
+        return item
+    if item.kind == "cues" or (item.kind == "update" and (choices.shelf or choices.name)):
+        raise OrreryError(f"{item.id} changes notes where they lie. Approve it without options.")
+    item = msgspec.structs.replace(item, name=choices.name or item.name)
+    if choices.shelf:
+        shelf = memory.scope.shelf(choices.shelf)
+        item.shelf, item.root = shelf.kind, str(shelf.root)
+    if choices.supersede:
+        row = memory.find(choices.supersede)
+        old = memory.corpus.notes[row]
+        unique = len(memory.corpus.named(old.name)) == 1 and old.name != item.name
+        others = list(item.keys.get("supersedes", []))
+        item.keys = item.keys | {"supersedes": [*others, old.name if unique else old.path]}
+    return as_update(memory, item, choices.update) if choices.update else item
+
+
+def _refuse_changed(memory: Memory, item: Item, file: OpenFile) -> ConflictError:
+    if file.data is None:
+        return ConflictError(
+            f"{item.name} has been deleted since this update was staged. Reject it."
+        )
+    change = diff(text_of(memory.stores.revisions.read(item.base)), text_of(file.data))
+    return ConflictError(
+        f"{item.name} has changed since this update was staged:\n"
+        f"{indent(clip(change, 3_000), '  ')}\n"
+        f"Reject it and stage it again, or replace that text too: "
+        f"/memory_approve {item.id} --update {item.name}"
+    )
+
+
+def _refuse_taken(item: Item, path: str | Path) -> ConflictError:
+    return ConflictError(
+        f"A note called {item.name} already exists ({path}). Add `--update {item.name}` to "
+        "replace its text, or `--name OTHER` to keep both."
+    )
+
+
+def _content(memory: Memory, item: Item, file: OpenFile) -> bytes:
+    if item.kind == "update":
+        if file.data is None or file.revision != item.base:
+            raise _refuse_changed(memory, item, file)
+        return updated_note(item, file.data)
+    corpus = memory.corpus
+    for row in corpus.named(item.name):
+        if str(corpus.shelves[row].root) == item.root:
+            raise _refuse_taken(item, corpus.notes[row].path)
+    if file.data is not None or file.path.is_symlink():
+        raise _refuse_taken(item, file.path)
+    return new_note(item)
+
+
+def _save_note(memory: Memory, queue: Queue, item: Item) -> str:
+    home, revisions, root = memory.scope.home, memory.stores.revisions, Path(item.root)
+    path = Path(item.target) if item.target else path_for(root, item.name)
+    if item.target and path.resolve() != path:
+        raise OrreryError(f"{path} now leads out of its shelf. Reject {item.id}.")
+    with open_for_change(home, revisions, path) as file:
+        if not (item.planned and file.revision == item.planned):
+            data = _content(memory, item, file)
+            item.planned = revision_of(data)
+            queue.save(item)
+            file.write(data, item.name)
+        note, _ = parse_note(str(path), file.data or b"")
+    revisions.accept(str(path))
+    item.saved_to = str(path)
+    old = revisions.read(item.base)
+    unchanged = old is not None and parse_note(str(path), old)[0].description == note.description
+    remark = ""
+    if item.shelf == "project" and not unchanged:  # the client lists only its own folder
+        remark = set_line(home, revisions, root, path, (note.name, note.description))
+    verb = "Updated" if item.target else "Saved"
+    return f"{verb} {item.name} ({item.shelf} shelf): {path}\n{remark}".strip()
+
+
+def _save_cues(memory: Memory, item: Item) -> str:
+    skipped = []
+    for entry in item.batch:
+        with open_for_change(memory.scope.home, memory.stores.revisions, Path(entry.path)) as file:
+            if file.data is not None and file.revision == entry.revision:
+                saved = decode(file.data)
+                file.write(saved.encode(editing.set_keys(saved.text, {"cues": entry.cues})))
+        if read_draft(text_of(read_bytes(entry.path))).keys.get("cues") != list(
+            dict.fromkeys(entry.cues)
+        ):
+            skipped.append(entry.name)
+    message = f"Added cues to {counted(len(item.batch) - len(skipped), 'note')}."
+    again = f" Skipped, since they changed: {', '.join(skipped)}. /memory_enrich does them again."
+    return message + (again if skipped else "")
+
+
+def approve(memory: Memory, item_id: str, choices: Choices, shown_as: str = "") -> Outcome:
+    """`shown_as` is the digest under which the user saw the item, when they said `all`."""
+    queue = Queue(memory.scope.home)
+    with queue.holding(item_id) as item:
+        if item.outcome == "approved":
+            queue.save(item)
+            return Outcome(item.id, "approved", f"{item.name} was already approved.", item.saved_to)
+        if shown_as and (item.digest != shown_as or item.outcome):
+            raise OrreryError("It has changed since it was listed. Look at it again first.")
+        if not item.planned or choices != Choices():
+            item = _with_choices(memory, item, choices)  # noqa: PLW2901
+        item.outcome = ""
+        message = (
+            _save_cues(memory, item) if item.kind == "cues" else _save_note(memory, queue, item)
+        )
+        item.outcome = "approved"
+        queue.save(item)
+    return Outcome(item.id, "approved", message, item.saved_to)
+
+
+def reject(memory: Memory, item_id: str) -> Outcome:
+    queue = Queue(memory.scope.home)
+    with queue.holding(item_id) as item:
+        if item.outcome == "approved":
+            raise OrreryError(
+                f"It was already approved. `/memory_forget {item.name}` removes the note."
+            )
+        item.outcome = "rejected"
+        queue.save(item)
+    return Outcome(item.id, "rejected", f"Rejected {item.name}; it stays in the archive.")

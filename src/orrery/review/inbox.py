@@ -1,0 +1,45 @@
+"""The `_staged/` folder, into which the model writes without a permission prompt."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from orrery.decoding import read_text
+from orrery.errors import OrreryError
+from orrery.notes.frontmatter import as_text
+from orrery.notes.locking import locked
+from orrery.notes.note import SIZE_LIMIT, keys_and_body
+from orrery.recall_core.memory import Memory
+from orrery.review import enrich
+from orrery.review.items import Item
+from orrery.review.staging import read_draft, stage
+from orrery.scope import Scope
+
+
+def is_inbox_file(scope: Scope, path: Path) -> bool:
+    return path.suffix.lower() == ".md" and any(map(path.is_relative_to, scope.staging_folders))
+
+
+def leftovers(scope: Scope) -> Iterator[Path]:
+    for folder in scope.staging_folders:
+        found = (p for p in sorted(folder.rglob("*")) if p.is_file() and not p.is_symlink())
+        yield from (path for path in found if is_inbox_file(scope, path))
+
+
+def take(memory: Memory, path: Path, session: str = "") -> Item | None:
+    """Move a file into the queue; None if another session already has. A bad file stays."""
+    memory.scope.require_writable()
+    with locked(memory.scope.home, path):
+        if not path.exists():
+            return None
+        text = read_text(path, SIZE_LIMIT)
+        keys, body = keys_and_body(text)
+        session = session or as_text(keys.get("staged_from_session") or keys.get("originsessionid"))
+        try:
+            if path.name.endswith(enrich.ANSWER_SUFFIX):
+                item = enrich.stage_cues(memory, body, session)
+            else:
+                item = stage(memory, read_draft(text, path.stem), session)
+        except OrreryError as error:
+            raise OrreryError(f"{path} was not staged. {error}") from None
+        path.unlink()
+    return item

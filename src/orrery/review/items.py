@@ -1,0 +1,58 @@
+"""A staged item, as it is stored. A new field needs a default, so that older files still open."""
+
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from orrery.files import digest
+from orrery.notes.provenance import Provenance
+from orrery.scope import ShelfKind
+
+FORMAT_VERSION = 1
+
+
+class Cues(Struct):
+    """Cues proposed for one note at one revision."""
+
+    path: str
+    revision: str
+    name: str
+    cues: list[str]
+
+
+class Item(Struct):
+    id: str
+    kind: Literal["note", "update", "cues"]
+    project: str
+    shelf: ShelfKind
+    root: str  # the shelf's folder
+    name: str
+    staged_at: float
+    provenance: Provenance
+    version: int = FORMAT_VERSION
+    description: str = ""
+    type: str = ""
+    body: str = ""
+    keys: dict[str, str | list[str]] = {}  # further frontmatter: cues, aliases, edges
+    target: str = ""  # of an update: the note's path, and its revision at staging
+    base: str = ""
+    batch: list[Cues] = []
+    planned: str = ""  # the revision that an approval set out to write; lets it resume
+    warned_at: float = 0
+    outcome: str = ""  # approved, rejected or expired, once archived
+    saved_to: str = ""
+
+    @property
+    def cues(self) -> list[str]:
+        return list(self.keys.get("cues", []))
+
+    @property
+    def text(self) -> str:
+        return f"{self.description}\n\n{self.body}".strip()
+
+    @property
+    def digest(self) -> str:
+        """Differs whenever approving the item would write something else."""
+        content = (self.name, self.description, self.type, self.body, self.keys, self.batch)
+        return digest(msgspec.json.encode([self.root, self.target, self.base, *content]))

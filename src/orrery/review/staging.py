@@ -1,0 +1,178 @@
+"""Every proposal becomes a staged item here: checked, redacted and given its provenance."""
+
+import re
+import unicodedata
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from orrery.decoding import unix_lines
+from orrery.errors import OrreryError
+from orrery.notes.frontmatter import as_list, as_text
+from orrery.notes.links import EDGE_KINDS
+from orrery.notes.locking import locked
+from orrery.notes.note import headline, keys_and_body, parse_note
+from orrery.notes.provenance import Provenance, read_provenance, timestamp
+from orrery.notes.shelves import is_note_path
+from orrery.plain import one_line
+from orrery.recall_core.memory import Memory
+from orrery.review.items import Item
+from orrery.review.queue import Queue
+from orrery.text.secrets import redact
+
+BODY_LIMIT = 200_000
+_NAME_BYTES = 120
+_LIST_KEYS = {"cues": ";\n", "aliases": ",;，、\n"} | dict.fromkeys(EDGE_KINDS, ",")
+
+
+@dataclass
+class Draft:
+    name: str = ""
+    description: str = ""
+    body: str = ""
+    type: str = ""
+    keys: dict[str, str | list[str]] = field(default_factory=dict)
+    shelf: str = "project"
+    update: str = ""  # the note that this replaces the text of
+    provenance: Provenance = field(default_factory=Provenance)
+
+
+def read_draft(text: str, name: str = "") -> Draft:
+    """A draft from Markdown with frontmatter; `name` serves if that has none."""
+    keys, body = keys_and_body(text)
+    further: dict[str, Any] = {key: as_list(keys.get(key), cut) for key, cut in _LIST_KEYS.items()}
+    further["salience"] = as_text(keys.get("salience"))
+    return Draft(
+        name=as_text(keys.get("name")) or name,
+        description=as_text(keys.get("description")),
+        body=body,
+        type=as_text(keys.get("type")),
+        keys={key: value for key, value in further.items() if value},
+        shelf=as_text(keys.get("shelf")).lower() or "project",
+        update=as_text(keys.get("update") or keys.get("updates")),
+        provenance=read_provenance(keys) if keys.get("source_type") else Provenance(),
+    )
+
+
+def slug(text: str, words: int = 12) -> str:
+    found = re.findall(r"\w+", unicodedata.normalize("NFC", text).lower())[:words]
+    return "-".join(found).encode("utf-8", "ignore")[:_NAME_BYTES].decode("utf-8", "ignore")
+
+
+def path_for(root: Path, name: str) -> Path:
+    """Where a new note of this name would lie; always directly on the shelf."""
+    stem = name.removesuffix(".md")
+    tidy = re.fullmatch(r"\w[\w.-]*", stem) and len(stem.encode()) <= _NAME_BYTES
+    path = root / f"{stem if tidy else slug(stem)}.md"
+    escapes = re.search(r"(?:^|[/\\])\.\.(?:[/\\]|$)|^[/\\~]", name)
+    if escapes or not is_note_path(path, root) or path.name.lower() == "memory.md":
+        raise OrreryError(
+            f"{one_line(name, 60)!r} cannot be a note's name. Use plain words, with no path, "
+            "such as lockfile-before-deploy."
+        )
+    return path
+
+
+def _clean(text: str) -> str:
+    return redact(text.replace("\0", "").encode("utf-8", "replace").decode())
+
+
+def _line(text: str, limit: int) -> str:
+    return one_line(_clean(text[: limit * 8]), limit)
+
+
+def provenance_of(memory: Memory, given: Provenance, session: str) -> Provenance:
+    if not given.known:
+        ref = given.source_ref or session
+        given = Provenance("session" if session else "manual", ref, given.captured_at)
+    ref = _line(given.source_ref or (session if given.source_type == "session" else ""), 1_000)
+    moment = _line(given.captured_at or "", 40) or timestamp(memory.now)
+    return Provenance(_line(given.source_type, 40), ref or None, moment)
+
+
+def build_item(memory: Memory, draft: Draft, session: str) -> Item:
+    if len(draft.body) > BODY_LIMIT:
+        raise OrreryError(f"A note holds at most {BODY_LIMIT:,} characters. Split it into facts.")
+    body = _clean(unix_lines(draft.body)).strip("\n").rstrip()
+    shelf = memory.scope.shelf(draft.shelf)
+    item = Item(
+        id="",
+        kind="note",
+        project=memory.scope.key,
+        shelf=shelf.kind,
+        root=str(shelf.root),
+        name=_line(draft.name, 200),
+        staged_at=memory.now,
+        provenance=provenance_of(memory, draft.provenance, session),
+        description=_line(draft.description, 500),
+        type=_line(draft.type, 40),
+        body=body,
+        keys={
+            key: _line(value, 300) if isinstance(value, str) else [_line(v, 300) for v in value]
+            for key, value in draft.keys.items()
+            if value
+        },
+    )
+    if not (body.strip() or (draft.update and (item.keys or item.description))):
+        raise OrreryError("The note has no text. Give the fact as its body.")
+    try:
+        parse_note("note.md", body.encode())
+    except OrreryError as error:
+        raise OrreryError(f"This note would be {error}, or put it in a code fence.") from None
+    if draft.update:
+        return as_update(memory, item, draft.update)
+    item.description = item.description or one_line(headline(body), 150)
+    item.name = item.name or slug(item.description, 6)
+    path_for(shelf.root, item.name)
+    return item
+
+
+def as_update(memory: Memory, item: Item, reference: str) -> Item:
+    row = memory.find(reference)
+    note, shelf = memory.corpus.notes[row], memory.corpus.shelves[row]
+    return msgspec.structs.replace(
+        item,
+        kind="update",
+        name=note.name,
+        target=note.path,
+        base=note.revision,
+        shelf=shelf.kind,
+        root=str(shelf.root),
+    )
+
+
+def enqueue(memory: Memory, item: Item) -> Item:
+    """Staging the same thing twice gives the same item."""
+    memory.scope.require_writable()
+    queue = Queue(memory.scope.home)
+    with locked(queue.home, "the queue"):
+        for other in queue.waiting(item.project):
+            if other.digest == item.digest:
+                return other
+        item.id = queue.new_id()
+        queue.save(item)
+    return item
+
+
+def stage(memory: Memory, draft: Draft, session: str = "") -> Item:
+    return enqueue(memory, build_item(memory, draft, session))
+
+
+def revise(memory: Memory, item_id: str, draft: Draft) -> Item:
+    """Give a waiting item the user's own wording; its id, target and provenance stay."""
+    queue, new = Queue(memory.scope.home), build_item(memory, draft, "")
+    with queue.holding(item_id) as item:
+        if item.outcome:
+            raise OrreryError(f"{item.id} has been {item.outcome} in the meantime.")
+        item.name = item.name if item.target else new.name
+        item.description, item.type, item.keys = new.description, new.type, new.keys
+        item.body, item.planned = new.body, ""
+        queue.save(item)
+    return item
+
+
+def announcement(item: Item) -> str:
+    what = {"note": "", "update": "an update to ", "cues": ""}[item.kind] + one_line(item.name, 60)
+    return f"Orrery staged {what} as {item.id}. Keep it with /memory_approve {item.id}"

@@ -1,0 +1,265 @@
+"""A throwaway machine: a home, a project, and Orrery's real entry points on them."""
+
+import contextlib
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+import uuid
+from pathlib import Path
+
+from orrery import __version__
+from orrery.bootstrap import environment, process
+from orrery.formatter.block import render
+from orrery.notes.editing import compose
+from orrery.places import run_folder
+from orrery.recall_core.memory import Stores
+from orrery.recall_core.query import from_prompt
+from orrery.recall_core.slots import Context, recall
+from orrery.scope import load_scope
+
+ROOT = Path(__file__).resolve().parent.parent
+EXAMPLES = ROOT / "examples/notes"
+SHARED_CACHE = ROOT / ".cache/orrery"
+DAY = 86_400
+LOCKFILE_PROMPT = "staging rejects the build since I bumped the version, ERR_PNPM_OUTDATED_LOCKFILE"
+
+
+def wait_for(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.02)
+    return result
+
+
+def names(hits):
+    return [hit.note.name for hit in hits]
+
+
+class Answer(dict):
+    """A hook's output."""
+
+    @property
+    def specific(self):
+        return self.get("hookSpecificOutput", {})
+
+    @property
+    def context(self):
+        return self.specific.get("additionalContext", "")
+
+    @property
+    def told(self):
+        return self.get("systemMessage", "")
+
+    @property
+    def decision(self):
+        return self.specific.get("permissionDecision")
+
+    @property
+    def reason(self):
+        return self.get("reason") or self.specific.get("permissionDecisionReason", "")
+
+
+class World:
+    def __init__(self, base):
+        self.base = Path(os.path.realpath(base))
+        # Spaces, quotes and Han characters, and a socket path far past the 104-byte limit.
+        self.user = self.base / "Zoë's 文档"
+        self.project, self.cache = self.base / "shop", self.user / "cache"
+        self.home = self.user / ("orrery-" + "x" * 60)
+        self.project.mkdir(parents=True)
+        (self.base / "tmp").mkdir()
+        self.env = {
+            "HOME": str(self.user),
+            "PATH": "/usr/bin:/bin",
+            "TMPDIR": str(self.base / "tmp"),
+            "LC_ALL": "C",
+            "HF_HUB_OFFLINE": "1",
+            "ORRERY_HOME": str(self.home),
+            "ORRERY_CACHE": str(self.cache),
+        }
+        self._stores = None
+        self.link_cache(self.cache)
+
+    def link_cache(self, cache):
+        """A cache as set-up leaves it, borrowing this interpreter and the shared model."""
+        folder = environment.folder_for(cache, ROOT)
+        folder.parent.mkdir(parents=True)
+        folder.symlink_to(sys.prefix)
+        folder.with_suffix(".ready").write_text(__version__)
+        (cache / "current").symlink_to(folder.relative_to(cache))
+        for name in ("models", "jieba"):
+            (cache / name).symlink_to(SHARED_CACHE / name)
+
+    def close(self):
+        process.stop(run_folder(self.env))
+        if self._stores:
+            self._stores.close()
+
+    def set(self, **settings):
+        self.env |= {f"ORRERY_{name.upper()}": str(value) for name, value in settings.items()}
+
+    @property
+    def scope(self):
+        return load_scope(self.env, self.project)
+
+    @property
+    def shelf(self):
+        return self.scope.shelves[0].root
+
+    @property
+    def stores(self):
+        self._stores = self._stores or Stores(self.home)
+        self._stores.revive()
+        return self._stores
+
+    @property
+    def resident(self):
+        return process.resident_pid(run_folder(self.env))
+
+    def note(self, name, body, *, on=None, **keys):
+        path = (on or self.shelf) / f"{name}.md"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(compose({"name": name, **keys}, body).encode())
+        return path
+
+    def examples(self):
+        shutil.copytree(EXAMPLES, self.shelf, dirs_exist_ok=True)
+        self.memory()
+        return self
+
+    def memory(self, days_later=0):
+        """Fully indexed, as `orrery index` leaves it."""
+        scope = self.scope
+        for _ in self.stores.library(scope).complete(scope.shelves):
+            pass
+        return self.stores.memory(scope, now=time.time() + days_later * DAY)
+
+    def recall(self, prompt, days_later=0, **context):
+        memory = self.memory(days_later)
+        found = recall(memory, from_prompt(prompt), Context(**context))
+        return render(found, memory.scope.settings)
+
+    def run(self, *arguments, stdin="", check=True, **env):
+        done = subprocess.run(
+            environment.command(sys.executable, "orrery.cli.main", *map(str, arguments)),
+            input=stdin.encode(),
+            cwd=self.project,
+            env=self.env | env,
+            capture_output=True,
+            check=False,
+        )
+        done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+        assert "Traceback" not in done.stderr, done.stderr
+        assert (done.returncode == 0) == check, done.stdout + done.stderr
+        return done
+
+    def json(self, *arguments, **options):
+        return json.loads(self.run(*arguments, "--json", **options).stdout)
+
+    def raw_hook(self, data, *role, root=ROOT, **env):
+        done = subprocess.run(
+            ["/bin/sh", root / "hooks/run", *role],
+            input=data,
+            cwd=self.project,
+            env=self.env | {"CLAUDE_PROJECT_DIR": str(self.project)} | env,
+            capture_output=True,
+            check=False,
+        )
+        assert (done.returncode, done.stderr) == (0, b"")
+        return Answer(json.loads(done.stdout) if done.stdout else {})
+
+    def session(self, session_id=None, **env):
+        return Session(self, session_id or str(uuid.uuid4()), env)
+
+    def git(self, *arguments, cwd=None):
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
+        command = ["git", *identity, "-c", "init.defaultBranch=main", *map(str, arguments)]
+        return subprocess.check_output(
+            command, cwd=cwd or self.project, env=self.env, stderr=subprocess.STDOUT
+        ).decode()
+
+    def commit(self, message="change"):
+        self.git("add", "-A")
+        self.git("commit", "-m", message)
+
+    def holds(self, text):
+        """The files of the home in which `text` can be found."""
+        found = []
+        for path in self.home.rglob("*"):
+            with contextlib.suppress(OSError):
+                found += [path.name] * (text.encode() in path.read_bytes())
+        return found
+
+
+class Session:
+    """Plays the client's part toward the real hook."""
+
+    def __init__(self, world, session_id, env):
+        self.world, self.id, self.turn = world, session_id, ""
+        self.env = {"CLAUDE_CODE_SESSION_ATTENDED": "1"} | env
+
+    def hook(self, event, *role, **fields):
+        payload = {"hook_event_name": event, "session_id": self.id, "prompt_id": self.turn}
+        payload |= {"cwd": str(self.world.project), **fields}
+        return self.world.raw_hook(json.dumps(payload).encode(), *role, **self.env)
+
+    def start(self, source="startup"):
+        return self.hook("SessionStart", source=source)
+
+    def settle(self):
+        """Returns once the resident has recorded this session's earlier hooks."""
+        self.hook("Notification")
+        return self
+
+    def prompt(self, text, **fields):
+        self.turn = str(uuid.uuid4())
+        return self.hook("UserPromptSubmit", prompt=text, **fields)
+
+    def stop(self, answer="Done."):
+        return self.hook("Stop", last_assistant_message=answer)
+
+    def expand(self, line):
+        name, _, arguments = line.removeprefix("/").partition(" ")
+        assert self.prompt(line) == {}
+        fields = {"command_name": f"orrery:{name}", "command_args": arguments}
+        return self.hook("UserPromptExpansion", **fields)
+
+    def command(self, line):
+        answer = self.expand(line)
+        assert answer["decision"] == "block"
+        return answer.reason
+
+    def tool(self, event, tool, arguments, *role, call="call", **fields):
+        fields |= {"tool_name": tool, "tool_input": arguments, "tool_use_id": f"{self.id}-{call}"}
+        return self.hook(event, *role, **fields)
+
+    def read(self, path, **fields):
+        content = path.read_text("utf-8")
+        file = {"content": content, "startLine": 1, "numLines": 1, "totalLines": 1}
+        arguments = {"file_path": str(path)}
+        self.tool("PostToolUse", "Read", arguments, tool_response={"file": file}, **fields)
+        return content
+
+    def write(self, path, content, **fields):
+        """Returns PreToolUse's answer if that stopped the write, else PostToolUse's."""
+        return self._change("Write", path, {"content": content}, lambda: content, fields)
+
+    def edit(self, path, old, new, **fields):
+        arguments = {"old_string": old, "new_string": new}
+        return self._change(
+            "Edit", path, arguments, lambda: path.read_text("utf-8").replace(old, new), fields
+        )
+
+    def _change(self, tool, path, arguments, content, fields):
+        arguments["file_path"] = str(path)
+        self.before = self.tool("PreToolUse", tool, arguments, **fields)
+        if self.before.decision in ("deny", "ask"):
+            return self.before
+        text = content()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, "utf-8")
+        return self.tool("PostToolUse", tool, arguments, **fields)
