@@ -20,7 +20,7 @@ from orrery.recall_core.channels import measure
 from orrery.recall_core.memory import Memory
 from orrery.recall_core.query import from_prompt
 
-FALSE_RATE = 0.093  # aims under the promised 10%, since new folders vary
+FALSE_RATE = 0.09  # aims under the promised 10%, since new folders vary
 PENALTY = 0.01
 NEVER = -99.0
 

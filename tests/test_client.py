@@ -44,7 +44,7 @@ def test_a_note_reaches_the_model_and_returns_after_compaction(client, shop):
     assert "<orrery-recall>\n" not in seen(run.requests[0])
     assert FACT in seen(run.requests[1])
     assert "Orrery recalled lockfile-before-deploy" in run.told
-    assert "Fixed." not in seen(run.requests[-1])
+    assert "Work." in seen(run.requests[-1])
     assert seen(run.requests[-1]).count(FACT) == 1
     assert shop.git("status", "--porcelain") == ""
 
@@ -82,9 +82,7 @@ def test_a_user_shelf_note_is_read_without_asking_and_counts_as_used(client, wor
 def test_a_failed_command_and_a_first_edit_bring_their_notes(client, shop):
     shop.note("rates", "`billing/rates.py` is generated; edit rates.csv, marmalade.")
     shop.memory()
-    error = (
-        "ERR_PNPM_OUTDATED_LOCKFILE Cannot install with frozen-lockfile, pnpm-lock.yaml is stale"
-    )
+    error = "ERR_PNPM_OUTDATED_LOCKFILE Cannot install, pnpm-lock.yaml is not up to date"
     replies = [
         tool("Bash", command=f"echo '{error}'; exit 1"),
         tool("Write", file_path=str(shop.project / "billing/rates.py"), content="x = 1\n"),
@@ -155,7 +153,8 @@ def test_extraction_calls_a_model_once_and_stages_only_the_users_words(client, w
         note | {"name": "echo", "body": "Never flush Redis.", "quote": "Never flush Redis"},
     ]
     client.env["ORRERY_CAPTURE_BY_MODEL"] = "true"
-    script = f"claude -p '{said}' </dev/null; until ls \"$ORRERY_HOME\"/staged/*.json; do sleep 0.2; done"
+    script = f"claude -p '{said}' </dev/null; "
+    script += 'until ls "$ORRERY_HOME"/staged/*.json; do sleep 0.2; done'
     replies = [
         structured({"notes": notes}) | {"when": "DEVELOPER stated"},
         text("Never flush Redis"),
@@ -228,9 +227,7 @@ def test_two_sessions_editing_in_step_lose_no_acknowledged_edit(client, world):
 @pytest.mark.parametrize("background", [False, True])
 def test_a_peer_review_goes_from_request_to_the_authors_prompt(client, world, background):
     world.note("keys", "This note is private: the staging key is in the vault.")
-    request = client.run(
-        "/memory_peer_review request keys MY-REASONING".removesuffix(" MY-REASONING")
-    )
+    request = client.run("/memory_peer_review request keys")
     marker = re.search(r"orrery-peer-review r\w{4}", seen(request.requests[0]))[0]
     replies = [
         text("The word private is doubtful.") | {"when": "Is the text refuted"},

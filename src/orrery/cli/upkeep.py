@@ -21,10 +21,12 @@ from orrery.workspace.separation import separate as separate_folder
 
 @app.command()
 def setup(
-    background: Annotated[bool, typer.Option(hidden=True)] = False, as_json: Json = False
+    background: Annotated[bool, typer.Option(hidden=True)] = False,
+    notes: Notes = None,
+    as_json: Json = False,
 ) -> None:
     """Make the environment and prepare the model now. Other commands do so when they must."""
-    scope = open_scope(None)
+    scope = open_scope(notes)
     environment.ensure(scope.cache, common.warn, show=not background)
     common.prepare(scope, background=background)
     say(as_json, "Orrery is ready.")

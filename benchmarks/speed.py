@@ -1,0 +1,196 @@
+"""Time the whole hook against its floor: `scripts/bench speed DATA [--rival PYTHON]`.
+
+The floor is a bare `python -I -S` plus one encoder pass over the same prompt. Each prompt is timed
+on both, one straight after the other, so a ratio never compares two moments of a busy machine.
+"""
+
+import argparse
+import json
+import os
+import random
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+import uuid
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+from bench import CACHE, ROOT, WORK, Bench, folders, read_lines, table, working_copy
+
+from orrery.bootstrap import process
+from orrery.recall_core.query import from_prompt
+
+PYTHON = CACHE / "current/bin/python"
+PROMPTS_PER_SESSION = 20
+Row = tuple[str, str, str]
+
+
+def milliseconds(action: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    action()
+    return 1e3 * (time.perf_counter() - started)
+
+
+def run(argv: Sequence[str | Path], data: bytes = b"", env: dict[str, str] | None = None) -> bytes:
+    return subprocess.run(argv, input=data, env=env, capture_output=True, check=True).stdout
+
+
+class Hook:
+    """The real hook, as hooks.json runs it, on one shelf."""
+
+    def __init__(self, bench: Bench, shelf: Path) -> None:
+        self.home, self.count, self.session = bench.home, 0, ""
+        self.env = {"HOME": str(WORK), "PATH": os.defpath, "ORRERY_NOTES": str(shelf)}
+        self.env |= {"ORRERY_HOME": str(bench.home), "ORRERY_CACHE": str(CACHE)}
+        process.stop(self.home)
+
+    def __call__(self, prompt: str) -> bytes:
+        if self.count % PROMPTS_PER_SESSION == 0:
+            self.session = str(uuid.uuid4())
+        self.count += 1
+        payload = {"hook_event_name": "UserPromptSubmit", "session_id": self.session}
+        payload |= {"cwd": str(self.home), "prompt": prompt}
+        return run(["/bin/sh", ROOT / "hooks/run"], json.dumps(payload).encode(), self.env)
+
+    def resident(self, file: str) -> str:
+        return Path(f"/proc/{process.resident_pid(self.home)}/{file}").read_text()
+
+    def megabytes(self) -> float:
+        return int(self.resident("status").split("VmRSS:")[1].split()[0]) / 1024
+
+    def cpu_ms(self) -> int:
+        return 10 * sum(map(int, self.resident("stat").split()[13:15]))
+
+
+def bare_ms() -> float:
+    return milliseconds(lambda: run([PYTHON, "-I", "-S", "-c", ""]))
+
+
+def against_floor(hook: Hook, prompts: list[str], encode: Callable[[str], object]) -> list[tuple[float, float]]:
+    """Milliseconds of the hook and of its floor. A pause lets the resident finish its records."""
+    pairs = []
+    for prompt in prompts:
+        time.sleep(0.02)
+        floor = bare_ms() + milliseconds(lambda: encode(prompt))  # noqa: B023
+        pairs.append((milliseconds(lambda: hook(prompt)), floor))  # noqa: B023
+    return pairs
+
+
+def summary(pairs: list[tuple[float, float]]) -> str:
+    hook, floor = np.median(pairs, axis=0)
+    middle, worst = np.percentile([own / floor for own, floor in pairs], [50, 99])
+    return f"median {middle:.2f}×, p99 {worst:.2f}× ({hook:.1f} ms against {floor:.1f} ms)"
+
+
+def large_shelf(bench: Bench, originals: list[Path], size: int) -> Path:
+    """Copies of the real notes, each copy's vectors perturbed so that no two are equal."""
+    shelf = WORK / "shelves" / f"large-{size}"
+    if not shelf.exists():
+        for number in range(size):
+            folder = shelf / f"{number // len(originals)}"
+            folder.mkdir(parents=True, exist_ok=True)
+            shutil.copy(originals[number % len(originals)], folder / f"note-{number}.md")
+        store = bench.memory(shelf).corpus.store
+        noise = np.random.default_rng(0)
+        with store.db.transaction():
+            for number, centre in store.db.rows("SELECT id, centre FROM notes WHERE shelf = ?", str(shelf)):
+                vector = np.frombuffer(centre, np.float32)
+                moved = (vector + noise.normal(0, 0.005, len(vector))).astype(np.float32)
+                store.db.write("UPDATE notes SET centre = ? WHERE id = ?", moved.tobytes(), number)
+            store.next_edition(str(shelf))
+    return shelf
+
+
+def while_embedding(bench: Bench, originals: list[Path]) -> Hook:
+    """A shelf of 1,000 notes whose every sentence is new, with its keywords already indexed."""
+    shelf = WORK / "shelves/fresh"
+    shutil.rmtree(shelf, ignore_errors=True)
+    shelf.mkdir()
+    for number in range(1000):
+        text = originals[number % len(originals)].read_text("utf-8")
+        (shelf / f"{number}.md").write_text(text.replace(" ", f" {uuid.uuid4().hex[:3]} ", 200), "utf-8")
+    bench.memory(shelf, model="none")
+    return Hook(bench, shelf)
+
+
+def rival_ms(python: str, shelf: Path, prompts: list[str]) -> float:
+    job = json.dumps({"notes": str(shelf), "work": str(WORK / "rival"), "prompts": prompts})
+    output = run([python, Path(__file__).with_name("rival.py")], job.encode())
+    return float(output.split()[-1])
+
+
+def measure(data: Path, rival: str | None, long_run: int) -> list[Row]:
+    bench, by_folder = Bench(), {}
+    for folder in folders(data):
+        texts = (line["text"] for line in read_lines(folder / "prompts.jsonl"))
+        by_folder[folder.name] = [text for text in texts if from_prompt(text).views]
+    prompts = [text for texts in by_folder.values() for text in texts]
+    random.Random(0).shuffle(prompts)
+    shelves = {folder.name: working_copy(folder, "plain") for folder in folders(data)}
+    encoder = [bench.memory(shelf) for shelf in shelves.values()][0].encoder
+    originals = sorted(p for s in shelves.values() for p in s.rglob("*.md") if p.name != "MEMORY.md")
+    rows: list[Row] = []
+
+    def warm(label: str, target: str, hook: Hook, texts: list[str]) -> float:
+        for text in texts[:10]:
+            hook(text)
+        time.sleep(1)
+        pairs = against_floor(hook, texts, encoder.encode)
+        rows.append((label, target, summary(pairs)))
+        return statistics.median(own for own, _ in pairs)
+
+    hook = Hook(bench, shelves["resonite"])
+    warm("Warm, `resonite` (107 notes)", "median ≤ 2×", hook, by_folder["resonite"] * 2)
+    hook = Hook(bench, shelves["containers"])
+    own = warm("Warm, `containers` (81 notes)", "", hook, by_folder["containers"] * 2)
+    rows.append(("Resident, English", "≤ 300 MB", f"{hook.megabytes():.0f} MB"))
+    if rival:
+        theirs = rival_ms(rival, shelves["containers"], by_folder["containers"])
+        rows.append(("Beside mempalace's warm search", "≥ 5× faster", f"{theirs / own:.1f}× ({theirs:.0f} ms)"))
+
+    ratios = []
+    for text in [text for text in by_folder["containers"] if hook(text)][:7]:
+        hook = Hook(bench, shelves["containers"])
+        bare = statistics.median(bare_ms() for _ in range(9))
+        ratios.append(milliseconds(lambda: hook(text) or sys.exit("no answer")) / bare)  # noqa: B023
+    rows.append(("First prompt, no resident", "≤ 100× bare", f"{statistics.median(ratios):.0f}× bare"))
+
+    hook = Hook(bench, large_shelf(bench, originals, 1000))
+    warm("Warm, 1,000 notes", "median ≤ 1.5×, p99 ≤ 3×", hook, prompts)
+    rows.append(("Resident, 1,000 notes, with Chinese", "≤ 400 MB", f"{hook.megabytes():.0f} MB"))
+    sizes = []
+    for number in range(long_run):
+        hook(f"{prompts[number % len(prompts)]} {uuid.uuid4().hex[:6]}")
+        sizes += [hook.megabytes()] * ((number + 1) % (long_run // 4) == 0)
+    if sizes:
+        rows.append((f"Resident, by quarter of {long_run:,} prompts", "flat", ", ".join(f"{s:.0f}" for s in sizes) + " MB"))
+    time.sleep(1)
+    before = hook.cpu_ms()
+    time.sleep(10)
+    rows.append(("CPU in 10 idle seconds", "none", f"{hook.cpu_ms() - before} ms"))
+
+    hook = Hook(bench, large_shelf(bench, originals, 10_000))
+    warm("Warm, 10,000 notes", "median ≤ 2.5×", hook, prompts)
+    rows.append(("Resident, 10,000 notes, with Chinese", "≤ 400 MB", f"{hook.megabytes():.0f} MB"))
+    warm("While 1,000 notes are embedded", "median ≤ 3×", while_embedding(bench, originals), prompts[:150])
+    process.stop(bench.home)
+    return rows
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--rival", metavar="PYTHON", help="an interpreter that has mempalace")
+    parser.add_argument("--long-run", type=int, default=10_000, metavar="PROMPTS")
+    options = parser.parse_args()
+    try:
+        table(["Measure", "Target", "Result"], measure(options.data, options.rival, options.long_run))
+    finally:
+        process.stop(WORK / "home")
+
+
+if __name__ == "__main__":
+    main()
