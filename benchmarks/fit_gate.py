@@ -20,7 +20,7 @@ from orrery.recall_core.channels import measure
 from orrery.recall_core.memory import Memory
 from orrery.recall_core.query import from_prompt
 
-FALSE_RATE = 0.09  # aims under the promised 10%, since new folders vary
+FALSE_RATE = 0.1
 PENALTY = 0.01
 NEVER = -99.0
 
@@ -106,9 +106,13 @@ def threshold_for(negatives: list[float], rate: float) -> float:
 
 
 def train(samples: list[Sample]) -> tuple[np.ndarray, float]:
+    """The weights, and the lowest threshold that keeps every variant within FALSE_RATE."""
     weights = _weights(samples)
-    negatives = [deciding_score(s, weights) for s in samples if not (s.positive or s.is_control)]
-    return weights, threshold_for(negatives, FALSE_RATE)
+    negatives = [s for s in samples if not (s.positive or s.is_control)]
+    by_variant = (
+        [deciding_score(s, weights) for s in negatives if s.variant == v] for v in VARIANTS
+    )
+    return weights, max(threshold_for(scores, FALSE_RATE) for scores in by_variant)
 
 
 def margins(samples: list[Sample], *, held_out: bool) -> dict[str, tuple[np.ndarray, np.ndarray]]:

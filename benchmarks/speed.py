@@ -18,8 +18,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
-from bench import CACHE, ROOT, WORK, Bench, folders, read_lines, table, working_copy
 
+from bench import CACHE, ROOT, WORK, Bench, folders, read_lines, table, working_copy
 from orrery.bootstrap import process
 from orrery.recall_core.query import from_prompt
 
@@ -69,7 +69,9 @@ def bare_ms() -> float:
     return milliseconds(lambda: run([PYTHON, "-I", "-S", "-c", ""]))
 
 
-def against_floor(hook: Hook, prompts: list[str], encode: Callable[[str], object]) -> list[tuple[float, float]]:
+def against_floor(
+    hook: Hook, prompts: list[str], encode: Callable[[str], object]
+) -> list[tuple[float, float]]:
     """Milliseconds of the hook and of its floor. A pause lets the resident finish its records."""
     pairs = []
     for prompt in prompts:
@@ -96,7 +98,9 @@ def large_shelf(bench: Bench, originals: list[Path], size: int) -> Path:
         store = bench.memory(shelf).corpus.store
         noise = np.random.default_rng(0)
         with store.db.transaction():
-            for number, centre in store.db.rows("SELECT id, centre FROM notes WHERE shelf = ?", str(shelf)):
+            for number, centre in store.db.rows(
+                "SELECT id, centre FROM notes WHERE shelf = ?", str(shelf)
+            ):
                 vector = np.frombuffer(centre, np.float32)
                 moved = (vector + noise.normal(0, 0.005, len(vector))).astype(np.float32)
                 store.db.write("UPDATE notes SET centre = ? WHERE id = ?", moved.tobytes(), number)
@@ -111,7 +115,9 @@ def while_embedding(bench: Bench, originals: list[Path]) -> Hook:
     shelf.mkdir()
     for number in range(1000):
         text = originals[number % len(originals)].read_text("utf-8")
-        (shelf / f"{number}.md").write_text(text.replace(" ", f" {uuid.uuid4().hex[:3]} ", 200), "utf-8")
+        (shelf / f"{number}.md").write_text(
+            text.replace(" ", f" {uuid.uuid4().hex[:3]} ", 200), "utf-8"
+        )
     bench.memory(shelf, model="none")
     return Hook(bench, shelf)
 
@@ -131,7 +137,9 @@ def measure(data: Path, rival: str | None, long_run: int) -> list[Row]:
     random.Random(0).shuffle(prompts)
     shelves = {folder.name: working_copy(folder, "plain") for folder in folders(data)}
     encoder = [bench.memory(shelf) for shelf in shelves.values()][0].encoder
-    originals = sorted(p for s in shelves.values() for p in s.rglob("*.md") if p.name != "MEMORY.md")
+    originals = sorted(
+        p for s in shelves.values() for p in s.rglob("*.md") if p.name != "MEMORY.md"
+    )
     rows: list[Row] = []
 
     def warm(label: str, target: str, hook: Hook, texts: list[str]) -> float:
@@ -149,14 +157,22 @@ def measure(data: Path, rival: str | None, long_run: int) -> list[Row]:
     rows.append(("Resident, English", "≤ 300 MB", f"{hook.megabytes():.0f} MB"))
     if rival:
         theirs = rival_ms(rival, shelves["containers"], by_folder["containers"])
-        rows.append(("Beside mempalace's warm search", "≥ 5× faster", f"{theirs / own:.1f}× ({theirs:.0f} ms)"))
+        rows.append(
+            (
+                "Beside mempalace's warm search",
+                "≥ 5× faster",
+                f"{theirs / own:.1f}× ({theirs:.0f} ms)",
+            )
+        )
 
     ratios = []
     for text in [text for text in by_folder["containers"] if hook(text)][:7]:
         hook = Hook(bench, shelves["containers"])
         bare = statistics.median(bare_ms() for _ in range(9))
         ratios.append(milliseconds(lambda: hook(text) or sys.exit("no answer")) / bare)  # noqa: B023
-    rows.append(("First prompt, no resident", "≤ 100× bare", f"{statistics.median(ratios):.0f}× bare"))
+    rows.append(
+        ("First prompt, no resident", "≤ 100× bare", f"{statistics.median(ratios):.0f}× bare")
+    )
 
     hook = Hook(bench, large_shelf(bench, originals, 1000))
     warm("Warm, 1,000 notes", "median ≤ 1.5×, p99 ≤ 3×", hook, prompts)
@@ -166,7 +182,13 @@ def measure(data: Path, rival: str | None, long_run: int) -> list[Row]:
         hook(f"{prompts[number % len(prompts)]} {uuid.uuid4().hex[:6]}")
         sizes += [hook.megabytes()] * ((number + 1) % (long_run // 4) == 0)
     if sizes:
-        rows.append((f"Resident, by quarter of {long_run:,} prompts", "flat", ", ".join(f"{s:.0f}" for s in sizes) + " MB"))
+        rows.append(
+            (
+                f"Resident, by quarter of {long_run:,} prompts",
+                "flat",
+                ", ".join(f"{s:.0f}" for s in sizes) + " MB",
+            )
+        )
     time.sleep(1)
     before = hook.cpu_ms()
     time.sleep(10)
@@ -175,7 +197,12 @@ def measure(data: Path, rival: str | None, long_run: int) -> list[Row]:
     hook = Hook(bench, large_shelf(bench, originals, 10_000))
     warm("Warm, 10,000 notes", "median ≤ 2.5×", hook, prompts)
     rows.append(("Resident, 10,000 notes, with Chinese", "≤ 400 MB", f"{hook.megabytes():.0f} MB"))
-    warm("While 1,000 notes are embedded", "median ≤ 3×", while_embedding(bench, originals), prompts[:150])
+    warm(
+        "While 1,000 notes are embedded",
+        "median ≤ 3×",
+        while_embedding(bench, originals),
+        prompts[:150],
+    )
     process.stop(bench.home)
     return rows
 
@@ -187,7 +214,9 @@ def main() -> None:
     parser.add_argument("--long-run", type=int, default=10_000, metavar="PROMPTS")
     options = parser.parse_args()
     try:
-        table(["Measure", "Target", "Result"], measure(options.data, options.rival, options.long_run))
+        table(
+            ["Measure", "Target", "Result"], measure(options.data, options.rival, options.long_run)
+        )
     finally:
         process.stop(WORK / "home")
 

@@ -119,6 +119,7 @@ def status_text(scope: Scope, data: dict[str, Any], session_id: str, search_path
     rows.append(
         ("staged", f"{data['staged']} waiting" + " (/memory_review)" * bool(data["staged"]))
     )
+    rows.append(("settings", f"{scope.home / 'config.toml'}, then {scope.project_config}"))
     rows.append(
         ("resident", f"pid {data['resident_pid']}" if data["resident_pid"] else "not running")
     )

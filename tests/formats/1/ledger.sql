@@ -1,0 +1,16 @@
+PRAGMA user_version = 1;
+CREATE TABLE uses ( id INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT NOT NULL, shelf TEXT NOT NULL, name TEXT NOT NULL, turn TEXT NOT NULL, at REAL NOT NULL, kind TEXT NOT NULL, prompt TEXT NOT NULL, UNIQUE (turn, path) );
+CREATE TABLE mutes ( id INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT NOT NULL, shelf TEXT NOT NULL, name TEXT NOT NULL, prompt TEXT NOT NULL );
+CREATE TABLE edition (number INTEGER NOT NULL);
+CREATE TABLE sessions ( id TEXT PRIMARY KEY, root TEXT NOT NULL, project TEXT NOT NULL, at REAL NOT NULL, data BLOB );
+CREATE INDEX sessions_by_project ON sessions (project, at);
+CREATE TABLE traces ( id INTEGER PRIMARY KEY, turn TEXT NOT NULL UNIQUE, session TEXT NOT NULL, project TEXT NOT NULL, at REAL NOT NULL, data BLOB NOT NULL );
+CREATE INDEX traces_by_project ON traces (project, id);
+CREATE TABLE seen ( session TEXT NOT NULL, agent TEXT NOT NULL, path TEXT NOT NULL, revision TEXT NOT NULL, refused TEXT NOT NULL, wrote INTEGER NOT NULL, PRIMARY KEY (session, agent, path) );
+CREATE TABLE facts (key TEXT PRIMARY KEY, data BLOB NOT NULL);
+CREATE TABLE audit (at REAL NOT NULL, project TEXT, session TEXT, action TEXT NOT NULL);
+INSERT INTO uses VALUES (1, '@SHELF@/kept.md', '@SHELF@', 'kept', '51a3a81f-ffea-4fd7-bd66-31c7b8e72366', 1798184807.64215, 'marked', 'what is kept');
+INSERT INTO mutes VALUES (1, '@SHELF@/kept.md', '@SHELF@', 'kept', 'what is kept');
+INSERT INTO edition VALUES (2);
+INSERT INTO sessions VALUES ('stored', '/home/user/shop', '@PROJECT@', 1798184807.3823917, CAST('{"id":"stored","root":"/home/user/shop","project":"@PROJECT@","seen_at":1798184807.3823917,"ended":false,"off":false,"read_only":false,"windows":{},"delegated":[],"prompts":["what is kept"],"familiar":[],"turn":{"id":"51a3a81f-ffea-4fd7-bd66-31c7b8e72366","started_at":1798184807.3823917,"prompt":"what is kept","requests":[],"opened":[],"worked_on":[],"saved":[],"housekeeping":false},"parked":"","parked_window":{"shown":{},"leads":[],"spent":0,"edited":[]},"told":[],"spent":0}' AS BLOB));
+INSERT INTO traces VALUES (1, '51a3a81f-ffea-4fd7-bd66-31c7b8e72366', 'stored', '@PROJECT@', 1798184807.3823917, CAST('{"turn_id":"51a3a81f-ffea-4fd7-bd66-31c7b8e72366","session":"stored","project":"@PROJECT@","at":1798184807.3823917,"prompt":"what is kept","query":"what is kept","skipped":"","retrieval_version":"gate 7bcde668, model none","terms":[{"text":"kept","weight":1.0,"notes":1}],"dropped":["what","is"],"notes":[{"name":"kept","path":"@SHELF@/kept.md","confidence":0.0153,"closeness":0.0,"keyword":1.0,"mass":1.0,"outcome":"gate","reason":"strong keyword match (1.00) + low mass (1.0) — found by its words","via":[]}],"block":"","later_blocks":[],"timings_ms":{"index":8.5,"total":10.78,"keywords":1.2,"encoder":0.0,"vectors":0.05,"slots":0.13},"captures":[{"decision":"skipped","why":"the prompt asks for nothing to be remembered","item":"","digest":""}]}' AS BLOB));

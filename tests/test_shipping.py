@@ -1,0 +1,239 @@
+"""Set-up, installation, settings, stored formats, and the manual's promises."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import apsw
+import pytest
+import typer
+
+from harness import seen
+from orrery import __version__, places
+from orrery.bootstrap import progress
+from orrery.cli.main import app
+from orrery.events.commands import COMMANDS
+from orrery.settings import FIELDS, Settings, read_file
+from world import EXAMPLES, LOCKFILE_PROMPT, ROOT, SHARED_CACHE, wait_for
+
+# What an installer needs in order to reach this machine's package mirror, if it has one.
+NETWORK = {
+    k: v for k, v in os.environ.items() if re.match(r"(?i)PIP_|UV_|SSL_|REQUESTS_|\w+_proxy", k)
+}
+
+
+def test_set_up_does_itself_once_from_session_start(world):
+    shutil.copytree(EXAMPLES, world.shelf)
+    shutil.rmtree(world.cache)
+    world.cache.mkdir()
+    (world.cache / "models").symlink_to(SHARED_CACHE / "models")
+    world.env |= NETWORK | {
+        "PATH": f"{sys.prefix}/bin:/usr/bin:/bin",
+        "PIP_CACHE_DIR": str(SHARED_CACHE / "pip"),
+    }
+    sessions = [world.session() for _ in range(3)]
+    assert all("setting itself up" in session.start().told for session in sessions)
+    assert sessions[0].prompt(LOCKFILE_PROMPT) == {}
+    result = wait_for(lambda: progress.read(world.cache), seconds=400)
+    assert not result.failed, result
+    wait_for(lambda: b"--background" not in subprocess.check_output(["ps", "-eww", "-o", "args"]))
+    answer = sessions[0].prompt(LOCKFILE_PROMPT)
+    assert "lockfile-before-deploy" in answer.context and "Orrery is ready." in answer.told
+    assert len([path for path in (world.cache / "envs").iterdir() if path.is_dir()]) == 1
+
+
+def test_a_failed_set_up_says_why(world):
+    shutil.rmtree(world.cache)
+    world.env |= {"PATH": f"{sys.prefix}/bin:/usr/bin:/bin", "PIP_NO_INDEX": "1", "UV_OFFLINE": "1"}
+    world.session().start()
+    wait_for(lambda: progress.read(world.cache), seconds=120)
+    assert re.search("Could not set up.*needs the network", world.session().start().told)
+    assert "Could not set up" in world.session().command("/memory_review")
+
+
+@pytest.mark.parametrize("half", [False, True], ids=["no model", "half a model"])
+def test_without_the_model_recall_is_by_keyword_and_status_says_so(world, half):
+    shutil.copytree(EXAMPLES, world.shelf)
+    (world.cache / "models").unlink()
+    if half:
+        skip = shutil.ignore_patterns("*.bf16")
+        shutil.copytree(SHARED_CACHE / "models", world.cache / "models", ignore=skip)
+    session = world.session()
+    session.start()
+    wait_for(lambda: progress.read(world.cache))
+    answer = session.prompt(LOCKFILE_PROMPT)
+    assert "lockfile-before-deploy" in answer.context and "Could not download" in answer.told
+    assert "keyword only" in world.run("recall", LOCKFILE_PROMPT).stderr
+    assert world.json("status")["mode"] == "keyword"
+
+
+def test_a_wheel_installs_a_working_plugin_and_uninstalls_it(bare_client, shop):
+    dist = shop.base / "dist"
+    subprocess.run(
+        [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", dist],
+        cwd=ROOT,
+        check=True,
+    )
+    shutil.unpack_archive(next(dist.glob("*.whl")), shop.base / "site", "zip")
+
+    def orrery(*arguments):
+        bare_client.env["PYTHONPATH"] = str(shop.base / "site")
+        done = bare_client.command([sys.executable, "-m", "orrery", *arguments])
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    orrery("install")
+    orrery("install")
+    assert "--lockfile-only" in seen(bare_client.run(LOCKFILE_PROMPT).requests[0])
+    assert "warn" not in orrery("doctor")
+    item_id = shop.json("stage", stdin="A fact.")["id"]
+    assert re.search(r"MB  index: ", orrery("uninstall")) and shop.resident is None
+    assert "--lockfile-only" not in seen(bare_client.run(LOCKFILE_PROMPT).requests[0])
+    remains = {
+        entry["what"] for entry in json.loads(orrery("uninstall", "--purge", "--json"))["remains"]
+    }
+    assert {"project notes", "staged items"} <= remains and not remains & {
+        "index",
+        "model",
+        "environment",
+    }
+    assert (shop.home / f"staged/{item_id}.json").exists() and shop.holds("since I bumped") == []
+
+
+def test_status_says_how_to_get_the_command_across_updates(shop):
+    session = shop.session()
+    session.start()
+    wait_for((shop.home / "bin/orrery").exists)
+    subprocess.run(
+        ["sh", "-c", session.command("/memory_status").splitlines()[-1]], env=shop.env, check=True
+    )
+    version = subprocess.check_output(
+        [sys.executable, shop.user / ".local/bin/orrery", "--version"], env=shop.env
+    )
+    assert version.decode().strip() == __version__
+
+
+def test_shell_completion(world):
+    completing = {"_ORRERY_COMPLETE": "complete_bash", "COMP_WORDS": "orrery re", "COMP_CWORD": "1"}
+    assert set(world.run(**completing).stdout.split()) == {"recall", "review", "reject"}
+
+
+@pytest.mark.parametrize("variables", [{}, {"XDG_DATA_HOME": "/d a", "XDG_CACHE_HOME": "{}/c"}])
+def test_the_stub_and_the_package_agree_on_places(tmp_path, variables):
+    env = {"HOME": str(tmp_path)} | {
+        name: value.format(tmp_path) for name, value in variables.items()
+    }
+    python = places.cache_folder(env) / "current/bin/python"
+    python.parent.mkdir(parents=True)
+    python.write_text('#!/bin/sh\nprintf %s "$4"\n')
+    python.chmod(0o755)
+    assert subprocess.check_output(["/bin/sh", ROOT / "hooks/run"], env=env).decode() == str(
+        places.home_folder(env)
+    )
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        b"\xef\xbb\xbfread_only = true\r\nguard_globs = ['a.md']\r\n",
+        "[orrery]\nRead-Only = 'yes'\nguard_globs = 'a.md'\n".encode("utf-16"),
+        "read_only = True # mine\nguard_globs: [“a.md”]\n".encode(),
+    ],
+    ids=["bom", "utf-16", "not toml"],
+)
+def test_settings_as_people_save_them(tmp_path, data):
+    (tmp_path / "config.toml").write_bytes(data)
+    problems = []
+    assert read_file(tmp_path / "config.toml", problems) == {
+        "read_only": True,
+        "guard_globs": ("a.md",),
+    }
+    assert problems == []
+
+
+def test_a_misspelt_setting_gets_a_suggestion(world):
+    assert "Did you mean `read_only`?" in "".join(_problems(world, "readonly = true"))
+    assert "line 1" in "".join(_problems(world, "what is this"))
+
+
+def _problems(world, text):
+    (world.scope.home / "config.toml").write_text(text)
+    return world.scope.problems
+
+
+def test_eval_reads_prompts_as_people_save_them(shop):
+    cases = [{"text": LOCKFILE_PROMPT, "relevant": "lockfile-before-deploy.md"}, {"text": "thanks"}]
+    file = shop.project / "prompts"
+    for data in (
+        json.dumps(cases, indent=2).encode("utf-16"),
+        "\r\n\r\n".join(map(json.dumps, cases)).encode("utf-8-sig"),
+    ):
+        file.write_bytes(data)
+        assert (
+            shop.run("eval", file).stdout
+            == "found: 100.0% of 1 prompt\nfalse injection: 0.0% of 1 prompt\n"
+        )
+    file.write_text('{"text": "a"}\n{"text": "b", "relevant": ["typo.md"]}')
+    assert "line 2: There is no note called 'typo.md'" in shop.run("eval", file, check=False).stderr
+
+
+def test_what_was_stored_in_format_1_still_opens(world):
+    world.set(staged_expiry_days=100_000)
+    shelf = world.note("kept", "A fact.", on=world.scope.home / "notes").parent
+    for stored in (ROOT / "tests/formats/1").rglob("*.*"):
+        text = stored.read_text("utf-8").replace(
+            "@SHELF@", str(shelf).replace("'", "''" if stored.suffix == ".sql" else "'")
+        )
+        text, name = (
+            text.replace("@PROJECT@", world.scope.key),
+            stored.name.replace("PROJECT", world.scope.key),
+        )
+        if stored.suffix == ".sql":
+            apsw.Connection(str(world.home / f"{stored.stem}.db")).execute(text).fetchall()
+        else:
+            (world.home / stored.parent.name).mkdir(exist_ok=True)
+            (world.home / stored.parent.name / name).write_text(text, "utf-8")
+    assert world.json("map")["notes"][0]["uses"] == 1
+    assert world.json("timeline")["turns"][0]["prompt"] == "what is kept"
+    assert (
+        "An earlier fact."
+        in world.run(
+            "history", "kept", "--show", world.json("history", "kept")["revisions"][0]["revision"]
+        ).stdout
+    )
+    listing = world.json("review")
+    assert "peer review of note" in listing["peer_reviews"][0]
+    world.run("approve", listing["items"][0]["id"])
+    assert "source_ref: stored" in (shelf / "staged.md").read_text()
+
+
+def test_the_versions_agree():
+    assert json.loads((ROOT / "plugin.json").read_text())["version"] == __version__
+    assert f'VERSION = b"{__version__}"' in (ROOT / "hooks/client.py").read_text()
+
+
+def test_every_command_and_setting_is_documented():
+    reference, settings = (
+        (ROOT / f"docs/{name}.md").read_text("utf-8") for name in ("reference", "settings")
+    )
+    commands = [name for name, c in typer.main.get_command(app).commands.items() if not c.hidden]
+    assert [name for name in commands if f"`orrery {name}" not in reference] == []
+    assert [
+        name
+        for name in COMMANDS
+        if f"`/{name}" not in reference or not (ROOT / "skills" / name).is_dir()
+    ] == []
+    documented = dict(re.findall(r"^\| `(\w+)` \| ?(.*?) \|", settings, re.MULTILINE))
+    assert documented == {name: json.dumps(getattr(Settings(), name)).strip('"') for name in FIELDS}
+
+
+def test_the_guide_and_its_skill_are_twins():
+    skill = (
+        (ROOT / "skills/memory_guide/SKILL.md")
+        .read_text("utf-8")
+        .partition("# Working with memory\n")[2]
+    )
+    assert (ROOT / "docs/guide.md").read_text("utf-8").endswith(skill) and skill
