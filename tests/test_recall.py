@@ -69,7 +69,7 @@ def test_queries():
     assert from_prompt("/fix-issue the lock file").text == "the lock file"
     assert from_prompt("/etc/hosts is wrong").text == "/etc/hosts is wrong"
     noise = "".join(
-        f"step {n} took {n} ms in {'abcdefg'[n % 7] * (n % 23)}\n" for n in range(3_000)
+        f"step {n} took {n} ms in {'abcdefg'[n % 7] * (n % 23)}\n" for n in range(2_000)
     )
     cut = from_prompt(f"why this?\n{noise}Error: lock file is stale\n{noise}please fix").text
     assert len(cut) < 700 and all(

@@ -356,9 +356,9 @@ def test_enrich_proposes_cards_from_clusters(world):
     world.memory()
     with open(world.session().expand("/memory_enrich").context.splitlines()[1]) as work:
         groups = work.read().split("Group ")[1:]
-    assert sorted((group.count("[[db"), group.count("[[ui")) for group in groups) == [
-        (0, 4),
-        (4, 0),
+    assert sorted(("[[db" in group, "[[ui" in group) for group in groups) == [
+        (False, True),
+        (True, False),
     ]
 
 

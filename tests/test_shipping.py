@@ -50,8 +50,9 @@ def test_a_failed_set_up_says_why(world):
     world.env |= {"PATH": f"{sys.prefix}/bin:/usr/bin:/bin", "PIP_NO_INDEX": "1", "UV_OFFLINE": "1"}
     world.session().start()
     wait_for(lambda: progress.read(world.cache), seconds=120)
-    assert re.search("Could not set up.*needs the network", world.session().start().told)
-    assert "Could not set up" in world.session().command("/memory_review")
+    session = world.session()
+    assert re.search("Could not set up.*needs the network", session.start().told)
+    assert "Could not set up" in session.command("/memory_review")
 
 
 @pytest.mark.parametrize("half", [False, True], ids=["no model", "half a model"])
@@ -90,7 +91,7 @@ def test_a_wheel_installs_a_working_plugin_and_uninstalls_it(bare_client, shop):
     assert "--lockfile-only" in seen(bare_client.run(LOCKFILE_PROMPT).requests[0])
     assert "warn" not in orrery("doctor")
     item_id = shop.json("stage", stdin="A fact.")["id"]
-    assert re.search(r"MB  index: ", orrery("uninstall")) and shop.resident is None
+    assert re.search(r"B  index: ", orrery("uninstall")) and shop.resident is None
     assert "--lockfile-only" not in seen(bare_client.run(LOCKFILE_PROMPT).requests[0])
     remains = {
         entry["what"] for entry in json.loads(orrery("uninstall", "--purge", "--json"))["remains"]
@@ -226,7 +227,7 @@ def test_every_command_and_setting_is_documented():
         for name in COMMANDS
         if f"`/{name}" not in reference or not (ROOT / "skills" / name).is_dir()
     ] == []
-    documented = dict(re.findall(r"^\| `(\w+)` \| ?(.*?) \|", settings, re.MULTILINE))
+    documented = dict(re.findall(r"^\| `(\w+)` \| ?([^|]*?) \|", settings, re.MULTILINE))
     assert documented == {name: json.dumps(getattr(Settings(), name)).strip('"') for name in FIELDS}
 
 

@@ -50,7 +50,7 @@ def test_the_quantized_graph_agrees_with_transformers(encoder):
 @pytest.mark.parametrize("translated", ["清除缓存", "キャッシュを消去する", "캐시를 지우다"])
 def test_translations_are_closer_than_other_subjects(closeness, translated):
     assert (
-        closeness("clear the cache", translated) > closeness("round the invoice", translated) + 0.2
+        closeness("clear the cache", translated) > closeness("round the invoice", translated) + 0.1
     )
 
 

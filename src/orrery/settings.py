@@ -20,6 +20,7 @@ Count = Annotated[int, Meta(ge=0)]
 
 NO_MODEL = "none"
 _FILE_LIMIT = 100_000
+_QUOTES = "\"'“”‘’"
 
 
 class Settings(msgspec.Struct, frozen=True):
@@ -79,7 +80,7 @@ def _convert(name: str, value: object) -> object:
         if kind is bool:
             value = _SWITCHES.get(value.lower(), value)
         elif name == "guard_globs":
-            parts = (part.strip(" \"'") for part in value.strip("[]").split(","))
+            parts = (part.strip(f" {_QUOTES}") for part in value.strip("[]").split(","))
             value = [part for part in parts if part]
     return msgspec.convert(value, kind, strict=False)
 
@@ -111,7 +112,7 @@ def _by_line(text: str, origin: str, problems: list[str]) -> dict[str, object]:
             values |= tomllib.loads(line.strip())
         except (tomllib.TOMLDecodeError, RecursionError):
             if match := _ASSIGNMENT.fullmatch(line):
-                values[match[1]] = match[2].strip("\"'“”‘’")
+                values[match[1]] = match[2].strip(_QUOTES)
             else:
                 problems.append(f"{origin}: line {number} is not `name = value`. Correct it.")
     return values

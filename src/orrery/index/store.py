@@ -226,14 +226,13 @@ class Store:
         )
         return self.db.rows(sql, _pack(vector), str(list(numbers)))
 
-    def best_start(self, number: int, vector: Vector) -> int | None:
-        """Where in the note's body the passage closest to `vector` begins."""
+    def best_starts(self, number: int, vector: Vector) -> list[int]:
+        """Where in the note's body the few passages closest to `vector` begin, best first."""
         sql = (
             "SELECT start FROM passages WHERE note = ?2 AND start >= 0 AND whole NOT NULL "
-            f"ORDER BY {_COSINE} DESC LIMIT 1"
+            f"ORDER BY {_COSINE} DESC LIMIT 3"
         )
-        start: int | None = self.db.value(sql, _pack(vector), number)
-        return start
+        return [start for (start,) in self.db.rows(sql, _pack(vector), number)]
 
     def body(self, number: int) -> str:
         return self.db.value("SELECT body FROM bodies WHERE note = ?", number) or ""

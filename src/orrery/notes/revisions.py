@@ -135,6 +135,8 @@ class Revisions:
     def carry(self, old: str, new: str) -> None:
         """Give a moved or renamed note the history of its old path."""
         with self.db.transaction():
+            again = "SELECT revision FROM log WHERE path = ? ORDER BY id DESC LIMIT 1"
+            self.db.write(f"DELETE FROM log WHERE path = ? AND revision = ({again})", new, old)
             self.db.write("UPDATE log SET path = ? WHERE path = ?", new, old)
             self.db.write("UPDATE OR REPLACE accepted SET path = ? WHERE path = ?", new, old)
 

@@ -1,6 +1,5 @@
 """Add to the chosen notes what their reader needs: the passage that matched, and warnings."""
 
-import re
 from collections.abc import Iterable, Mapping
 
 from orrery.notes.links import link_key
@@ -10,18 +9,21 @@ from orrery.recall_core.memory import Memory
 from orrery.recall_core.result import Hit
 from orrery.text.encoder import Vector
 from orrery.text.lexicon import Term
-from orrery.text.passages import passages
+from orrery.text.passages import EMBEDDED_CHARACTERS, sentences
 
 _SHORT_BODY = 300  # always shown from its start
+_PASSAGE = 160
 _WARNING_LIMIT = 3
 
 
-def _start_by_words(body: str, terms: list[Term]) -> int:
-    if not terms:
-        return 0
-    pattern = re.compile("|".join(re.escape(term.text) for term in terms), re.IGNORECASE)
-    spans = passages(body) or [(0, 0)]
-    return max(spans, key=lambda s: len({w.lower() for w in pattern.findall(body, *s)}))[0]
+def _focus(body: str, starts: list[int], terms: list[Term]) -> int:
+    """Of the passages at `starts`, the first with the most of the query's terms."""
+
+    def held(start: int) -> float:
+        passage = body[start : start + _PASSAGE].casefold()
+        return sum(term.weight for term in terms if term.text in passage)
+
+    return max(starts, key=held, default=0)
 
 
 def _was_forgotten(memory: Memory, target: str) -> bool:
@@ -66,10 +68,11 @@ def add_details(memory: Memory, hits: list[Hit], vector: Vector | None, terms: l
     for hit in hits:
         hit.body = corpus.body(hit.row)
         if len(hit.body) > _SHORT_BODY:
-            number, start = corpus.entries[hit.row].id, None
             if vector is not None and hit.breakdown.embedded:
-                start = corpus.store.best_start(number, vector)
-            hit.focus = _start_by_words(hit.body, terms) if start is None else start
+                starts = corpus.store.best_starts(corpus.entries[hit.row].id, vector)
+            else:
+                starts = [start for start, _ in sentences(hit.body[:EMBEDDED_CHARACTERS])]
+            hit.focus = _focus(hit.body, starts, terms)
         if (successor := memory.relations.successors.get(hit.row)) is not None:
             hit.superseded_by = corpus.notes[successor].name
         outdated = [f"may be stale: {item}" for item in stale.get(hit.note.path, [])[:1]]

@@ -36,7 +36,8 @@ class Lifetime:
 
     @property
     def tick(self) -> float:
-        return min(self._idle_seconds / 2, _LONGEST_TICK)
+        quiet = time.monotonic() - self._last_call
+        return min(self._idle_seconds / 2, _LONGEST_TICK, max(quiet, 1))
 
     def note(self, call: Call, pid: int) -> None:
         self._last_call, self._idle_seconds = time.monotonic(), call.scope.settings.idle_seconds

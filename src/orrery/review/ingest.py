@@ -18,7 +18,7 @@ SIZE_LIMIT = 2_000_000
 SECONDS = 20
 _ADDRESS = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://|(?:data|file|javascript|mailto):")
 _TEXT_TYPES = ("application/xhtml+xml", "application/json", "application/xml")
-_NOT_CONTENT = ("script", "style", "noscript", "template", "nav", "footer", "svg", "head")
+_NOT_CONTENT = ("script", "style", "noscript", "template", "nav", "footer", "svg", "title")
 
 
 def _download(url: str) -> tuple[bytes, str, str | None]:
