@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -32,9 +31,9 @@ def folders(data: Path) -> list[Path]:
     return found
 
 
-def working_copy(folder: Path, variant: str, place: Path | None = None) -> Path:
+def working_copy(folder: Path, variant: str) -> Path:
     """The folder's notes, with cues merged into none, all or every second one."""
-    target = place or WORK / "shelves" / variant / folder.name
+    target = WORK / "shelves" / variant / folder.name
     if not target.exists():
         cues = json.loads((folder / "cues.json").read_bytes()) if variant != "plain" else {}
         chosen = sorted(cues)[:: 2 if variant == "half" else 1]
@@ -65,16 +64,6 @@ class Bench:
         for _ in self.stores.library(scope).complete(scope.shelves):
             pass
         return self.stores.memory(scope, now=now)
-
-    def shelf_of(self, notes: Iterable[Path]) -> Path:
-        """A scratch shelf that holds just these notes."""
-        shelf = WORK / "scratch"
-        shutil.rmtree(shelf, ignore_errors=True)
-        shelf.mkdir()
-        for place, note in enumerate(notes):
-            (shelf / str(place)).mkdir()
-            shutil.copy(note, shelf / str(place))
-        return shelf
 
 
 def percent(part: float, whole: float) -> str:

@@ -100,14 +100,13 @@ def deciding_score(sample: Sample, weights: np.ndarray) -> float:
 
 
 def threshold_for(negatives: list[float], rate: float) -> float:
-    """Midway between the last negative let through and the first kept out."""
-    ordered, allowed = sorted(negatives, reverse=True), int(rate * len(negatives))
-    return (ordered[max(allowed - 1, 0)] + ordered[allowed]) / 2
+    """The lowest threshold that lets at most `rate` of the negatives through."""
+    return sorted(negatives, reverse=True)[int(rate * len(negatives))] + 0.002
 
 
 def train(samples: list[Sample]) -> tuple[np.ndarray, float]:
     """The weights, and the lowest threshold that keeps every variant within FALSE_RATE."""
-    weights = _weights(samples)
+    weights = _weights(samples).round(3)
     negatives = [s for s in samples if not (s.positive or s.is_control)]
     by_variant = (
         [deciding_score(s, weights) for s in negatives if s.variant == v] for v in VARIANTS
@@ -150,7 +149,7 @@ def main() -> None:
         samples = collect(bench, options.data, model=model)
         report(mode, samples)
         weights, threshold = train(samples)
-        named = dict(zip(names, weights.round(3).tolist(), strict=True))
+        named = dict(zip(names, weights.tolist(), strict=True))
         fits[mode] = gate.Fit(named, round(threshold, 3))
     text = msgspec.json.format(msgspec.json.encode(fits)) + b"\n"
     print(text.decode())

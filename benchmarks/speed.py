@@ -207,12 +207,15 @@ def measure(data: Path, rival: str | None, long_run: int) -> list[Row]:
     return rows
 
 
-def main() -> None:
+def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--rival", metavar="PYTHON", help="an interpreter that has mempalace")
     parser.add_argument("--long-run", type=int, default=10_000, metavar="PROMPTS")
-    options = parser.parse_args()
+    return parser.parse_args()
+
+
+def report(options: argparse.Namespace) -> None:
     try:
         table(
             ["Measure", "Target", "Result"], measure(options.data, options.rival, options.long_run)
@@ -222,4 +225,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    report(parse_arguments())

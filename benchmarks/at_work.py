@@ -1,0 +1,56 @@
+"""Recall between prompts, on benchmarks/cases: `scripts/bench at_work`."""
+
+from collections.abc import Callable
+from typing import Any
+
+from bench import CASES, Bench, percent, read_lines, table
+
+from orrery.recall_core.by_file import recall_for_file
+from orrery.recall_core.memory import Memory
+from orrery.recall_core.query import from_failure, from_prompt
+from orrery.recall_core.result import Recall
+from orrery.recall_core.slots import Context, recall
+
+Case = dict[str, Any]
+
+
+def measure(memory: Memory, cases: list[Case], run: Callable[[Case], Recall]) -> list[str]:
+    found, false = [], []
+    for case in cases:
+        shown = {hit.row for hit in run(case).hits()}
+        relevant, acceptable = (
+            {*map(memory.find, case[key])} for key in ("relevant", "acceptable")
+        )
+        if relevant:
+            found.append(bool(shown & relevant))
+        else:
+            false.append(bool(shown - acceptable))
+    return [f"{sum(hits)}/{len(hits)} ({percent(sum(hits), len(hits))})" for hits in (found, false)]
+
+
+def report(bench: Bench) -> None:
+    memory, single = bench.memory(CASES / "notes"), Context(single=True)
+    ways: dict[str, tuple[str, Callable[[Case], Recall]]] = {
+        "A failed command": (
+            "failures",
+            lambda c: recall(memory, from_failure(c["command"], c["error"]), single),
+        ),
+        "A file's first edit": ("edits", lambda c: recall_for_file(memory, c["file"], single)),
+        "A short prompt, with the previous one": (
+            "followups",
+            lambda c: recall(memory, from_prompt(c["text"], c["previous"]), Context()),
+        ),
+        "The same, alone": (
+            "followups",
+            lambda c: recall(memory, from_prompt(c["text"]), Context()),
+        ),
+    }
+    rows = [
+        [label, *measure(memory, read_lines(CASES / f"{file}.jsonl"), run)]
+        for label, (file, run) in ways.items()
+    ]
+    table(["Moment", "Found", "False injection"], rows)
+
+
+if __name__ == "__main__":
+    report(Bench())

@@ -1,0 +1,114 @@
+"""Found and false injection through the hook's own code: `scripts/bench quality DATA`."""
+
+import argparse
+import random
+import shutil
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+from bench import CASES, VARIANTS, WORK, Bench, folders, percent, read_lines, table, working_copy
+
+from orrery.observe.evaluation import Case, evaluate, read_cases
+from orrery.recall_core.memory import Memory
+
+SMALL_SHELVES = 12  # drawn for each folder and size
+
+
+def tally(runs: Iterable[tuple[Memory, list[Case]]]) -> tuple[str, str]:
+    total: Counter[str] = Counter()
+    for memory, cases in runs:
+        data = evaluate(memory, cases)
+        total.update({key: data[key] for key in ("positives", "negatives")})
+        total.update({key: len(data[key]) for key in ("misses", "false_injections")})
+    found = percent(total["positives"] - total["misses"], total["positives"])
+    return found, percent(total["false_injections"], total["negatives"])
+
+
+def cases_on(memory: Memory, folder: Path, place: Path) -> list[Case]:
+    """The folder's prompts, for a shelf that has some or all of its notes under `place`."""
+    row_of = memory.corpus.row_of
+
+    def rows(names: list[str]) -> frozenset[int]:
+        return frozenset(row_of[path] for name in names if (path := str(place / name)) in row_of)
+
+    lines = read_lines(folder / "prompts.jsonl")
+    kept = (line for line in lines if rows(line["relevant"]) or not line["relevant"])
+    return [Case(line["text"], rows(line["relevant"]), rows(line["acceptable"])) for line in kept]
+
+
+def own_shelves(
+    bench: Bench, chosen: list[Path], variant: str, **settings: object
+) -> tuple[str, str]:
+    memories = ((bench.memory(working_copy(f, variant), **settings), f) for f in chosen)
+    return tally((memory, read_cases(memory, f / "prompts.jsonl")) for memory, f in memories)
+
+
+def merged(bench: Bench, data: Path, variant: str, chosen: list[Path]) -> tuple[str, str]:
+    shelf = WORK / "shelves" / variant
+    for folder in folders(data):
+        working_copy(folder, variant)
+    memory = bench.memory(shelf)
+    return tally((memory, cases_on(memory, folder, shelf / folder.name)) for folder in chosen)
+
+
+def small_shelves(
+    bench: Bench, data: Path, variant: str, size: int
+) -> Iterable[tuple[Memory, list[Case]]]:
+    """Each is drawn around one prompt's note; a sample of the folder's negatives goes with it."""
+    rng, shelf = random.Random(size), WORK / "shelves/small"
+    for folder in folders(data):
+        source = working_copy(folder, variant)
+        names = sorted(
+            str(p.relative_to(source)) for p in source.rglob("*.md") if p.name != "MEMORY.md"
+        )
+        targets = [
+            line["relevant"][0] for line in read_lines(folder / "prompts.jsonl") if line["relevant"]
+        ]
+        for target in rng.sample(targets, SMALL_SHELVES):
+            shutil.rmtree(shelf, ignore_errors=True)
+            for name in list(dict.fromkeys([target, *rng.sample(names, size)]))[:size]:
+                (shelf / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(source / name, shelf / name)
+            memory = bench.memory(shelf)
+            cases = cases_on(memory, folder, shelf)
+            yield memory, [c for c in cases if c.relevant or rng.random() < 0.25]
+
+
+def report(bench: Bench, data: Path) -> None:
+    every, pair = folders(data), ("plain", "cues")
+    rows = [["Each folder its own shelf", *(c for v in pair for c in own_shelves(bench, every, v))]]
+    rows += [
+        [f"`{f.name}` alone", *(c for v in pair for c in own_shelves(bench, [f], v))] for f in every
+    ]
+    rows.append(
+        ["Keywords only", *(c for v in pair for c in own_shelves(bench, every, v, model="none"))]
+    )
+    rows.append(
+        ["All folders on one shelf", *(c for v in pair for c in merged(bench, data, v, every))]
+    )
+    rows += [
+        [f"`{f.name}` on that shelf", *(c for v in pair for c in merged(bench, data, v, [f]))]
+        for f in every
+    ]
+    rows += [
+        [
+            f"Shelves of {size}",
+            *(c for v in pair for c in tally(small_shelves(bench, data, v, size))),
+        ]
+        for size in (1, 3, 10)
+    ]
+    table(["Shelf", "Found", "False", "Found, cues", "False, cues"], rows)
+    memory = bench.memory(CASES / "notes")
+    unseen = tally([(memory, read_cases(memory, CASES / "prompts.jsonl"))])
+    half = own_shelves(bench, every, VARIANTS[2])
+    table(
+        ["Shelf", "Found", "False"],
+        [["Half the notes have cues", *half], ["`benchmarks/cases`", *unseen]],
+    )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    report(Bench(), parser.parse_args().data)

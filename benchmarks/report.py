@@ -1,0 +1,27 @@
+"""Every table of docs/benchmarks.md, and its curve: `scripts/bench report DATA [--rival PYTHON]`."""
+
+import runpy
+import sys
+from pathlib import Path
+
+import at_work
+import curve
+import fit_gate
+import quality
+import replay
+import speed
+from bench import ROOT, Bench
+
+if __name__ == "__main__":
+    options = speed.parse_arguments()
+    bench = Bench()
+    quality.report(bench, options.data)
+    samples = fit_gate.collect(bench, options.data)
+    fit_gate.report("Shelf", samples)
+    curve.draw(samples, ROOT / "docs/curve.svg")
+    at_work.report(bench)
+    bench.stores.close()
+    replay.report(options.data)
+    sys.argv[1:] = [str(options.data)]
+    runpy.run_path(str(Path(__file__).with_name("review.py")), run_name="__main__")
+    speed.report(options)
