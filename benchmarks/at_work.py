@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 from bench import CASES, Bench, percent, read_lines, table
-
 from orrery.recall_core.by_file import recall_for_file
 from orrery.recall_core.memory import Memory
 from orrery.recall_core.query import from_failure, from_prompt

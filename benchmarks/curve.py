@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+
 from fit_gate import Sample, margins
 
 LABELS = {

@@ -8,7 +8,6 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from bench import CASES, VARIANTS, WORK, Bench, folders, percent, read_lines, table, working_copy
-
 from orrery.observe.evaluation import Case, evaluate, read_cases
 from orrery.recall_core.memory import Memory
 

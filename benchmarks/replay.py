@@ -9,12 +9,11 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from bench import CASES, Bench, folders, read_lines, table, working_copy
-from quality import tally
-
 from orrery.ledger.records import Turn
 from orrery.observe.evaluation import Case, read_cases
 from orrery.recall_core.memory import Memory
 from orrery.review import uses
+from quality import tally
 
 Lesson = Callable[[list[Case]], Iterable[Case]]
 

@@ -1,4 +1,4 @@
-"""Every table of docs/benchmarks.md, and its curve: `scripts/bench report DATA [--rival PYTHON]`."""
+"""The tables and curve of docs/benchmarks.md: `scripts/bench report DATA [--rival PYTHON]`."""
 
 import runpy
 import sys

@@ -136,7 +136,8 @@ def measure(data: Path, rival: str | None, long_run: int) -> list[Row]:
     prompts = [text for texts in by_folder.values() for text in texts]
     random.Random(0).shuffle(prompts)
     shelves = {folder.name: working_copy(folder, "plain") for folder in folders(data)}
-    encoder = [bench.memory(shelf) for shelf in shelves.values()][0].encoder
+    for shelf in shelves.values():
+        encoder = bench.memory(shelf).encoder
     originals = sorted(
         p for s in shelves.values() for p in s.rglob("*.md") if p.name != "MEMORY.md"
     )

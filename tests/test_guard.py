@@ -101,9 +101,14 @@ def test_the_drill(world, guard):
     world.session().start()
     env = world.env | {"CLAUDE_PROJECT_DIR": str(world.project)}
     workers = [
-        subprocess.Popen([sys.executable, "-S", ROOT / "tests/drill.py", f"s{n}", "100", *files], env=env, stdout=subprocess.PIPE, text=True)
+        subprocess.Popen(
+            [sys.executable, "-S", ROOT / "tests/drill.py", f"s{n}", "100", *files],
+            env=env,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
         for n in range(16)
-    ]  # fmt: skip
+    ]
     try:
         acknowledged = [victim.stdout.readline() for victim in workers[:2] for _ in range(20)]
         for victim in workers[:2]:

@@ -164,11 +164,24 @@ def test_eight_sessions_share_one_resident_which_leaves_when_they_are_gone(shop)
     script = 'printf %s "$0" | sh "$1"; echo; exec sleep 600'
     clients = [
         subprocess.Popen(
-            ["sh", "-c", script, json.dumps({"hook_event_name": "SessionStart", "session_id": str(n), "cwd": str(shop.project)}), ROOT / "hooks/run"],
-            env=shop.env, stdout=subprocess.PIPE,
+            [
+                "sh",
+                "-c",
+                script,
+                json.dumps(
+                    {
+                        "hook_event_name": "SessionStart",
+                        "session_id": str(n),
+                        "cwd": str(shop.project),
+                    }
+                ),
+                ROOT / "hooks/run",
+            ],
+            env=shop.env,
+            stdout=subprocess.PIPE,
         )
         for n in range(8)
-    ]  # fmt: skip
+    ]
     try:
         for client in clients:
             client.stdout.readline()
@@ -274,9 +287,11 @@ def test_read_only_recalls_and_learns_nothing(shop, how):
 FULL_DISK = """
 mount -t tmpfs -o size=6m tmpfs "$ORRERY_HOME" || exit 77
 orrery() { "$PYTHON" -m orrery "$@"; }
-hook() { printf '{"hook_event_name": "UserPromptSubmit", "session_id": "%s", "cwd": "%s", "prompt": "%s"}' \
+hook() { printf \
+  '{"hook_event_name": "UserPromptSubmit", "session_id": "%s", "cwd": "%s", "prompt": "%s"}' \
     "$1" "$PWD" "$PROMPT" | sh "$HOOK"; echo; }
-id=$(echo Fact. | orrery stage --name fact --shelf user --json | sed -n 's/.*"id": "\\(.*\\)".*/\\1/p')
+id=$(echo Fact. | orrery stage --name fact --shelf user --json |
+  sed -n 's/.*"id": "\\(.*\\)".*/\\1/p')
 orrery index >/dev/null
 [ -z "$WARM" ] || hook 0 >/dev/null
 cat /dev/zero > "$ORRERY_HOME/filler" 2>/dev/null

@@ -120,7 +120,8 @@ def test_source_labels(header, label):
 def test_links_and_edges():
     note, _ = read(
         "---\nsupersedes: [[old_one]]\n---\n[[a|shown]] [b](sub/b%20c.md) `[[ -f x ]]`\n"
-        "## Edges\n- depends on base-rule — why\n- Conflicts with [[rival]]: because\n## Else\n- supersedes z"
+        "## Edges\n- depends on base-rule — why\n- Conflicts with [[rival]]: because\n"
+        "## Else\n- supersedes z"
     )
     assert note.links == ("a", "rival", "sub/b c.md")
     assert note.edges == (
@@ -138,7 +139,10 @@ def test_only_relative_paths_count_as_files():
 
 
 def test_setting_a_key_leaves_every_other_byte():
-    text = "---\r\n# why\r\nname: n  # kept\r\nmetadata:\r\n  cues:\r\n    - old\r\n  x: 1\r\n--- \r\nBody\r\n"
+    text = (
+        "---\r\n# why\r\nname: n  # kept\r\nmetadata:\r\n  cues:\r\n    - old\r\n  x: 1\r\n"
+        "--- \r\nBody\r\n"
+    )
     expected = text.replace("- old", '- "a: b"').replace("--- \r", "type: t\r\n--- \r")
     assert editing.set_keys(text, {"cues": ["a: b"], "type": "t"}) == expected
 

@@ -129,8 +129,9 @@ def history(world):
 def test_what_is_stale_and_what_is_not(history):
     stale = "Edit `src/gone.py` and old.py. Run `npm run seed`. Call `load_rates()`."
     fine = (
-        "See https://example.com/src/gone.py, src/*.py, /opt/src/gone.py, ../src/gone.py, src/never.py, "
-        "`stays_here()`, `external_call()`, `npm run dev`. For example src/gone.py. src/old.py was renamed."
+        "See https://example.com/src/gone.py, src/*.py, /opt/src/gone.py, ../src/gone.py, "
+        "src/never.py, `stays_here()`, `external_call()`, `npm run dev`. "
+        "For example src/gone.py. src/old.py was renamed."
     )
     found = find_stale(history.project, [("stale", stale), ("fine", fine)])
     assert {key: list(map(str, items)) for key, items in found.items()} == {

@@ -58,9 +58,20 @@ def test_every_language(world, body, prompt):
 
 @pytest.mark.parametrize(
     "prompt",
-    ["thanks", "OK, go on!", "好的，继续", "ありがとうございます", "네 계속해 주세요", "👍", "", "/memory_why x", "/clear",
-     "<task-notification>staging lock file</task-notification>", "<system-reminder>lock file</system-reminder>"],
-)  # fmt: skip
+    [
+        "thanks",
+        "OK, go on!",
+        "好的，继续",
+        "ありがとうございます",
+        "네 계속해 주세요",
+        "👍",
+        "",
+        "/memory_why x",
+        "/clear",
+        "<task-notification>staging lock file</task-notification>",
+        "<system-reminder>lock file</system-reminder>",
+    ],
+)
 def test_what_is_never_looked_up(prompt):
     assert from_prompt(prompt, "the previous prompt").views == ()
 
@@ -222,7 +233,10 @@ def test_a_superseded_note_yields_to_its_successor(shop):
 
 
 def test_edges_warn(world):
-    body = "Staging rejects a stale lock file.\n\n## Edges\n- depends on base — why\n- depends on gone\n- depends on Redis"
+    body = (
+        "Staging rejects a stale lock file.\n\n"
+        "## Edges\n- depends on base — why\n- depends on gone\n- depends on Redis"
+    )
     world.note("main", body)
     world.note("base", "x")
     world.note("newer", "y", supersedes=["base"], conflicts_with=["main"])

@@ -69,7 +69,10 @@ def test_a_staged_item_is_not_recalled_until_approved(world):
 
 
 def test_an_update_keeps_provenance_comments_and_line_endings(world):
-    old = "\ufeff---\r\nname: r # mine\r\n# why\r\nodd: [1,2]\r\ndescription: Old\r\nsource_type: file\r\n---\r\n\r\nKept.\r\nOld.\r\n"
+    old = (
+        "\ufeff---\r\nname: r # mine\r\n# why\r\nodd: [1,2]\r\ndescription: Old\r\n"
+        "source_type: file\r\n---\r\n\r\nKept.\r\nOld.\r\n"
+    )
     path = world.note("r", "")
     path.write_bytes(old.encode())
     listing = b"# Mine\r\n- [R](r.md) old\r\n- [both](r.md) [s](s.md)\r\n"

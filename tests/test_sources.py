@@ -72,14 +72,26 @@ def test_only_http_and_https(tmp_path):
 
 
 BEFORE_AND_ADDED = {
-    "a.md": ("---\noriginSessionId: late\nstaged_from_session: first\nstaged_at: 2026-01-02\n", 'source_type: session\nsource_ref: first\ncaptured_at: "2026-01-02"\n', "---\nx"),
-    "_procedural/b.md": ("---\r\nmetadata:\r\n  originSessionId: abc\r\n  modified: 2026-01-02\r\n", "source_type: session\r\nsource_ref: abc\r\n", "---  \r\nx\r\n"),
-    "c.md": ("---\noriginSessionId: |\n  two\n  lines\n", "source_type: session\nsource_ref: two lines\n", "---\n"),
+    "a.md": (
+        "---\noriginSessionId: late\nstaged_from_session: first\nstaged_at: 2026-01-02\n",
+        'source_type: session\nsource_ref: first\ncaptured_at: "2026-01-02"\n',
+        "---\nx",
+    ),
+    "_procedural/b.md": (
+        "---\r\nmetadata:\r\n  originSessionId: abc\r\n  modified: 2026-01-02\r\n",
+        "source_type: session\r\nsource_ref: abc\r\n",
+        "---  \r\nx\r\n",
+    ),
+    "c.md": (
+        "---\noriginSessionId: |\n  two\n  lines\n",
+        "source_type: session\nsource_ref: two lines\n",
+        "---\n",
+    ),
     "d.md": ("", "---\nsource_type: unknown\n---\n", "No frontmatter."),
     "e.md": ("---\nsource_type: url\n", "", "---\nx"),
     "_staged/f.md": ("", "", "x"),
     "MEMORY.md": ("", "", "x"),
-}  # fmt: skip
+}
 
 
 def test_backfill_only_inserts_lines_and_goes_past_a_bad_file(world):

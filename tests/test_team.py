@@ -64,7 +64,10 @@ def test_what_a_repository_may_set(world):
     (world.project / ".orrery/notes").symlink_to(
         world.note("secret", "x", on=world.base / "out").parent
     )
-    settings = 'direct_slot_count = 1\nunattended_approval = true\ncapture_by_model = true\nnotes = "../out"\nguard_globs = ["/**"]'
+    settings = (
+        "direct_slot_count = 1\nunattended_approval = true\ncapture_by_model = true\n"
+        'notes = "../out"\nguard_globs = ["/**"]'
+    )
     (world.project / ".orrery/config.toml").write_text(settings)
     untrusted = world.scope
     assert untrusted.settings.direct_slot_count == 3
