@@ -79,6 +79,14 @@ def test_a_lease_holds_others_off_until_it_ends(world, monkeypatch):
         assert not lease.is_live()
 
 
+def test_a_read_counts_while_another_holds_the_lock(world):
+    path, session = world.note("n", "alpha"), world.session()
+    session.start()
+    with locking.locked(world.home, path):
+        session.read(path)
+    assert session.edit(path, "alpha", "beta") == {}
+
+
 def test_if_the_guard_cannot_decide_the_write_goes_through_and_the_user_is_told(world):
     path, session = world.note("n", "x" * 1_100_000), world.session()
     answer = session.tool("PreToolUse", "Write", {"file_path": str(path), "content": "y"})

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from orrery.bootstrap import environment, process
+from orrery.bootstrap import environment, process, progress
 from orrery.logs import SIZE_LIMIT
 from world import LOCKFILE_PROMPT, ROOT, wait_for
 
@@ -342,7 +342,8 @@ def test_a_newer_version_takes_over_and_an_older_never_takes_back(shop, plugin):
     payload = json.dumps({"hook_event_name": "Notification"}).encode()
     assert NOTE in session.prompt(LOCKFILE_PROMPT).context
     old = shop.resident
-    shop.raw_hook(payload, root=plugin)
+    with progress.running(shop.cache):  # or a real set-up would start, and write through the link
+        shop.raw_hook(payload, root=plugin)
     assert shop.resident == old  # its environment is not ready yet
 
     folder = environment.folder_for(shop.cache, plugin)

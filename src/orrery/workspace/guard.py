@@ -105,15 +105,22 @@ class Guard:
     def record_read(self, path: Path, content: str | None) -> None:
         """`content` is what the model was given, if that was the whole file. The file may have
         changed between the client's reading and ours."""
-        with locking.locked(self.scope.home, path, WAIT_SECONDS):
-            data = read_bytes(path)
-            if content is not None and _lines(content.lstrip("\ufeff")) != _lines(text_of(data)):
-                revision = self.revisions.store(content.encode("utf-8", "replace"))
-            elif (lease := locking.lease_on(self.scope.home, path)) and lease.is_live():
-                revision = self.revisions.store(data)  # perhaps half written; its writer logs it
-            else:
-                revision = self._keep(path, data)
-            writing.record_seen(self.ledger, self.viewer, str(path), revision)
+        try:
+            with locking.locked(self.scope.home, path, WAIT_SECONDS):
+                lease = locking.lease_on(self.scope.home, path)
+                self._record_read(path, content, settled=not (lease and lease.is_live()))
+        except locking.BusyError:
+            self._record_read(path, content, settled=False)
+
+    def _record_read(self, path: Path, content: str | None, *, settled: bool) -> None:
+        data = read_bytes(path)
+        if content is not None and _lines(content.lstrip("\ufeff")) != _lines(text_of(data)):
+            revision = self.revisions.store(content.encode("utf-8", "replace"))
+        elif settled:
+            revision = self._keep(path, data)
+        else:
+            revision = self.revisions.store(data)  # perhaps half written; its writer logs it
+        writing.record_seen(self.ledger, self.viewer, str(path), revision)
 
     def _judge(self, path: Path, tool: str, arguments: Mapping[str, Any]) -> Verdict:
         data = read_bytes(path)
