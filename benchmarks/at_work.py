@@ -32,7 +32,7 @@ def report(bench: Bench) -> None:
     ways: dict[str, tuple[str, Callable[[Case], Recall]]] = {
         "A failed command": (
             "failures",
-            lambda c: recall(memory, from_failure(c["command"], c["error"]), single),
+            lambda c: recall(memory, from_failure(c["error"]), single),
         ),
         "A file's first edit": ("edits", lambda c: recall_for_file(memory, c["file"], single)),
         "A short prompt, with the previous one": (

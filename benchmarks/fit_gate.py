@@ -41,7 +41,7 @@ def _sample(memory: Memory, case: Case, folder: str, variant: str) -> Sample:
     query = from_prompt(case.text)
     found = measure(memory, query.text)
     full = memory.encoder is not None
-    features = found.full_features(found.best, found.centre) if full else found.keyword_features()
+    features = found.full_features() if full else found.keyword_features()
     rows = found.rows if query.views else found.rows[:0]
     length = len(found.embedding.tokens) if found.embedding else 0
     return Sample(

@@ -101,7 +101,7 @@ def test_passages_cover_the_text_in_order(whole):
 
 @given(text, st.integers(1, 300))
 def test_a_query_is_bounded(piece, times):
-    for query in (from_prompt(piece * times), from_failure(piece, piece * times)):
+    for query in (from_prompt(piece * times), from_failure(piece * times)):
         assert width(query.text) < 1_400
 
 

@@ -86,9 +86,7 @@ def test_queries():
     assert len(cut) < 700 and all(
         part in cut for part in ("why this?", "lock file is stale", "please fix")
     )
-    assert (
-        from_failure("make", f"Exit code 2\n{noise}fatal: no disk").text == "make\nfatal: no disk"
-    )
+    assert from_failure(f"Exit code 2\n{noise}fatal: no /var/lib/disk").text == "fatal: no disk"
     assert len(from_conversation([str(n) * 500 for n in range(9)]).text) <= 1_200
     assert from_conversation(list("abcde")).text == "b\nc\nd\ne"
 

@@ -50,7 +50,7 @@ def on_failure(call: Call) -> None:
     if call.scope.settings.recall_on_failure and not (
         is_own_file or call.request.payload.get("is_interrupt")
     ):
-        query = from_failure(str(call.arguments.get("command") or call.tool), call.text("error"))
+        query = from_failure(call.text("error"))
         _deliver(call, recall(call.memory, query, delivery.context_of(call, single=True)))
 
 

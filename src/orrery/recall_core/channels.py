@@ -60,9 +60,9 @@ class Measures:
     def words(self) -> Numbers:
         return np.log1p(self.keywords.bm25[self.rows] * self.keywords.scale)
 
-    def full_features(self, best: Numbers, centre: Numbers) -> Numbers:
+    def full_features(self) -> Numbers:
         ones = np.ones(len(self.rows))
-        own = np.array([best - _MIDDLE, centre - _MIDDLE, ones])
+        own = np.array([self.best - _MIDDLE, self.centre - _MIDDLE, ones])
         shared = [self.tokens, self.words, self.cross, ones * self.question]
         return np.array([*shared, *own * ~self.cued, *own * self.cued]).T
 

@@ -110,17 +110,17 @@ class Memory:
     def displacement(
         self, rows: list[int], vector: Vector
     ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """For each row, the share by which it has moved, and that share times the closeness
-        of `vector` to where it has moved."""
+        """For each row, the share by which it has moved, and the closeness of `vector` to
+        the prompts that moved it."""
         assert self.encoder
-        shares, pulls = np.zeros(len(rows)), np.zeros(len(rows))
+        shares, likeness = np.zeros(len(rows)), np.zeros(len(rows))
         for at, row in enumerate(rows):
             if (pull := self.field.pulls.get(row)) is not None:
                 body = self.field.bodies[row]
                 weight = sum(weight for _, weight in body.pulls)
                 shares[at] = weight * body.pull_at(self.now)
-                pulls[at] = shares[at] * self.encoder.closeness(float(pull @ vector) / weight)
-        return shares, pulls
+                likeness[at] = self.encoder.closeness(float(pull @ vector) / weight)
+        return shares, likeness
 
     def drawn_toward(self, vector: Vector) -> list[int]:
         pulls = dict(self.field.pulls)

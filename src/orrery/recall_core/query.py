@@ -35,6 +35,7 @@ _TROUBLE = re.compile(
     r"|no such|invalid|timed? ?out|missing|ERR[_!]|错误|錯誤|失败|失敗|エラー|오류|실패",
     re.IGNORECASE,
 )
+_FOLDERS = re.compile(r"[\w.@~-]*/", re.ASCII)
 _STACK_FRAME = re.compile(r"""^\s*(?:at |File "|#\d+ |\d+: +0x)""")
 
 
@@ -127,12 +128,13 @@ def from_prompt(prompt: str, previous: str = "") -> Query:
     return Query(tuple(views))
 
 
-def from_failure(command: str, error: str) -> Query:
+def from_failure(error: str) -> Query:
+    """The complaint alone. The command and the folders name a field of work, not what went wrong,
+    and would bring any note on that field."""
     output = re.sub(r"\x1b\[[0-9;]*[A-Za-z]|^Exit code \d+", "", _bounded(error)).strip()
     if not output:
         return Query(skipped="the failure printed nothing")
-    text = f"{command.strip()[:100]}\n{_informative(output, 400, ends=False)}"
-    return Query((View(text.strip()),))
+    return literal(_FOLDERS.sub("", _informative(output, 400, ends=False)))
 
 
 def from_conversation(prompts: Sequence[str]) -> Query:

@@ -7,13 +7,15 @@ import numpy as np
 
 from orrery.field.dynamics import nudge
 from orrery.recall_core import gate
-from orrery.recall_core.channels import SHORTLIST, Measures, measure
+from orrery.recall_core.channels import SHORTLIST, Measures, Numbers, measure
 from orrery.recall_core.memory import Memory
 from orrery.recall_core.query import Query, View
 from orrery.recall_core.result import Breakdown, Hit
 from orrery.text.encoder import Vector
 
 NO_MATCH = -20.0
+_LENSING_GAIN = 25.0  # log-odds for a unit of closeness; about what the gate gives a cue
+_LENSING_LIKENESS = 0.5  # prompts on different matters are seldom this close
 
 
 @dataclass
@@ -40,16 +42,15 @@ def unmatched(memory: Memory, row: int) -> Hit:
     return Hit(row, memory.corpus.notes[row], memory.corpus.shelves[row].kind, breakdown)
 
 
-def _lensed(memory: Memory, found: Measures, handicap: float) -> dict[int, tuple[float, float]]:
+def _lensed(memory: Memory, found: Measures, margins: Numbers) -> dict[int, tuple[float, float]]:
     if not (found.embedding and memory.encoder and memory.field.bodies):
         return {}
-    shares, pulls = memory.displacement(found.rows.tolist(), found.embedding.vector)
-    # The note's place, moved toward the prompts for which it was used.
-    best, centre = ((1 - shares) * own + pulls for own in (found.best, found.centre))
-    margins = memory.gate.full(found.full_features(best, centre)) - handicap
-    gaps = np.clip(best, 0, 1) - np.clip(found.best, 0, 1)
-    moved = np.flatnonzero(found.embedded & (shares > 0))
-    return {int(found.rows[at]): (float(margins[at]), float(gaps[at])) for at in moved}
+    shares, likeness = memory.displacement(found.rows.tolist(), found.embedding.vector)
+    # How much closer the note is, once moved toward the prompts for which it was used.
+    gaps = shares * (likeness.clip(0, 1) - found.best.clip(0, 1))
+    lifted = margins + _LENSING_GAIN * gaps
+    moved = np.flatnonzero(found.embedded & (likeness >= _LENSING_LIKENESS))
+    return {int(found.rows[at]): (float(lifted[at]), float(gaps[at])) for at in moved}
 
 
 def _score_view(memory: Memory, view: View, also: Collection[int], shortlist: int) -> Scoring:
@@ -57,7 +58,7 @@ def _score_view(memory: Memory, view: View, also: Collection[int], shortlist: in
     length = len(found.embedding.tokens) if found.embedding else 0
     strictness = view.handicap + memory.scope.settings.strictness
     handicap = gate.handicap(len(memory.corpus), length) + strictness
-    margins = memory.gate.full(found.full_features(found.best, found.centre)) - handicap
+    margins = memory.gate.full(found.full_features()) - handicap
     if not found.embedded.all():
         by_words = memory.gate.keyword(found.keyword_features())
         by_words -= gate.handicap(len(memory.corpus), 0) + strictness
@@ -70,7 +71,7 @@ def _score_view(memory: Memory, view: View, also: Collection[int], shortlist: in
         why.margin, why.closeness, why.embedded = margin, closeness, embedded
         why.by_cue, why.keyword = cued and embedded, found.keywords.share(row)
         why.bm25 = float(found.keywords.bm25[row])
-    return Scoring(hits, _lensed(memory, found, handicap), found)
+    return Scoring(hits, _lensed(memory, found, margins), found)
 
 
 def score(
