@@ -227,6 +227,7 @@ def test_two_sessions_editing_in_step_lose_no_acknowledged_edit(client, world):
 @pytest.mark.parametrize("background", [False, True])
 def test_a_peer_review_goes_from_request_to_the_authors_prompt(client, world, background):
     world.note("keys", "This note is private: the staging key is in the vault.")
+    (world.project / "CLAUDE.md").write_text("HOUSE-RULES")
     request = client.run("/memory_peer_review request keys")
     marker = re.search(r"orrery-peer-review r\w{4}", seen(request.requests[0]))[0]
     replies = [
@@ -238,7 +239,7 @@ def test_a_peer_review_goes_from_request_to_the_authors_prompt(client, world, ba
     run = client.run("ok", replies, resume=request.session_id)
     [briefed] = [seen(r) for r in run.requests if "Is the text refuted" in seen(r)]
     assert "the staging key is in the vault" in briefed
-    assert "MY-REASONING" not in briefed
+    assert "MY-REASONING" not in briefed and "HOUSE-RULES" not in briefed
     later = client.run("ok", resume=request.session_id)
     assert "> The word private is doubtful." in seen(later.requests[0])
 

@@ -271,7 +271,7 @@ def test_a_request_is_staged_once_at_the_end_of_the_turn(world, prompt):
     [item] = waiting(world)
     assert f"/memory_approve {item.id}" in told and item.provenance.source_ref == session.id
     session.prompt(prompt)
-    assert session.stop() == {}
+    assert f"already staged as {item.id}" in session.stop().told and waiting(world) == [item]
 
 
 def test_capture_skips_what_the_turn_saved_and_what_was_recalled(world):
@@ -381,6 +381,69 @@ def test_forget_history_restore_and_purge(world):
     assert world.holds("marmalad") == world.holds("rounding") == [] and not path.exists()
     with pytest.raises(OrreryError, match="no note called"):
         housekeeping.history(world.memory(), "rounding")
+
+
+def test_purge_reaches_what_was_kept_of_a_note_before_it_moved(world):
+    session, item = world.session(), staged(world, body="The marmalade wording of it.")
+    session.command(f"/memory_peer_review request {item.id} --session")
+    approve(world, item)
+    assert "marmalade" in session.prompt("how invoices round").context
+    session.read(world.shelf / "rounding.md")
+    session.command("/memory_peer_review request rounding --session")
+    world.run("reject", staged(world, body="More marmalade, refused.", update="rounding").id)
+    world.run("move", "rounding", "user")
+    world.run("forget", "rounding", "--purge")
+    assert world.holds("marmalad") == world.holds("rounding") == []
+
+
+@pytest.mark.parametrize(
+    "secret",
+    ["password: devpass123X", "-----BEGIN PRIVATE KEY-----\nMIIabc\n-----END PRIVATE KEY-----"],
+)
+def test_an_update_leaves_the_secret_that_a_note_already_had(world, secret):
+    path = world.note("keys", f"{secret}\nPort is 80.")
+    before, item = (
+        path.read_text(),
+        staged(world, "", f"{secret}\nPort is 81.", description="", update="keys"),
+    )
+    assert secret not in item.body
+    approve(world, item)
+    assert f"\n{secret}\nPort is 81.\n" in path.read_text() != before
+
+
+def test_approving_as_an_update_shows_what_it_replaced_and_adds_no_second_line(world):
+    path = world.note("deploy", "Deploy on Tuesdays.\nRoll back with make undo.")
+    listing, before = "- [Deploy](deploy.md); see [keys](keys.md)\n", path.read_text()
+    (world.shelf / "MEMORY.md").write_text(listing)
+    message = approve(world, staged(world, body="Tuesdays only."), update="deploy").message
+    assert "-Roll back with make undo." in message
+    assert (world.shelf / "MEMORY.md").read_text() == listing
+    world.run(*message.split("`")[1].split()[1:])
+    assert path.read_text() == before
+
+
+def test_a_file_that_cannot_be_staged_stays_without_its_secret(world):
+    bad = world.note("bad", TOKEN, on=world.shelf / "_staged", update="nope")
+    world.note("good", FACT, on=bad.parent)
+    assert "was not staged" in world.session().start().told
+    assert "[redacted]" in bad.read_text() and TOKEN not in bad.read_text()
+    assert [item.provenance.source_type for item in waiting(world)] == ["session"]
+
+
+@pytest.mark.parametrize("header", ["{name: a, originSessionId: q}", "source_type:"])
+def test_backfill_names_a_header_that_it_cannot_add_to(world, header):
+    path = world.note("odd", "")
+    path.write_text(text := f"---\n{header}\n---\nA fact.\n")
+    done = world.run("backfill", "--apply", check=False)
+    assert done.returncode == 1 and "odd.md" in done.stdout + done.stderr
+    assert path.read_text() == text
+
+
+def test_a_note_that_is_held_back_is_named_once(world):
+    world.note("torn", "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> theirs")
+    session = world.session()
+    assert "torn.md" in session.prompt("anything at all").told
+    assert "torn.md" not in session.prompt("anything at all").told
 
 
 def test_review_in_a_terminal(world):

@@ -133,8 +133,14 @@ def ingest(
     """Stage documents, each with its file or address as its source."""
     memory = open_memory(notes, vectors=False, may_be_new=True)
     memory.scope.require_writable()
-    drafts = [dataclasses.replace(read_source(source), shelf=shelf) for source in sources]
-    items = [staging.build_item(memory, draft, session_id()) for draft in drafts]
+    items = []
+    for place, source in enumerate(sources, 1):
+        try:
+            draft = dataclasses.replace(read_source(source), shelf=shelf)
+            items.append(staging.build_item(memory, draft, session_id()))
+        except OrreryError as error:
+            which = f"Source {place} failed, so nothing was staged. " * (len(sources) > 1)
+            raise OrreryError(f"{which}{error}") from None
     _emit_staged(memory, [staging.enqueue(memory, item) for item in items], as_json)
 
 

@@ -181,7 +181,8 @@ def _enrich(call: Call, _: str) -> str | None:
         return "Every note has cues, or has them waiting in /memory_review."
     files = enrich.write_work(call.memory, work)
     call.tell(
-        f"Orrery: {counted(len(work.rows), 'note')} to enrich, for about {work.tokens:,} tokens."
+        f"Orrery: {counted(len(work.rows), 'note')} to enrich, for about {work.tokens:,} tokens, "
+        "counting each subagent's start."
     )
     _hand_to_model(call, "\n".join(["Work files, one for each subagent:", *map(str, files[:40])]))
     return None

@@ -56,7 +56,7 @@ def pass_on_news(call: Call) -> None:
             if review.is_open(call.now):
                 call.tell_once(
                     f"Another session asks for a review of {review.kind} "
-                    f"{one_line(review.subject, 60)}. "
+                    f"{one_line(os.path.basename(review.subject), 60)}. "
                     f"Take it with /memory_peer_review claim {review.id}"
                 )
         elif review.findings and not review.delivered:

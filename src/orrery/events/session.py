@@ -1,5 +1,6 @@
 """SessionStart and SessionEnd, and the few things that the user is told unasked."""
 
+import itertools
 import sys
 import time
 from pathlib import Path
@@ -14,7 +15,7 @@ from orrery.ledger import writing
 from orrery.ledger.records import Session, Turn
 from orrery.observe.status import collision_warning, damage_warning, launcher_link
 from orrery.places import plugin_folder
-from orrery.plain import counted
+from orrery.plain import counted, printable
 from orrery.review import enrich, inbox
 from orrery.review.queue import Queue
 from orrery.review.staging import announcement
@@ -22,6 +23,7 @@ from orrery.settings import NO_MODEL
 from orrery.workspace.peer_review import Reviews
 
 _ENRICH_FROM = 5
+_PROBLEMS_TOLD = 3  # `status` names them all
 _WELCOME = (
     'Orrery has no notes for this project yet. To save a first one, say "remember that …" '
     "or type /memory_stage; you approve each note before it is kept."
@@ -41,6 +43,8 @@ def report_trouble(call: Call) -> None:
     """On every prompt too, since set-up ends and databases break in mid-session."""
     for problem in call.scope.problems:
         call.tell_once(f"Orrery: {problem}")
+    for file, why in itertools.islice(call.memory.corpus.problems.items(), _PROBLEMS_TOLD):
+        _tell_if_new(call, f"skipped:{file}", why, printable(f"Orrery: {file} is {why}."))
     result = progress.read(call.scope.cache)
     if result and result.background and not result.failed:
         _tell_if_new(call, "set-up told", str(result.at), result.message)

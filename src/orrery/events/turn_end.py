@@ -4,8 +4,9 @@ from orrery.events import delivery
 from orrery.events.call import Call
 from orrery.ledger import writing
 from orrery.ledger.records import Session
+from orrery.plain import one_line
 from orrery.review import uses
-from orrery.review.capture import capture
+from orrery.review.capture import JUST_SAVED, capture
 from orrery.review.queue import Queue
 from orrery.review.staging import announcement
 
@@ -33,9 +34,11 @@ def _capture(call: Call) -> None:
         if i.staged_at >= turn.started_at and i.provenance.source_ref == call.session.id
     )
     results = capture(call.memory, turn.requests, [*turn.saved, *own], call.session.id)
-    for _, item in results:
+    for decision, item in results:
         if item:
-            call.tell(announcement(item))
+            call.tell(f"{announcement(item)}\n  “{one_line(item.body, 200)}”")
+        elif decision.why != JUST_SAVED:
+            call.tell_once(f"Orrery staged nothing: {decision.why}")
     with writing.editing_trace(call.ledger, turn.id) as trace:
         trace.captures += [decision for decision, _ in results]
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from orrery.decoding import unix_lines
+from orrery.errors import OrreryError
 from orrery.notes.frontmatter import Entry, entries, lines_of, split
 
 Value = str | Sequence[str] | None
@@ -13,6 +14,10 @@ Value = str | Sequence[str] | None
 _PLAIN = re.compile(r"[^\W\d][\w ./()+-]*(?<! )|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _TYPED = re.compile(r"(?i)true|false|yes|no|on|off|null|y|n")
 _UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+
+
+class UneditableError(OrreryError):
+    pass
 
 
 def _scalar(value: str) -> str:
@@ -48,6 +53,8 @@ def add_keys(text: str, values: Mapping[str, Value]) -> str:
     added = "".join(line for k, v in values.items() for line in _render(k, v, indent, newline))
     if not added:
         return text
+    if parts.header.lstrip().startswith("{"):
+        raise UneditableError("Lines cannot be added to a frontmatter in braces. Edit it by hand.")
     rule = f"---{newline}"
     return (parts.opening or rule) + parts.header + added + (parts.closing or rule) + parts.body
 

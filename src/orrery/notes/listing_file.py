@@ -18,9 +18,13 @@ BYTE_LIMIT = 25_000
 _TARGET = re.compile(r"\]\(<?(?:\./)?([^)>\n]+)>?\)")
 
 
+def _targets(text: str) -> set[str]:
+    return set(map(unquote, _TARGET.findall(text)))
+
+
 def is_line_for(line: str, relative: str) -> bool:
     """A line that links to other notes too is not this note's to change."""
-    return {unquote(target) for target in _TARGET.findall(line)} == {relative}
+    return _targets(line) == {relative}
 
 
 def _line(relative: str, name: str, description: str) -> str:
@@ -49,7 +53,7 @@ def set_line(
             lines = [line for line in lines if not is_line_for(line, relative)]
         elif own is not None:
             lines[own] = _line(relative, *label) + lines[own][len(lines[own].rstrip("\r\n")) :]
-        else:
+        elif relative not in _targets(saved.text):
             gap = newline if lines and not lines[-1].endswith("\n") else ""
             lines.append(gap + _line(relative, *label) + newline)
             if len(lines) > LINE_LIMIT or len("".join(lines).encode()) > BYTE_LIMIT:

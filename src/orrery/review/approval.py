@@ -1,11 +1,13 @@
 """Put a staged item on its shelf. Each step can be killed and the whole repeated."""
 
+import contextlib
+import difflib
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
 
-from orrery.decoding import decode
+from orrery.decoding import decode, unix_lines
 from orrery.errors import ConflictError, OrreryError
 from orrery.notes import editing
 from orrery.notes.listing_file import set_line
@@ -17,6 +19,7 @@ from orrery.recall_core.memory import Memory
 from orrery.review.items import Item
 from orrery.review.queue import Queue
 from orrery.review.staging import as_update, path_for, read_draft
+from orrery.text.secrets import redact
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,21 @@ def new_note(item: Item) -> bytes:
     ).encode()
 
 
+def _with_own_secrets(body: str, old_body: str) -> str:
+    """Staging redacts the whole text, also the lines that the note had and the update keeps."""
+    own = unix_lines(old_body).split("\n")
+    hidden = redact("\n".join(own)).split("\n")
+    pairs = list(zip(hidden, own, strict=False))
+    if len(hidden) != len(own):  # a secret of several lines
+        changes = difflib.SequenceMatcher(None, hidden, own).get_opcodes()
+        pairs = [("\n".join(hidden[a:b]), "\n".join(own[c:d])) for _, a, b, c, d in changes]
+    text = f"\n{body}\n"
+    for redacted, original in pairs:
+        if redacted and redacted != original:
+            text = text.replace(f"\n{redacted}\n", f"\n{original}\n", 1)
+    return text[1:-1]
+
+
 def updated_note(item: Item, old: bytes) -> bytes:
     saved, (note, _) = decode(old), parse_note(item.target, old)
     had = read_draft(saved.text)
@@ -55,7 +73,7 @@ def updated_note(item: Item, old: bytes) -> bytes:
     if not note.provenance.known:  # all three fields from one donor, never a mixture
         changes |= msgspec.to_builtins(item.provenance)
     text = editing.set_keys(saved.text, changes)
-    text = editing.set_body(text, item.body) if item.body else text
+    text = editing.set_body(text, _with_own_secrets(item.body, had.body)) if item.body else text
     if any(key not in keys_and_body(text)[0] for key, value in changes.items() if value):
         raise OrreryError(
             f"The frontmatter of {item.target} cannot be edited safely. Edit it by hand."
@@ -98,7 +116,7 @@ def _refuse_changed(memory: Memory, item: Item, file: OpenFile) -> ConflictError
 def _refuse_taken(item: Item, path: str | Path) -> ConflictError:
     return ConflictError(
         f"A note called {item.name} already exists ({path}). Add `--update {item.name}` to "
-        "replace its text, or `--name OTHER` to keep both."
+        "replace its text, or `--name` and a new name to keep both."
     )
 
 
@@ -145,7 +163,8 @@ def _save_cues(memory: Memory, item: Item) -> str:
         with open_for_change(memory.scope.home, memory.stores.revisions, Path(entry.path)) as file:
             if file.data is not None and file.revision == entry.revision:
                 saved = decode(file.data)
-                file.write(saved.encode(editing.set_keys(saved.text, {"cues": entry.cues})))
+                with contextlib.suppress(editing.UneditableError):
+                    file.write(saved.encode(editing.set_keys(saved.text, {"cues": entry.cues})))
         if read_draft(text_of(read_bytes(entry.path))).keys.get("cues") != list(
             dict.fromkeys(entry.cues)
         ):
@@ -155,6 +174,12 @@ def _save_cues(memory: Memory, item: Item) -> str:
     return message + (again if skipped else "")
 
 
+def _replaced(memory: Memory, item: Item) -> str:
+    old, new = (text_of(memory.stores.revisions.read(r)) for r in (item.base, item.planned))
+    undo = f"orrery history {Path(item.target).stem} --restore {item.base[:8]}"
+    return f"\n{indent(clip(diff(old, new), 3_000), '  ')}\n`{undo}` brings the old text back."
+
+
 def approve(memory: Memory, item_id: str, choices: Choices, shown_as: str = "") -> Outcome:
     """`shown_as` is the digest under which the user saw the item, when they said `all`."""
     queue = Queue(memory.scope.home)
@@ -162,7 +187,9 @@ def approve(memory: Memory, item_id: str, choices: Choices, shown_as: str = "") 
         if item.outcome == "approved":
             queue.save(item)
             return Outcome(item.id, "approved", f"{item.name} was already approved.", item.saved_to)
-        if shown_as and (item.digest != shown_as or item.outcome):
+        if shown_as and item.outcome:
+            raise OrreryError(f"It has been {item.outcome}. Give its id to approve it after all.")
+        if shown_as and item.digest != shown_as:
             raise OrreryError("It has changed since it was listed. Look at it again first.")
         if not item.planned or choices != Choices():
             item = _with_choices(memory, item, choices)  # noqa: PLW2901
@@ -172,6 +199,8 @@ def approve(memory: Memory, item_id: str, choices: Choices, shown_as: str = "") 
         )
         item.outcome = "approved"
         queue.save(item)
+    if choices.update:  # review showed it as a new note, so the user has not seen what it replaces
+        message += _replaced(memory, item)
     return Outcome(item.id, "approved", message, item.saved_to)
 
 

@@ -38,6 +38,8 @@ def _is_date(text: str) -> bool:
 def _missing_keys(text: str) -> dict[str, str]:
     keys, _ = keys_and_body(text)
     if "source_type" in keys:
+        if not as_text(keys["source_type"]):
+            raise OrreryError("has an empty source_type; delete that line and run this again")
         return {}
     session = as_text(keys.get("staged_from_session")) or as_text(keys.get("originsessionid"))
     moment = next(filter(_is_date, (as_text(keys.get(key)) for key in _DATE_KEYS)), "")

@@ -13,6 +13,7 @@ from orrery.review.queue import Queue
 from orrery.review.staging import Draft, slug, stage
 from orrery.text.terms import STOP_WORDS, terms
 
+JUST_SAVED = "the turn already saved it"
 _SAME_TURN_OVERLAP, _SAME_TURN_CLOSENESS = 0.5, 0.55
 
 
@@ -67,7 +68,7 @@ def capture(
     """`saved` holds the texts that the same turn wrote to memory."""
     results: list[tuple[Capture, Item | None]] = []
     for fact in facts:
-        why = "the turn already saved it" if _was_just_saved(memory, fact, saved) else ""
+        why = JUST_SAVED if _was_just_saved(memory, fact, saved) else ""
         if why := why or already_known(memory, fact):
             results.append((Capture("skipped", why), None))
             continue

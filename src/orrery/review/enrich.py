@@ -148,8 +148,8 @@ def _read_cues(memory: Memory, text: str) -> list[Cues]:
     _, *parts = re.split(rf"(?m)^[#* ]*(?:Note )?([0-9a-f]{{{_HANDLE}}})\b.*$", text)
     answers = {
         code: [
-            one_line(redact(cue).strip("\"'"), 200)
-            for cue in re.findall(r"(?m)^ *[-*] +(.+)", part)
+            one_line(re.sub(r"""^(["'])([^"]*)\1$""", r"\2", redact(cue).strip()), 200)
+            for cue in re.findall(r"(?m)^ *[-*] +(.+)", re.split(r"(?m)^#", part)[0])
         ]
         for code, part in zip(parts[::2], parts[1::2], strict=True)
     }

@@ -38,8 +38,11 @@ def _against_shelf(
         name = hit.note.name if " " not in hit.note.name else Path(hit.note.path).name
         likeness = compare(f"{hit.note.description}\n\n{hit.body}", item.text, closeness)
         if likeness and likeness.kind == "duplicate":
+            advice = "To update that note"
+            if len(hit.body) > 2 * len(item.body):
+                advice = "That note says more, so reject this one or, to replace its whole text"
             message = (
-                f"near-duplicate of {name}. To update that note: {approve} --update {name} "
+                f"near-duplicate of {name}. {advice}: {approve} --update {name} "
                 "(or --supersede, if the two disagree)"
             )
             found.append(Finding("duplicate", message, hit.note.name))
@@ -73,7 +76,7 @@ def findings(memory: Memory, item: Item) -> list[Finding]:
     if item.kind == "update" and revision_of(read_bytes(item.target)) != item.base:
         found.append(Finding("changed", f"{item.name} has changed since this was staged"))
     if item.kind == "note" and memory.corpus.named(item.name):
-        message = f"the name is taken. Approve with --update {item.name}, or with --name OTHER"
+        message = f"the name is taken. Approve with --update {item.name}, or --name and a new one"
         found.append(Finding("name", message, item.name))
     if not item.body:
         return found

@@ -1,6 +1,7 @@
 """Forget, purge, restore and move notes."""
 
 import contextlib
+import os
 import shutil
 from pathlib import Path
 
@@ -100,38 +101,56 @@ def _purge_listing_history(memory: Memory, path: Path) -> None:
                 revisions.purge_revision(old.revision)
 
 
+def _purge_items(memory: Memory, path: Path, revisions: set[str], marks: set[str]) -> set[str]:
+    """Returns the ids and paths under which the note was known; it may have moved since."""
+    queue, known = Queue(memory.scope.home), {str(path)}
+    for item in queue.everything():
+        places = {item.target, item.saved_to} - {""}
+        rest = [c for c in item.batch if c.path != str(path) and c.revision not in revisions]
+        if str(path) in places or item.body in marks or revisions & {item.base, item.planned}:
+            queue.erase(item.id)
+            known |= {item.id, *(place for place in places if not os.path.exists(place))}
+        elif rest != item.batch:
+            queue.save(msgspec.structs.replace(item, batch=rest))
+    return known
+
+
+def _former_paths(memory: Memory, path: Path) -> set[Path]:
+    """Where the note lay if it was moved: a place with no file, and no history of its own."""
+    shelf = shelf_of(memory.scope, path)
+    places = (s.root / path.relative_to(shelf.root) for s in memory.scope.shelves if shelf)
+    return {p for p in places if not (p.exists() or memory.stores.revisions.history(str(p)))}
+
+
 def purge(memory: Memory, reference: str) -> str:
     """Remove the note and all that Orrery holds of it. The client's transcripts are not ours."""
     scope, stores = memory.scope, memory.stores
     scope.require_writable()
     path = find_path(memory, reference)
-    marks = set()
-    for old in stores.revisions.history(str(path)):
+    marks, revisions = set(), {old.revision for old in history(memory, reference)} - {GONE}
+    for revision in revisions:
         with contextlib.suppress(OrreryError):
-            note, body = parse_note(str(path), stores.revisions.read(old.revision) or b"")
+            note, body = parse_note(str(path), stores.revisions.read(revision) or b"")
             marks |= {f"[{note.name}]", *(line for line in body.splitlines() if len(line) >= 16)}
     with open_for_change(scope.home, stores.revisions, path):
         path.unlink(missing_ok=True)
     _set_line(memory, path, None)
     _archived_copy(memory, path).unlink(missing_ok=True)
 
-    queue = Queue(scope.home)
-    for item in queue.everything():
-        rest = [entry for entry in item.batch if entry.path != str(path)]
-        if str(path) in (item.target, item.saved_to) or item.body in marks:
-            queue.erase(item.id)
-        elif rest != item.batch:
-            queue.save(msgspec.structs.replace(item, batch=rest))
+    known = _purge_items(memory, path, revisions, marks)
+    paths = {*map(Path, filter(os.path.isabs, known)), *_former_paths(memory, path)}
     for review in (scope.home / "reviews").glob("*.json"):
-        if msgspec.json.encode(str(path)) in review.read_bytes():
+        data = review.read_bytes()
+        if any(msgspec.json.encode(str(key)) in data for key in (*known, *paths, *revisions)):
             review.unlink()
     for derived in ("work", "pages"):
         shutil.rmtree(scope.home / derived, ignore_errors=True)
-    for file in index_files(scope.home):
-        with contextlib.closing((store := Store(file)).db):
-            store.purge(str(path))
-    writing.purge_note(stores.ledger, str(path), sorted(marks, key=len)[-200:])
-    _purge_listing_history(memory, path)
+    for place in paths:
+        for file in index_files(scope.home):
+            with contextlib.closing((store := Store(file)).db):
+                store.purge(str(place))
+        writing.purge_note(stores.ledger, str(place), sorted(marks, key=len)[-200:])
+        _purge_listing_history(memory, place)
     stores.revisions.purge(str(path))
     stores.revisions.db.scrub()
     return f"Purged {path.stem}, with its revisions, uses, traces and index entries."

@@ -5,14 +5,17 @@ from pathlib import Path
 
 from orrery.decoding import read_text
 from orrery.errors import OrreryError
+from orrery.files import write_atomic
 from orrery.notes.frontmatter import as_text
 from orrery.notes.locking import locked
 from orrery.notes.note import SIZE_LIMIT, keys_and_body
+from orrery.notes.provenance import Provenance
 from orrery.recall_core.memory import Memory
 from orrery.review import enrich
 from orrery.review.items import Item
 from orrery.review.staging import read_draft, stage
 from orrery.scope import Scope
+from orrery.text.secrets import redact
 
 
 def is_inbox_file(scope: Scope, path: Path) -> bool:
@@ -26,7 +29,7 @@ def leftovers(scope: Scope) -> Iterator[Path]:
 
 
 def take(memory: Memory, path: Path, session: str = "") -> Item | None:
-    """Move a file into the queue; None if another session already has. A bad file stays."""
+    """Move a file to the queue; None if another session has. A bad file stays, redacted."""
     memory.scope.require_writable()
     with locked(memory.scope.home, path):
         if not path.exists():
@@ -38,8 +41,13 @@ def take(memory: Memory, path: Path, session: str = "") -> Item | None:
             if path.name.endswith(enrich.ANSWER_SUFFIX):
                 item = enrich.stage_cues(memory, body, session)
             else:
-                item = stage(memory, read_draft(text, path.stem), session)
+                draft = read_draft(text, path.stem)
+                if not (session or draft.provenance.known):  # some session, not the terminal
+                    draft.provenance = Provenance("session")
+                item = stage(memory, draft, session)
         except OrreryError as error:
+            if (redacted := redact(text)) != text:
+                write_atomic(path, redacted.encode())
             raise OrreryError(f"{path} was not staged. {error}") from None
         path.unlink()
     return item

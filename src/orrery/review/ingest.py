@@ -5,7 +5,6 @@ import threading
 import urllib.request
 from concurrent.futures import Future
 from pathlib import Path
-from urllib.parse import urlsplit, urlunsplit
 
 from orrery import __version__
 from orrery.decoding import decode, read_text
@@ -82,15 +81,19 @@ def read_source(source: str, seconds: float = SECONDS) -> Draft:
             raise OrreryError(
                 "Only http and https addresses can be ingested. For a file, give its path."
             )
+        if re.match(r"\w+://[^/?#]*@", source):
+            raise OrreryError(
+                "An address with a user name cannot be ingested. Save the page and ingest the file."
+            )
         data, kind, charset = _fetch(source, seconds)
+        if not data.strip():
+            raise OrreryError("The page is empty. Check the address.")
         try:
             plain = "" if "html" in kind else data.decode(charset) if charset else decode(data).text
         except (OrreryError, UnicodeError, LookupError) as error:
             raise OrreryError(f"The page's text cannot be read: {error}.") from None
         found = _from_html(data, charset) if "html" in kind else read_draft(plain)
-        parts = urlsplit(source)
-        public = urlunsplit(parts._replace(netloc=parts.netloc.rpartition("@")[2]))
-        provenance, stem = Provenance("url", public), ""
+        provenance, stem = Provenance("url", source), ""
     else:
         path = Path(source).expanduser().resolve()
         text = read_text(path, SIZE_LIMIT)

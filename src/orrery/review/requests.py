@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from orrery.review.sentences import split_line
 from orrery.text.scripts import CJK, width
 
 MOST_REQUESTS = 3
-LONGEST_REQUEST = 600
+LONGEST_SENTENCE, LONGEST_REQUEST = 600, 2_000
 _LONGEST_LEAD_IN = 60
 _LEAST_WIDTH = 8
 # People type before or after what they paste, so the middle of a huge prompt is not theirs.
@@ -47,7 +48,8 @@ _FILLER = re.compile(
 _LEAD_IN = _any(
     r"(?:(?:(?:can|could|will|would) you(?: please)?|i (?:want|need) you to|always) )?"
     r"(?:remember|memori[sz]e|(?:keep|bear) in mind|make a note|(?:don't|do not|never) forget)"
-    r"(?: this| that(?=[:,]))?(?: for (?:next time|the future|(?:later|future)(?: sessions)?))?"
+    r"(?: this| (?:that|these(?: \w+)?|the following)(?=[:,]))?"
+    r"(?: for (?:next time|the future|(?:later|future)(?: sessions)?))?"
     r"(?: that\b|\s*[:,—-]|(?= (?:we|i|our|my|the)\b)|(?: this| that)?[.!]?$)",
     r"(?:(?:note|write) (?:this|that|it) down|(?:new|standing) rule)\b[^:]{0,40}:",
     r"(?:note )?for (?:future reference|future sessions|the future|next time)\b[:,]?(?: that\b)?",
@@ -85,6 +87,7 @@ _STANDING = _any(
     r"[^ぁ-ん]*(?:都|一律|不要|不准|不[许許]|[别別请請用要先]|必[须須]|[记記]得|[统統]一)[^ぁ-ん]*$",
     r"^下次(?:[记記]得|不要|[别別]|[请請]|一定|[务務]必)",
     r"^(?:永[远遠]|千[万萬]|[绝絕][对對]|任何[时時]候都?)(?:不要|[别別]|不准|不[许許]|不能)",
+    r"^(?:不要|[别別])再(?:使用|用)",
     r"^(?:始[终終]|一律|永[远遠])(?:使用|用|要)|^每次.*都(?:要|必[须須])(?!等|花)",
     # The adverb must govern the request: not "absolute path", nor "always fails, so look".
     r"(?:今後(?!の)|これから[は、]|以後|以降は|次回から|次から|(?<![非正異通])常に|必ず"
@@ -102,6 +105,24 @@ _ONE_OFF = _any(
     r"\b(?:for now|this time|today|right now|(?:this|the current) (?:task|session|pr|chat))\b",
     "[这這]次|本次|[暂暫][时時]|今回|今日|とりあえず|이번|오늘|일단",
 )
+# Where the user turns from what is to be kept to what is to be done.
+_TASK = _any(
+    r"(?:now|next|then|anyway|meanwhile|let'?s|go|please|(?:can|could|will|would) you|thanks?"
+    r"|i (?:want|need) you|fix|add|write|make|create|update|run|check|look|show|tell|explain|find"
+    r"|implement|refactor|remove|delete|rename|help|continue|start|try|review)\b",
+    "现在|現在|接下[来來]|下面|[帮幫]我|[请請]|麻[烦煩]|[继繼][续續]|[谢謝]{2}|では|じゃあ|さて|次に|이제|그럼",
+    r".*(?:[てで](?:ください|下さい)?|줘|주세요)[。.！!]?$",
+)
+
+
+class Sentence(NamedTuple):
+    text: str
+    gap: str  # what stood before it: a space, or a line break and perhaps a bullet
+
+
+class Request(NamedTuple):
+    text: str  # empty for a bare "remember this"
+    goes_on: bool = False  # whether the sentences after it may belong to it
 
 
 def find_requests(prompt: str) -> list[str]:
@@ -109,7 +130,7 @@ def find_requests(prompt: str) -> list[str]:
     found: list[str] = []
     for paragraph in _own_paragraphs(prompt):
         for request in _requests(paragraph):
-            if width(request) >= _LEAST_WIDTH and len(request) <= LONGEST_REQUEST:
+            if width(request) >= _LEAST_WIDTH:
                 found.append(request)
     return list(dict.fromkeys(found))[:MOST_REQUESTS]
 
@@ -143,12 +164,12 @@ def _unfenced_lines(text: str) -> Iterator[str]:
             yield line.rstrip()
 
 
-def _own_paragraphs(prompt: str) -> Iterator[list[str]]:
+def _own_paragraphs(prompt: str) -> Iterator[list[Sentence]]:
     """The sentences of each run of lines that the user seems to have typed."""
     lines = list(_unfenced_lines(_without_tagged(prompt)))
     if len(lines) > 2 * _LINES_AT_EACH_END:
         lines[_LINES_AT_EACH_END:-_LINES_AT_EACH_END] = [""]
-    paragraph: list[str] = []
+    paragraph: list[Sentence] = []
     announced = pasting = False
     for line in lines:
         pasting = bool(line) and (pasting or announced)
@@ -157,29 +178,51 @@ def _own_paragraphs(prompt: str) -> Iterator[list[str]]:
             yield paragraph
             paragraph = []
             continue
+        bullet = _BULLET.match(line.strip())
+        gap = "\n" + (bullet[0] if bullet else "")
         for sentence in split_line(_BULLET.sub("", line.strip())):
             intro = _BEFORE_COLON.match(sentence)
-            if intro and _ANNOUNCES_PASTE.search(intro[1]) and not _request(sentence):
+            if intro and _ANNOUNCES_PASTE.search(intro[1]) and not _has_content(sentence):
                 announced = line.endswith((":", "："))
                 break
-            paragraph.append(sentence)
+            paragraph.append(Sentence(sentence, gap))
+            gap = "" if sentence.endswith(("。", "！", "？")) else " "
     yield paragraph
 
 
-def _requests(paragraph: list[str]) -> Iterator[str]:
-    for at, sentence in enumerate(paragraph):
-        request = _request(sentence)
-        if request == "":
-            # A bare "remember this" points at the sentence after it, or else the one before.
-            beside = paragraph[at + 1 : at + 2] or paragraph[max(at - 1, 0) : at]
-            yield from (s for s in beside if _request(s) is None and not _QUESTION.search(s))
-        elif request:
-            yield request
+def _sequel(sentences: list[Sentence], *, announced: bool) -> str:
+    """The sentences that go on with a fact, up to a question, a task or another request.
+
+    What is `announced` ("remember this:") may well be worded as a task or a rule."""
+    text = ""
+    for at, (sentence, gap) in enumerate(sentences):
+        is_content = bool(gap.strip()) or (announced and at == 0)
+        if len(text) + len(sentence) > LONGEST_REQUEST or _QUESTION.search(sentence):
+            break
+        if not is_content and (_TASK.match(sentence) or _request(sentence)):
+            break
+        text += gap + sentence
+    return text
 
 
-def _request(sentence: str) -> str | None:
-    """What to save from a sentence: "" for a request with no content, None for no request."""
-    if len(sentence) > LONGEST_REQUEST + _LONGEST_LEAD_IN:
+def _requests(paragraph: list[Sentence]) -> Iterator[str]:
+    sequel = ""
+    for at, (sentence, _) in enumerate(paragraph):
+        request = None if sentence in sequel else _request(sentence)
+        if request is None:
+            continue
+        text = request.text
+        if request.goes_on:
+            sequel = _sequel(paragraph[at + 1 :], announced=not text and sentence[-1] in ":：")
+            text = (text + sequel).strip()
+        if not text and at:  # a bare "remember that" points at the sentence before it
+            before = paragraph[at - 1].text
+            text = "" if _request(before) or _QUESTION.search(before) else before
+        yield text
+
+
+def _request(sentence: str) -> Request | None:
+    if len(sentence) > LONGEST_SENTENCE + _LONGEST_LEAD_IN:
         return None
     filler = _FILLER.match(sentence)
     sentence = sentence[filler.end() if filler else 0 :]
@@ -188,10 +231,15 @@ def _request(sentence: str) -> str | None:
     if _QUESTION.search(own) and not _POLITE.match(own):
         return None
     if lead := _LEAD_IN.match(own) or _LATER_LEAD_IN.search(own):
-        return _content(sentence[lead.end() :])
+        return Request(_content(sentence[lead.end() :]), goes_on=True)
     if lead := _LEAD_OUT.search(own):
-        return _content(sentence[: lead.start()])
-    return sentence if _STANDING.search(own) and not _ONE_OFF.search(own) else None
+        return Request(_content(sentence[: lead.start()]))
+    return Request(sentence) if _STANDING.search(own) and not _ONE_OFF.search(own) else None
+
+
+def _has_content(sentence: str) -> bool:
+    request = _request(sentence)
+    return bool(request and request.text)
 
 
 def _content(text: str) -> str:

@@ -8,7 +8,7 @@ from orrery.text.terms import terms
 
 _LONGEST_TEXT = 20_000
 _END_OR_QUOTE = re.compile(
-    r'"[^"]{0,600}"|“[^“”]*”|「[^「」]*」|`[^`]*`|\b(?:e\.g|i\.e|vs|cf|etc)\.'
+    r'"[^"]{0,600}"|“[^“”]*”|「[^「」]*」|`[^`]*`|\b(?:e\.g|i\.e|vs|cf|etc|approx|Dr|Mrs?|Ms|Prof)\.'
     r"|(?P<end>[.!?](?=\s)|[。！？])"
 )
 _FENCED = re.compile(r"^ *(```|~~~).*?(?:^ *\1|\Z)", re.M | re.S)

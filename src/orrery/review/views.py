@@ -40,7 +40,9 @@ def item_text(memory: Memory, item: Item, found: list[Finding], *, whole: bool) 
     lines.append(indent(text if whole else clip(text, _BRIEF), "    │ "))
     if len(text) > _BRIEF and not whole:
         lines.append(f"    (cut short; /memory_review {item.id} shows it whole)")
-    lines.append(f"    source: {one_line(item.provenance.label)}")
+    source = item.provenance
+    whole_ref = f" ({source.source_ref})" * (source.source_type in ("file", "url"))
+    lines.append(f"    source: {one_line(source.label + whole_ref, 400)}")
     lines += [f"    ! {one_line(finding.message, 500)}" for finding in found]
     if left := days_left(memory, item):
         lines.append(f"    ! expires to the archive in {counted(left, 'day')}")
