@@ -55,6 +55,11 @@ def test_a_failed_set_up_says_why(world):
     assert "Could not set up" in session.command("/memory_review")
 
 
+def test_the_session_that_saw_set_up_through_gets_the_welcome(world):
+    progress.report(world.cache, "Orrery is ready.", failed=False, background=True)
+    assert re.search("ready.*no notes", world.session().prompt("hello there").told, re.DOTALL)
+
+
 @pytest.mark.parametrize("half", [False, True], ids=["no model", "half a model"])
 def test_without_the_model_recall_is_by_keyword_and_status_says_so(world, half):
     shutil.copytree(EXAMPLES, world.shelf)
@@ -91,6 +96,7 @@ def test_a_wheel_installs_a_working_plugin_and_uninstalls_it(bare_client, shop):
     assert "--lockfile-only" in seen(bare_client.run(LOCKFILE_PROMPT).requests[0])
     assert "warn" not in orrery("doctor")
     item_id = shop.json("stage", stdin="A fact.")["id"]
+    shop.session().prompt(LOCKFILE_PROMPT)  # this session never ends
     assert re.search(r"B  index: ", orrery("uninstall")) and shop.resident is None
     assert "--lockfile-only" not in seen(bare_client.run(LOCKFILE_PROMPT).requests[0])
     remains = {
@@ -105,9 +111,7 @@ def test_a_wheel_installs_a_working_plugin_and_uninstalls_it(bare_client, shop):
 
 
 def test_status_says_how_to_get_the_command_across_updates(shop):
-    session = shop.session()
-    session.start()
-    wait_for((shop.home / "bin/orrery").exists)
+    session = shop.session()  # as in the first session, whose start found no resident
     subprocess.run(
         ["sh", "-c", session.command("/memory_status").splitlines()[-1]], env=shop.env, check=True
     )
@@ -120,6 +124,9 @@ def test_status_says_how_to_get_the_command_across_updates(shop):
 def test_shell_completion(world):
     completing = {"_ORRERY_COMPLETE": "complete_bash", "COMP_WORDS": "orrery re", "COMP_CWORD": "1"}
     assert set(world.run(**completing).stdout.split()) == {"recall", "review", "reject"}
+    world.note("rounding", "A fact.")
+    completing |= {"COMP_WORDS": "orrery show ro", "COMP_CWORD": "2"}
+    assert world.run(**completing).stdout.split() == ["rounding"]
 
 
 @pytest.mark.parametrize("variables", [{}, {"XDG_DATA_HOME": "/d a", "XDG_CACHE_HOME": "{}/c"}])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import glob
 import os
 import re
 import shutil
@@ -20,6 +21,7 @@ from orrery.places import plugin_folder, source_folder
 
 LOCK_FILE = "requirements.lock"
 _PYTHONS = ("3.13", "3.12", "3.11", "3.14")
+_USUAL_FOLDERS = ("/opt/homebrew/bin", "/usr/local/bin", "/usr/bin")
 _IS_SUITABLE = (
     "import sys, venv, ensurepip, ssl; sys.exit(not (3, 11) <= sys.version_info < (3, 15))"
 )
@@ -114,7 +116,10 @@ def _run(argv: list[str], *, show: bool = False) -> None:
 
 
 def _suitable_python() -> str | None:
-    named = (shutil.which(f"python{version}") for version in _PYTHONS)
+    search = os.pathsep.join([os.environ.get("PATH", ""), *_USUAL_FOLDERS])
+    named = [shutil.which(f"python{version}", path=search) for version in _PYTHONS]
+    for version in _PYTHONS:  # pyenv's shims refuse a version that is not the selected one
+        named += glob.glob(os.path.expanduser(f"~/.pyenv/versions/{version}.*/bin/python3"))
     for python in filter(None, (os.environ.get("ORRERY_PYTHON"), sys.executable, *named)):
         with contextlib.suppress(OrreryError):
             _run([python, "-I", "-c", _IS_SUITABLE])
@@ -124,7 +129,7 @@ def _suitable_python() -> str | None:
 
 def _with_pip(python: str, folder: Path, lock: Path, show: bool) -> None:
     _run([python, "-I", "-m", "venv", "--clear", str(folder)])
-    options = ["--require-hashes", "--no-deps", "--disable-pip-version-check", "-r", str(lock)]
+    options = ["--require-hashes", "--no-deps", "--disable-pip-version-check", "-qr", str(lock)]
     _run([str(folder / "bin/python"), "-I", "-m", "pip", "install", *options], show=show)
 
 
@@ -153,7 +158,13 @@ def install(folder: Path, lock: Path, *, show: bool) -> None:
         except OrreryError:
             pip = [sys.executable, "-m", "pip", "install", "--target", spare, "--upgrade"]
         _run([*pip, "--quiet", "--disable-pip-version-check", "uv"], show=show)
-        return _with_uv(f"{spare}/bin/uv", None, folder, lock, show)
+        try:
+            return _with_uv(f"{spare}/bin/uv", None, folder, lock, show)
+        except OrreryError as error:
+            raise OrreryError(
+                f"there is only Python {sys.version.split()[0]}, and uv could not fetch a newer "
+                f"one from github.com and install into it ({error})"
+            ) from error
 
 
 def ensure(cache: Path, say: Callable[[str], object], *, show: bool) -> Path:
@@ -164,9 +175,10 @@ def ensure(cache: Path, say: Callable[[str], object], *, show: bool) -> Path:
     try:
         with progress.running(cache):
             if not is_ready(folder):
-                say(f"Setting up Orrery's Python environment in {folder} (once)")
+                say(f"Setting up Orrery's Python environment in {folder} (once; about a minute)")
                 install(folder, plugin_folder() / LOCK_FILE, show=show)
                 _run([str(folder / "bin/python"), "-I", "-c", _SMOKE_TEST])
+                progress.result_file(cache).unlink(missing_ok=True)  # an earlier failure is over
             if _version_of(folder) < version_key(__version__):
                 write_atomic(_marker(folder), __version__.encode())
             if is_needed(cache):
@@ -174,8 +186,8 @@ def ensure(cache: Path, say: Callable[[str], object], *, show: bool) -> Path:
     except (OrreryError, OSError) as error:
         raise OrreryError(
             f"Could not set up the Python environment: {error}. It needs the network, a writable "
-            f"{cache}, and either uv or Python 3.11 to 3.14 with venv (on Debian, python3-venv). "
-            f"Then run `{plugin_folder() / 'bin/orrery'} setup`."
+            f"{cache}, and Python 3.11 to 3.14 with venv (on Debian, python3-venv), which "
+            f"ORRERY_PYTHON can name. Then run `{plugin_folder() / 'bin/orrery'} setup`."
         ) from error
     return folder
 

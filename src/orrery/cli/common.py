@@ -15,6 +15,7 @@ from orrery.bootstrap import progress
 from orrery.errors import OrreryError
 from orrery.files import is_writable
 from orrery.ledger import writing
+from orrery.notes.shelves import list_shelf
 from orrery.plain import printable
 from orrery.recall_core.memory import Memory, Stores
 from orrery.scope import Scope, load_scope
@@ -37,7 +38,20 @@ Maintenance = Annotated[
     bool, typer.Option("--maintenance", help="Mark this read in the audit trail; learn nothing.")
 ]
 Count = Annotated[int, typer.Option("-k", min=1, max=500, help="How many notes.")]
-NoteName = Annotated[str, typer.Argument(metavar="NOTE", help="A name, a file stem or a path.")]
+
+
+def _note_stems(incomplete: str) -> list[str]:
+    shelves = load_scope(dict(os.environ), Path.cwd()).shelves
+    stems = {Path(path).stem for shelf in shelves for path in list_shelf(shelf.root).stamps}
+    return sorted(stem for stem in stems if stem.startswith(incomplete))
+
+
+NoteName = Annotated[
+    str,
+    typer.Argument(
+        metavar="NOTE", help="A name, a file stem or a path.", autocompletion=_note_stems
+    ),
+]
 
 _BAR_FROM = 20  # steps of indexing
 
@@ -118,7 +132,7 @@ def _index_all(scope: Scope) -> None:
     with contextlib.ExitStack() as stack:
         bar = None
         for done, total in stores_at(scope.home).library(scope).complete(scope.shelves):
-            if bar is None and total >= _BAR_FROM:
+            if bar is None and total >= _BAR_FROM and sys.stderr.isatty():
                 from tqdm import tqdm
 
                 bar = stack.enter_context(tqdm(desc="Indexing", unit="step", mininterval=0.5))

@@ -1,5 +1,6 @@
 """Register the plugin with the client, and list or remove what it leaves behind."""
 
+import os
 import shutil
 import subprocess
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ from orrery.files import replace_link
 from orrery.ledger import writing
 from orrery.ledger.reading import Ledger
 from orrery.observe.status import launcher_link
-from orrery.places import plugin_folder, source_folder
+from orrery.places import expand, plugin_folder, source_folder
 from orrery.plain import one_line
 from orrery.scope import Scope
 
@@ -91,14 +92,15 @@ def remains(scope: Scope) -> Iterator[tuple[str, Path]]:
     home, cache = scope.home, scope.cache
     places = [(f"{shelf.kind} notes", shelf.root) for shelf in scope.shelves]
     places += [("staged items", home / "staged"), ("archive", home / "archive")]
-    places += [("revisions", home / "revisions.db"), ("uses and traces", home / "ledger.db")]
+    places += [("revisions", home / "revisions.db"), ("uses (and any traces)", home / "ledger.db")]
     places += [("settings", home / "config.toml"), ("index", home / "index.db")]
     places += [
         ("environment", cache / "envs"),
         ("model", cache / "models"),
         ("dictionary", cache / "jieba"),
     ]
-    yield from ((what, path) for what, path in places if path.exists())
+    places += [("your link to the command", expand("~/.local/bin/orrery", scope.env, home))]
+    yield from ((what, path) for what, path in places if os.path.lexists(path))
 
 
 def readable_size(number: int) -> str:

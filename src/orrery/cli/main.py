@@ -10,10 +10,13 @@ import msgspec
 import typer
 
 from orrery import __version__
-from orrery.cli import observing, recalling, reviewing, upkeep  # noqa: F401  (they add the commands)
+from orrery.cli import observing, recalling, reviewing, upkeep
 from orrery.cli.common import app, stores_at, warn
 from orrery.errors import OrreryError
 from orrery.places import home_folder
+
+_HELP_ORDER = [module.__name__ for module in (recalling, reviewing, observing, upkeep)]
+app.registered_commands.sort(key=lambda command: _HELP_ORDER.index(command.callback.__module__))
 
 
 def _print_version(wanted: bool) -> None:

@@ -4,7 +4,7 @@ import dataclasses
 import os
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, get_args
 
 import typer
 
@@ -35,6 +35,7 @@ from orrery.review.consent import require_user_at_terminal
 from orrery.review.findings import findings
 from orrery.review.ingest import read_source
 from orrery.review.items import Item
+from orrery.scope import ShelfKind
 from orrery.workspace import team as teams
 from orrery.workspace.peer_review import Reviews
 
@@ -231,7 +232,7 @@ def history(
     notes: Notes = None,
     as_json: Json = False,
 ) -> None:
-    """List a note's revisions, oldest first; also those of a forgotten note."""
+    """List a note's revisions, even a forgotten one's."""
     memory = open_memory(notes, vectors=False)
     if restore:
         require_user_at_terminal(
@@ -253,7 +254,10 @@ def history(
 @app.command()
 def move(
     note: NoteName,
-    shelf: Annotated[str, typer.Argument(help="project, user or team.")],
+    shelf: Annotated[
+        str,
+        typer.Argument(help="project, user or team.", autocompletion=lambda: get_args(ShelfKind)),
+    ],
     notes: Notes = None,
     as_json: Json = False,
 ) -> None:

@@ -68,6 +68,7 @@ def uninstall(
     lines += ["`orrery uninstall --purge` removes environment, model, traces and index."] * (
         not purge
     )
+    lines += ["Restart any open Claude Code session; it still calls the hooks."]
     emit(
         as_json,
         {"remains": [{"what": w, "path": p, "bytes": size} for w, p, size in left]},

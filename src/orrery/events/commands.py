@@ -9,6 +9,7 @@ from typing import NoReturn
 from orrery.errors import OrreryError
 from orrery.events.call import Call
 from orrery.events.peers import REVIEWER
+from orrery.events.session import link_launcher
 from orrery.files import write_atomic
 from orrery.formatter.data import listing
 from orrery.ledger.records import Session, Turn
@@ -24,7 +25,7 @@ from orrery.settings import write_switch
 from orrery.workspace.peer_review import Reviews, brief
 from orrery.workspace.separation import separate
 
-_RESULTS, _DIVERSITY, _HEALTH_SECONDS = 8, 0.9, 12
+_RESULTS, _DIVERSITY, _HEALTH_SECONDS = 5, 0.9, 12
 
 
 class _Options(argparse.ArgumentParser):
@@ -119,6 +120,7 @@ def _status(call: Call, text: str) -> str:
             "Usage: /memory_status [health | separate | "
             "on|off|read-only|read-write [session|project]]"
         )
+    link_launcher(call)
     data = status(call.memory, call.session.id, os.getpid())
     return status_text(call.scope, data, call.session.id, call.request.environ.get("PATH", ""))
 

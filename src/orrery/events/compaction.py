@@ -5,6 +5,7 @@ from orrery.events.call import Call
 from orrery.events.prompt import recent_prompts
 from orrery.formatter.block import render
 from orrery.ledger.records import Session, Window
+from orrery.plain import counted
 from orrery.recall_core.query import from_conversation
 from orrery.recall_core.slots import Context, recall
 
@@ -37,6 +38,8 @@ def after_compaction(call: Call) -> None:
     # Nothing is parked if PreCompact found no resident.
     text, window = (session.parked, session.parked_window) if session.parked else _recalled(call)
     call.inject(text)
+    if window.shown and call.scope.settings.show_recalled:
+        call.tell(f"Orrery recalled {counted(len(window.shown), 'note')} after the compaction")
 
     def unpark(session: Session) -> None:
         session.parked, session.parked_window = "", Window()

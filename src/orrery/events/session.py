@@ -47,7 +47,9 @@ def report_trouble(call: Call) -> None:
         _tell_if_new(call, f"skipped:{file}", why, printable(f"Orrery: {file} is {why}."))
     result = progress.read(call.scope.cache)
     if result and result.background and not result.failed:
-        _tell_if_new(call, "set-up told", str(result.at), result.message)
+        is_news = _tell_if_new(call, "set-up told", str(result.at), result.message)
+        if is_news and call.event != "SessionStart" and not call.scope.read_only:
+            _greet(call)  # the first session began before there was a resident to do so
     elif (
         result
         and result.failed
@@ -102,12 +104,17 @@ def _sweep_and_count(call: Call) -> None:
             call.afterwards.append(lambda: queue.mark_warned(due, call.now))
 
 
+def link_launcher(call: Call) -> None:
+    if call.scope.home_writable:
+        replace_link(launcher_link(call.scope), plugin_folder() / "bin/orrery")
+
+
 def _tidy(call: Call) -> None:
     scope = call.scope
     writing.prune(call.ledger, scope.key, call.now, scope.settings.trace_days)
     if scope.home_writable:
         Reviews(scope).prune(call.now)
-        replace_link(launcher_link(scope), plugin_folder() / "bin/orrery")
+    link_launcher(call)
     if scope.settings.model != NO_MODEL and not call.memory.encoder:
         launch.start_in_background(call.request.environ, scope.folder)
     call.services.stale.refresh(call.open_memory(10))

@@ -21,9 +21,9 @@ log = logging.getLogger(__name__)
 
 _FORMAT = ""  # give it a suffix when tables, terms or passages change: the index is then made anew
 _SHELF_LIMIT = 32
-_SECONDS_PER_PASSAGE = 0.025
+_SECONDS_PER_PASSAGE = 0.012
 _SECONDS_PER_NOTE = 0.004
-_WARM_EMBEDDING_SECONDS = 0.2
+_WARM_EMBEDDING_SECONDS = 0.35
 
 
 def index_files(home: Path) -> list[Path]:

@@ -122,7 +122,9 @@ def _clear_contents(session: Session) -> None:
 
 
 def drop_traces(ledger: Ledger) -> None:
+    """Also the prompts that open sessions still hold."""
     ledger.db.write("DELETE FROM traces")
+    ledger.db.write("UPDATE sessions SET data = NULL")
     ledger.db.scrub()
 
 

@@ -90,4 +90,5 @@ def why_text(data: dict[str, Any]) -> str:
         lines += map(_line, data["recalled"])
         if data["near_misses"]:
             lines += ["Near misses (the gate is at 0.50):", *map(_line, data["near_misses"])]
+            lines += ["Give a note's name to learn what would bring it up."]
     return "\n".join(lines)
