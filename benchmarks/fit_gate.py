@@ -19,6 +19,7 @@ from orrery.recall_core import gate
 from orrery.recall_core.channels import measure
 from orrery.recall_core.memory import Memory
 from orrery.recall_core.query import from_prompt
+from orrery.recall_core.scoring import bar
 
 FALSE_RATE = 0.1
 PENALTY = 0.01
@@ -32,7 +33,7 @@ class Sample:
     is_control: bool
     positive: bool
     features: np.ndarray
-    handicap: float
+    handicap: np.ndarray
     relevant: np.ndarray
     acceptable: np.ndarray
 
@@ -43,14 +44,13 @@ def _sample(memory: Memory, case: Case, folder: str, variant: str) -> Sample:
     full = memory.encoder is not None
     features = found.full_features() if full else found.keyword_features()
     rows = found.rows if query.views else found.rows[:0]
-    length = len(found.embedding.tokens) if found.embedding else 0
     return Sample(
         folder,
         variant,
         is_control=case.kind == "control",
         positive=bool(case.relevant),
         features=features[: len(rows)],
-        handicap=gate.handicap(len(memory.corpus), length),
+        handicap=bar(memory, found, by_words=not full)[: len(rows)],
         relevant=np.isin(rows, list(case.relevant)),
         acceptable=np.isin(rows, list(case.acceptable - case.relevant)),
     )
@@ -76,7 +76,7 @@ def _weights(samples: list[Sample]) -> np.ndarray:
     x = np.concatenate([s.features[~s.acceptable] for s in usable])
     y = np.concatenate([s.relevant[~s.acceptable] for s in usable])
     group = np.repeat(range(len(usable)), [(~s.acceptable).sum() for s in usable])
-    offset = np.array([s.handicap for s in usable])[group]
+    offset = np.concatenate([s.handicap[~s.acceptable] for s in usable])
     negative = np.array([not s.positive for s in usable])
     scale = np.sqrt((x**2).mean(axis=0)) + 1e-9
     x = x / scale

@@ -6,8 +6,10 @@ import shutil
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from bench import CASES, VARIANTS, WORK, Bench, folders, percent, read_lines, table, working_copy
+from orrery.notes.editing import compose
 from orrery.observe.evaluation import Case, evaluate, read_cases
 from orrery.recall_core.memory import Memory
 
@@ -24,14 +26,17 @@ def tally(runs: Iterable[tuple[Memory, list[Case]]]) -> tuple[str, str]:
     return found, percent(total["false_injections"], total["negatives"])
 
 
-def cases_on(memory: Memory, folder: Path, place: Path) -> list[Case]:
-    """The folder's prompts, for a shelf that has some or all of its notes under `place`."""
+def cases_on(
+    memory: Memory, lines: list[dict[str, Any]], place: Path, suffix: str = ""
+) -> list[Case]:
+    """A folder's prompts, for a shelf that has some or all of its notes under `place`."""
     row_of = memory.corpus.row_of
 
     def rows(names: list[str]) -> frozenset[int]:
-        return frozenset(row_of[path] for name in names if (path := str(place / name)) in row_of)
+        return frozenset(
+            row_of[path] for name in names if (path := f"{place / name}{suffix}") in row_of
+        )
 
-    lines = read_lines(folder / "prompts.jsonl")
     kept = (line for line in lines if rows(line["relevant"]) or not line["relevant"])
     return [Case(line["text"], rows(line["relevant"]), rows(line["acceptable"])) for line in kept]
 
@@ -48,7 +53,9 @@ def merged(bench: Bench, data: Path, variant: str, chosen: list[Path]) -> tuple[
     for folder in folders(data):
         working_copy(folder, variant)
     memory = bench.memory(shelf)
-    return tally((memory, cases_on(memory, folder, shelf / folder.name)) for folder in chosen)
+    return tally(
+        (memory, cases_on(memory, read_lines(f / "prompts.jsonl"), shelf / f.name)) for f in chosen
+    )
 
 
 def small_shelves(
@@ -70,8 +77,24 @@ def small_shelves(
                 (shelf / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy(source / name, shelf / name)
             memory = bench.memory(shelf)
-            cases = cases_on(memory, folder, shelf)
+            cases = cases_on(memory, read_lines(folder / "prompts.jsonl"), shelf)
             yield memory, [c for c in cases if c.relevant or rng.random() < 0.25]
+
+
+def first_shelves(
+    bench: Bench, size: int, **settings: object
+) -> Iterable[tuple[Memory, list[Case]]]:
+    """A new user's short notes, cut into shelves of `size`. A project's negatives go to each."""
+    shelf = WORK / "shelves/small"
+    for project in read_lines(CASES / "first_shelves.jsonl"):
+        for start in range(0, len(project["notes"]) - size + 1, size):
+            shutil.rmtree(shelf, ignore_errors=True)
+            shelf.mkdir()
+            for note in project["notes"][start : start + size]:
+                head = {key: note[key] for key in ("name", "description")}
+                (shelf / f"{note['name']}.md").write_text(compose(head, note["body"]), "utf-8")
+            memory = bench.memory(shelf, **settings)
+            yield memory, cases_on(memory, project["prompts"], shelf, ".md")
 
 
 def report(bench: Bench, data: Path) -> None:
@@ -105,6 +128,11 @@ def report(bench: Bench, data: Path) -> None:
         ["Shelf", "Found", "False"],
         [["Half the notes have cues", *half], ["`benchmarks/cases`", *unseen]],
     )
+    rows = [
+        [size, *(c for m in ("", "none") for c in tally(first_shelves(bench, size, model=m)))]
+        for size in (1, 3, 10)
+    ]
+    table(["Short notes", "Found", "False", "Found, keywords", "False, keywords"], rows)
 
 
 if __name__ == "__main__":

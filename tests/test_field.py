@@ -227,3 +227,33 @@ def test_what_counts_as_a_use(shop):
 )
 def test_reasons(facts, start):
     assert reason(Breakdown(1.0, embedded=True, **facts), Settings()).startswith(start)
+
+
+@pytest.mark.parametrize(
+    ("aliases", "hit", "miss"),
+    [
+        (["猫"], "我的猫吐了", "我的狗吐了"),
+        (["C#"], "port it to C#", "port it to C++"),
+        ([".NET"], "move to .NET 9", "the net result"),
+        (["失眠，熬夜"], "我昨晚失眠了", "我昨晚很好"),
+    ],
+)
+def test_aliases_as_people_write_them(world, aliases, hit, miss):
+    world.note("card", "A card.", type="concept", aliases=aliases)
+    relations = world.memory().relations
+    assert (relations.cards_in(hit), relations.cards_in(miss)) == ([0], [])
+
+
+def test_part_of_an_alias_is_no_mention_however_many_notes_hold_it(world):
+    world.set(model="none")
+    world.note("方案-1", "A card.", type="concept")
+    for number in range(210):
+        world.note(f"n{number}", "这个方案不行")
+    assert world.memory().relations.mentions == []
+
+
+def test_a_note_that_the_model_found_itself_is_used_when_named(world):
+    world.note("refund-window", "Refunds take 14 days.")
+    memory = world.memory()
+    assert uses.named_in(memory, "According to [refund-window], wait.", ()) == [0]
+    assert uses.named_in(memory, "The refund-window is long.", ()) == []

@@ -144,6 +144,21 @@ def test_what_is_stale_and_what_is_not(history):
     }
 
 
+def test_stale_names_in_other_scripts_and_scripts_on_one_line(history):
+    (history.project / "src/部署说明.md").write_text("x")
+    (history.project / "package.json").write_text('{"scripts": {"a": "x", "build:old": "y"}}')
+    history.commit()
+    history.git("rm", "src/部署说明.md")
+    (history.project / "package.json").write_text('{"scripts": {"a": "x"}}')
+    texts = [
+        "先看src/部署说明.md再说",
+        "`部署说明.md`",
+        "`npm run build:old`",
+        "We deleted src/gone.py.",
+    ]
+    assert list(find_stale(history.project, zip(texts, texts, strict=True))) == texts[:3]
+
+
 def test_a_recalled_stale_note_carries_a_warning(history):
     history.note("rates", "Tax rates are configured in src/gone.py.")
     assert wait_for(
@@ -162,7 +177,7 @@ def test_health(history):
         **whole,
     )
     history.note("b", "The payment gateway times out after 90 seconds.", **whole)
-    history.note("vague", "Water the plants.", description="it")
+    history.note("vague", "Water the plants. " * 90, description="it")
     for _ in range(5):
         history.session().prompt("payment gateway timeout")
     history.session().prompt("thanks")

@@ -199,6 +199,21 @@ def test_long_notes_show_their_best_passage_within_the_budget(world, model):
     assert len(pointers.splitlines()) == 8 and "  > " not in pointers
 
 
+@pytest.mark.parametrize("model", ["", "none"])
+def test_one_line_notes_come_up_for_plain_prompts(world, model):
+    world.set(model=model)
+    world.note("deploy", "Run `fly deploy -a shop`.", description="Deploy to production with fly")
+    world.note("commits", "Use feat: and fix: prefixes.", description="Commit messages")
+    assert names(world.recall("deploy this to production").recall.direct) == ["deploy"]
+    assert [world.recall(prompt).text for prompt in UNRELATED] == [""] * 3
+
+
+@pytest.mark.parametrize("name", ["弦一郎", "allkeys-lru"])
+def test_a_rare_name_alone_brings_its_one_note(shop, name):
+    shop.note("rare", f"昨天晚上在{name}那里卡了四十次，最后还是靠耐心才解决。")
+    assert names(shop.recall(name).recall.direct)[:1] == ["rare"]
+
+
 def test_asking_again_brings_nothing_weaker(shop):
     first = shop.recall(LOCKFILE_PROMPT).recall
     again = shop.recall(LOCKFILE_PROMPT, shown=[hit.note.path for hit in first.direct])
@@ -212,7 +227,7 @@ def test_a_follow_up_draws_on_the_previous_prompt(world):
     memory = world.memory()
 
     def found(previous):
-        query = from_prompt("now the same for Frankfurt", previous)
+        query = from_prompt("now the same for the other one", previous)
         return names(recall(memory, query, Context()).direct)
 
     assert (found(""), found("run the database migration on the Dublin cluster")) == ([], ["eu"])

@@ -188,6 +188,11 @@ def test_eval_reads_prompts_as_people_save_them(shop):
     assert "line 2: There is no note called 'typo.md'" in shop.run("eval", file, check=False).stderr
 
 
+def test_eval_names_a_misspelt_key(shop):
+    (file := shop.project / "prompts").write_text('{"text": "a", "relevent": ["x.md"]}')
+    assert 'Did you mean "relevant"?' in shop.run("eval", file, check=False).stderr
+
+
 def test_what_was_stored_in_format_1_still_opens(world):
     world.set(staged_expiry_days=100_000)
     shelf = world.note("kept", "A fact.", on=world.scope.home / "notes").parent

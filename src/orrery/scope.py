@@ -99,7 +99,9 @@ class Scope:
     def require_writable(self) -> None:
         self.require_enabled()
         if self.settings.read_only:
-            raise OrreryError("Memory is read-only here. Unset `read_only` to change it.")
+            raise OrreryError(
+                "Memory is read-only here. Type `/memory_status read-write`, or unset `read_only`."
+            )
         if not self.home_writable:
             raise OrreryError(
                 f"{self.home} cannot be written. Check its permissions; from a sandbox, stage a "

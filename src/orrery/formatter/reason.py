@@ -49,7 +49,7 @@ def reason(why: Breakdown, settings: Settings) -> str:
     elif strong or not why.embedded:
         parts = keyword, mass, "found by its words"
     elif why.margin <= 0 and why.closeness < _WEAK_CLOSENESS:
-        parts = f"weak {meaning}", keyword, "little in common"
+        parts = f"weak {meaning}", keyword if why.keyword else mass, "little in common"
     else:
         hint = "close to one of its cues" if why.by_cue else "found by meaning"
         parts = meaning, keyword if why.keyword >= 0.1 else mass, hint

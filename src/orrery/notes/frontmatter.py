@@ -148,9 +148,11 @@ def as_list(value: Any, separators: str = "") -> list[str]:
         value = re.split(f"[{separators}]", value) if separators else [value]
     if not isinstance(value, list):
         return []
-    items = []
+    items: list[str] = []
     for item in value[:100]:
         for _ in range(2):  # YAML reads [[name]] as nested lists
             item = item[0] if isinstance(item, list) and item else item  # noqa: PLW2901
-        items.append(as_text(item) if isinstance(item, str) else "")
+        text = as_text(item) if isinstance(item, str) else ""
+        # In [甲，乙] YAML sees one item.
+        items += map(str.strip, re.split("[，、]", text)) if "，" in separators else [text]
     return list(dict.fromkeys(filter(None, items)))

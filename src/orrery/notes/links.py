@@ -26,6 +26,11 @@ _FILE = re.compile(
     r"(?![\w*?{<\[/-]|\.[\w*{])",
     re.ASCII,
 )
+# CJK prose has no spaces, so a name in such a script needs backticks or an ASCII folder before it.
+_WIDE_FILE = re.compile(
+    r"(?:(?<=`)|(?<![A-Za-z0-9_@%$*?{}<>~/\\.:-])(?=[A-Za-z0-9_-]{1,80}/))"
+    r"((?:[\w.-]{1,80}/){0,12}[\w.-]{1,80}\.[A-Za-z][A-Za-z0-9]{0,9})(?![A-Za-z0-9_*?/-])"
+)
 _LIMIT = 200
 
 
@@ -65,5 +70,7 @@ def find_edges(keys: Mapping[str, Any], body: str) -> list[tuple[str, str]]:
 
 def find_files(text: str) -> list[str]:
     """Whatever has the shape of a relative path; no addresses, globs or placeholders."""
-    found = _FILE.findall(_ADDRESS.sub(" ", text))
+    text = _ADDRESS.sub(" ", text)
+    wide = [] if text.isascii() else _WIDE_FILE.findall(text)
+    found = [*_FILE.findall(text), *(path for path in wide if not path.isascii())]
     return list(dict.fromkeys(path for path in found if ".." not in path))[:_LIMIT]

@@ -19,6 +19,7 @@ _GIT_SECONDS = 20
 _EXCUSED = re.compile(
     r"(?i)\be\.g\.|for (?:example|instance)|such as|\bexample:|\b(?:was|were|been|is) "
     r"(?:removed|deleted|renamed|moved|replaced)|no longer|formerly|used to be"
+    r"|\b(?:we|i) (?:have )?(?:removed|deleted|renamed|moved|replaced)"
     r"|例如|比如|例えば|예를 들|已删除|已刪除|削除済|삭제됨"
 )
 _SENTENCE = re.compile(r"(?<!e\.g)(?<!i\.e)[.!?]\s+|[。！？]|\n\s*\n|\n(?=\s*[-*#])")
@@ -30,7 +31,7 @@ _DEFINITION = re.compile(
     r"\b(?:def|class|function|func|fn|const|let|var|struct|enum|interface|type|trait|void)\s+"
     r"(?:\([^)]*\)\s*)?(\w+)|^-\s*(?:export )?([A-Z][A-Z0-9_]+)\s*(?::[^=]*)?=|^-(\w+)\(\)\s*\{"
 )
-_SCRIPT_DEFINITION = re.compile(r"""^-\s*"([\w:.-]+)"\s*:|^-([\w.-]+)[^:=\n]*:(?!=)""")
+_SCRIPT_DEFINITION = re.compile(r""""([\w:.-]+)"\s*:|^-([\w.-]+)[^:=\n]*:(?!=)""")
 _SCRIPT_FILES = ("package.json", "Makefile", "justfile", "Justfile")
 
 

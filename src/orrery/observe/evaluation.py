@@ -1,5 +1,6 @@
 """Run a prompts file against a shelf, through the same code as the hook."""
 
+import difflib
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from orrery.recall_core.query import from_prompt
 from orrery.recall_core.slots import Context, recall
 
 _FILE_LIMIT = 20_000_000
+_LABELS = {"relevant", "acceptable"}
 _SHAPE = '{"text": "…", "relevant": ["note.md"], "acceptable": []}'
 
 
@@ -59,6 +61,9 @@ def read_cases(memory: Memory, path: Path) -> list[Case]:
         keys = {k.strip().lower(): v for k, v in value.items()} if isinstance(value, dict) else {}
         if not isinstance(keys.get("text"), str):
             raise OrreryError(f'{place}: there is no "text". Each line should look like {_SHAPE}.')
+        for key in keys.keys() - _LABELS:
+            if meant := difflib.get_close_matches(key, _LABELS - keys.keys(), 1, cutoff=0.75):
+                raise OrreryError(f'{place}: "{key}" is not known. Did you mean "{meant[0]}"?')
         labels = (_rows(memory, keys.get(key), place) for key in ("relevant", "acceptable"))
         cases.append(Case(keys["text"], next(labels), next(labels), str(keys.get("kind") or "")))
     if not cases:

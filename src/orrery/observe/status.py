@@ -33,8 +33,9 @@ def collision_warning(roots: tuple[str, ...]) -> str:
 
 def damage_warning(path: Path) -> str:
     return (
-        f"A damaged database was set aside as {path}; its history starts afresh. Your notes are "
-        "untouched. Delete that file to clear this message."
+        f"A damaged database was set aside as {path}; its history starts afresh, as do the "
+        "switches of open sessions. Your notes are untouched. "
+        "Delete that file to clear this message."
     )
 
 

@@ -19,7 +19,7 @@ _REMEDIES = {
     "superseded": "Its successor comes up in its place. Remove the `supersedes` edge to undo that.",
     "muted": "`/memory_recall unmute {name}` lets it through again.",
     "other project": "It is from another project that shares this folder. See /memory_status.",
-    "budget": "Better notes took the room. Raise `direct_slot_count` or `block_characters`.",
+    "budget": "Better notes, now or earlier, took the room. `direct_slot_count` makes more.",
     "gate": "`/memory_recall useful {name}` draws it toward prompts like this one.",
 }
 

@@ -1,7 +1,7 @@
 """Leads from the cards that a prompt names, by a short walk over the graph."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from orrery.recall_core.relations import Relations
@@ -37,15 +37,23 @@ def _spread(graph: dict[int, dict[int, float]], seeds: list[int]) -> dict[int, L
     return {row: Lead(row, score, paths[row]) for row, score in scores.items()}
 
 
-def leads(relations: Relations, text: str) -> Iterator[Lead]:
-    """The cards' own notes by salience, then their neighbours. Cards lead on; none is a lead."""
+def leads(relations: Relations, text: str, fit: Callable[[int], float]) -> Iterator[Lead]:
+    """The cards' own notes by salience, then their neighbours. Cards lead on; none is a lead.
+
+    Among equals, `fit` says which row suits the text best."""
     if not (seeds := relations.cards_in(text)):
         return
     notes = relations.corpus.notes
 
     def order(lead: Lead) -> tuple[object, ...]:
         is_own = len(lead.path) == 2
-        return not is_own, -notes[lead.row].salience * is_own, -lead.spread, lead.row
+        return (
+            not is_own,
+            -notes[lead.row].salience * is_own,
+            -round(lead.spread, 9),
+            -fit(lead.row),
+            lead.row,
+        )
 
     found = _spread(relations.graph, seeds).values()
     yield from sorted((lead for lead in found if not notes[lead.row].is_card), key=order)

@@ -35,6 +35,7 @@ class Keywords:
     bm25: Numbers  # for every row
     total_idf: float
     scale: float  # brings BM25 to the same range on any shelf, for any length of query
+    sole: int | None  # for a query that is one name of several terms, the only row that has them
 
     def share(self, row: int) -> float:
         return min(float(self.bm25[row]) / self.total_idf, 1.0) if self.total_idf else 0.0
@@ -75,16 +76,19 @@ def match_keywords(memory: Memory, text: str) -> Keywords:
     corpus = memory.corpus
     terms, dropped = memory.lexicon.weigh(text)
     bm25, total_idf, total_weight = np.zeros(len(corpus)), 0.0, 0.0
-    count = len(corpus) + _PHANTOM_NOTES
+    count, held = len(corpus) + _PHANTOM_NOTES, np.zeros(len(corpus), int)
     for term in terms:
         rows, frequencies = corpus.postings(term.text)
         weight = term.weight * (_CJK_SCALE if CJK.match(term.text[-1]) else 1)
         idf = weight * math.log(1 + (count - len(rows) + 0.5) / (len(rows) + 0.5))
         if len(rows):
             bm25[rows] += idf * frequencies
+            held[rows] += 1
         total_idf, total_weight = total_idf + idf, total_weight + weight
     scale = 1 / math.log(len(corpus) + _SHELF_SCALE) / max(total_weight / _USUAL_TERMS, 1)
-    return Keywords(terms, dropped, bm25, total_idf, scale)
+    whole = np.flatnonzero(held == max(len(terms), 2)).tolist()
+    sole = whole[0] if len(whole) == len(text.split()) == 1 else None
+    return Keywords(terms, dropped, bm25, total_idf, scale, sole)
 
 
 def _top(scores: NDArray[np.floating], count: int) -> list[int]:

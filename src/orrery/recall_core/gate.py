@@ -22,6 +22,9 @@ KEYWORD_FEATURES = ("words", "question", "cued", "bias")
 
 _LARGE_SHELF, _LONG_QUERY = 100, 40
 _SHELF_SLOPE, _SHELF_CAP, _QUERY_SLOPE = 1.2, 2.5, 1.5
+_SMALL_SHELF, _SMALL_SLOPE = 16, 0.6
+_SHORT_NOTE = (35, 150)  # terms: from the whole allowance to none
+_SHORT_ALLOWANCE, _QUESTION_ALLOWANCE = 3.0, 1.5
 
 
 class Fit(msgspec.Struct, frozen=True):
@@ -51,6 +54,15 @@ def shipped_gate() -> Gate:
 
 
 def handicap(note_count: int, token_count: int) -> float:
-    """More notes and longer queries both give more chances of a match by accident."""
+    """More notes and longer queries give more chances of a match by accident; few notes, fewer."""
     crowd = min(_SHELF_SLOPE * math.log(max(note_count / _LARGE_SHELF, 1)), _SHELF_CAP)
-    return crowd + _QUERY_SLOPE * math.log(max(token_count / _LONG_QUERY, 1))
+    room = _SMALL_SLOPE * math.log(max(_SMALL_SHELF / max(note_count, 1), 1))
+    return crowd - room + _QUERY_SLOPE * math.log(max(token_count / _LONG_QUERY, 1))
+
+
+def allowance(lengths: NDArray[np.float32], *, question: bool) -> NDArray[np.float64]:
+    """For notes shorter than the weights were fitted on, which offer fewer words and passages to
+    match, rightly or by accident. A question to such a note is no sign against it, either."""
+    least, most = _SHORT_NOTE
+    shortness = np.log(most / lengths.clip(least, most), dtype=np.float64) / math.log(most / least)
+    return np.asarray(shortness * (_SHORT_ALLOWANCE + _QUESTION_ALLOWANCE * question))

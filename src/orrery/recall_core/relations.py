@@ -10,20 +10,26 @@ from orrery.text.scripts import CJK
 from orrery.text.terms import RUN, normalize, terms, word_terms
 
 LINK, MENTION = 1.0, 0.5
-_VERIFIED_MENTIONS = 200  # past this a card is a hub anyway, and exactness is not worth reading
+_VERIFIED_MENTIONS = 200  # notes read for an alias of several words
+
+
+def _spelled_out(text: str) -> str:
+    """Signs that are part of a name become words, or C#, C++ and .NET would lose them."""
+    text = re.sub(r"(?<=[A-Za-z])#", " sharp ", text).replace("++", " plus plus ")
+    return re.sub(r"(?<![^\s(])\.(?=[A-Za-z])", "dot ", re.sub("[-_]", " ", text))
 
 
 def _spelling(text: str) -> str:
     """Text in the form in which aliases are looked for: stems, with a space around each."""
-    runs = RUN.finditer(normalize(text))
+    runs = RUN.finditer(_spelled_out(normalize(text)))
     words = (r[0] if r["cjk"] else (word_terms(r[0].lower()) or [r[0].lower()])[0] for r in runs)
     return f" {' '.join(words)} "
 
 
 def _phrase(alias: str) -> str:
     """Empty for an alias that would match almost anything."""
-    words = _spelling(re.sub("[-_]", " ", alias))
-    if not terms(alias) or len(words.strip()) < 2:
+    words = _spelling(alias)
+    if not terms(_spelled_out(alias)):
         return ""
     # CJK has no spaces, so there an alias may begin or end inside a run.
     return words[bool(CJK.match(words[1])) : -1 if CJK.match(words[-2]) else None]
@@ -78,7 +84,7 @@ class Relations:
         return frozenset(term for _, alias, _ in self.aliases for term in terms(alias))
 
     def cards_in(self, text: str) -> list[int]:
-        spelled = _spelling(re.sub("[-_]", " ", text)) if self.aliases else ""
+        spelled = _spelling(text) if self.aliases else ""
         return list(dict.fromkeys(row for row, _, phrase in self.aliases if phrase in spelled))
 
     @functools.cached_property
@@ -88,15 +94,14 @@ class Relations:
 
         @functools.cache
         def spelled(row: int) -> str:
-            text = f"{corpus.notes[row].description}\n{corpus.body(row)}"
-            return _spelling(re.sub("[-_]", " ", text))
+            return _spelling(f"{corpus.notes[row].description}\n{corpus.body(row)}")
 
         found: dict[tuple[int, int], None] = {}
         for card, alias, phrase in self.aliases:
             lists = [corpus.postings(term)[0] for term in terms(re.sub("[-_]", " ", alias))]
             rows = functools.reduce(np.intersect1d, lists).tolist() if lists else []
-            if len(phrase.split()) + len(lists) > 2 and len(rows) <= _VERIFIED_MENTIONS:
-                rows = [row for row in rows if phrase in spelled(row)]
+            if len(phrase.split()) + len(lists) > 2:
+                rows = [row for row in rows[:_VERIFIED_MENTIONS] if phrase in spelled(row)]
             found |= {(row, card): None for row in rows if row != card}
         return list(found)
 

@@ -14,6 +14,8 @@ from orrery.recall_core.result import Breakdown, Hit
 from orrery.text.encoder import Vector
 
 NO_MATCH = -20.0
+_FEW_NOTES = 10
+_SOLE_BONUS = 3.0  # a prompt that is just a rare name has too few words to pass otherwise
 _LENSING_GAIN = 25.0  # log-odds for a unit of closeness; about what the gate gives a cue
 _LENSING_LIKENESS = 0.5  # prompts on different matters are seldom this close
 
@@ -53,16 +55,24 @@ def _lensed(memory: Memory, found: Measures, margins: Numbers) -> dict[int, tupl
     return {int(found.rows[at]): (float(lifted[at]), float(gaps[at])) for at in moved}
 
 
+def bar(memory: Memory, found: Measures, *, by_words: bool) -> Numbers:
+    """How far above the gate's threshold each measured note has to be."""
+    count = len(memory.corpus)
+    allowance = gate.allowance(memory.corpus.lengths[found.rows], question=found.question)
+    allowance[found.cued] = 0  # a short note has as many cues as a long one
+    if by_words or not found.embedding:  # BM25 already allows for a shelf full of short notes
+        return gate.handicap(count, 0) - allowance * min(_FEW_NOTES / max(count, 1), 1)
+    return gate.handicap(count, len(found.embedding.tokens)) - allowance
+
+
 def _score_view(memory: Memory, view: View, also: Collection[int], shortlist: int) -> Scoring:
     found = measure(memory, view.text, also, shortlist)
-    length = len(found.embedding.tokens) if found.embedding else 0
     strictness = view.handicap + memory.scope.settings.strictness
-    handicap = gate.handicap(len(memory.corpus), length) + strictness
-    margins = memory.gate.full(found.full_features()) - handicap
+    margins = memory.gate.full(found.full_features()) - bar(memory, found, by_words=False)
     if not found.embedded.all():
-        by_words = memory.gate.keyword(found.keyword_features())
-        by_words -= gate.handicap(len(memory.corpus), 0) + strictness
+        by_words = memory.gate.keyword(found.keyword_features()) - bar(memory, found, by_words=True)
         margins = np.where(found.embedded, margins, by_words)
+    margins += _SOLE_BONUS * (found.rows == found.keywords.sole) - strictness
     hits = {}
     columns = (found.rows, margins, found.best.clip(0, 1), found.cued, found.embedded)
     for row, margin, closeness, cued, embedded in zip(*(c.tolist() for c in columns), strict=True):

@@ -11,7 +11,7 @@ from orrery.recall_core.dormancy import dormant
 from orrery.recall_core.memory import Memory
 from orrery.recall_core.query import Query
 from orrery.recall_core.result import Hit, Recall
-from orrery.recall_core.scoring import Scoring, score, unmatched
+from orrery.recall_core.scoring import NO_MATCH, Scoring, score, unmatched
 from orrery.text.terms import terms
 
 _LENSING_SLOTS = _ASSOCIATION_SLOTS = 2
@@ -19,7 +19,7 @@ _WHISPER_WORDS = 2
 _NEAR_MISSES = 5
 _FAMILIAR_LEEWAY = 1.0  # a note that has already served this session needs less proof
 _MUTE_CLOSENESS, _MUTE_OVERLAP = 0.55, 0.5
-FAILURE_STRICTNESS = 1.0
+FAILURE_STRICTNESS = 2.0
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,10 @@ class Chooser:
 
     def hit(self, row: int) -> Hit:
         return self.scoring.hits.get(row) or unmatched(self.memory, row)
+
+    def margin(self, row: int) -> float:
+        hit = self.scoring.hits.get(row)
+        return hit.breakdown.margin if hit else NO_MATCH
 
     def _is_like(self, prompt: str) -> bool:
         ours, theirs = set(terms(self.text)), set(terms(prompt))
@@ -121,7 +125,7 @@ def _whispers(memory: Memory, scoring: Scoring, ranked: list[Hit]) -> Iterator[H
 
 def _associations(chooser: Chooser) -> Iterator[Hit]:
     notes, offered = chooser.memory.corpus.notes, 0
-    for lead in leads(chooser.memory.relations, chooser.text):
+    for lead in leads(chooser.memory.relations, chooser.text, chooser.margin):
         hit, names = chooser.hit(lead.row), [notes[row].name for row in lead.path]
         breakdown = dataclasses.replace(
             hit.breakdown, via_entity=names[0], spread_score=lead.spread

@@ -36,6 +36,7 @@ def named_in(memory: Memory, answer: str, shown: Collection[str]) -> list[int]:
     words = {word.rpartition("/")[2].strip(".-") for word in _WORD.findall(answer)}
     marked = {"".join(groups) for groups in _MARKED.findall(answer)}
     rows = {row for w in words if len(re.findall(r"[-_]|\.md$", w)) > 1 for row in corpus.named(w)}
+    rows |= {row for name in marked if re.search("[-_]", name) for row in corpus.named(name)}
     for row in (corpus.row_of[path] for path in shown if path in corpus.row_of):
         name = corpus.notes[row].name
         distinct = {w for w in words if re.search(r"[-_]|\.md$", w)}
