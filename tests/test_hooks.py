@@ -342,13 +342,15 @@ def test_a_newer_version_takes_over_and_an_older_never_takes_back(shop, plugin):
     payload = json.dumps({"hook_event_name": "Notification"}).encode()
     assert NOTE in session.prompt(LOCKFILE_PROMPT).context
     old = shop.resident
-    with progress.running(shop.cache):  # or a real set-up would start, and write through the link
-        shop.raw_hook(payload, root=plugin)
+    shop.raw_hook(payload, root=plugin)
     assert shop.resident == old  # its environment is not ready yet
 
     folder = environment.folder_for(shop.cache, plugin)
-    folder.symlink_to(sys.prefix)
-    folder.with_suffix(".ready").write_text("0.10.0")
+    with progress.running(shop.cache):
+        folder.symlink_to(sys.prefix)
+        folder.with_suffix(".ready").write_text("0.10.0")
+    environment.remove_old(shop.cache)
+    assert environment.is_ready(folder)
     subprocess.run([sys.executable, plugin / "bin/orrery", "--version"], env=shop.env, check=True)
     shop.raw_hook(payload, root=plugin)
     new = shop.resident

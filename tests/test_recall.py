@@ -214,6 +214,13 @@ def test_a_rare_name_alone_brings_its_one_note(shop, name):
     assert names(shop.recall(name).recall.direct)[:1] == ["rare"]
 
 
+def test_everyday_words_are_no_rare_name(world):
+    world.note(
+        "long", "Read the manual first. " + "Invoices round by line. " * 60 + "See that file."
+    )
+    assert world.recall("read the file").text == ""
+
+
 def test_asking_again_brings_nothing_weaker(shop):
     first = shop.recall(LOCKFILE_PROMPT).recall
     again = shop.recall(LOCKFILE_PROMPT, shown=[hit.note.path for hit in first.direct])

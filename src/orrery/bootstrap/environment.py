@@ -175,6 +175,8 @@ def ensure(cache: Path, say: Callable[[str], object], *, show: bool) -> Path:
     try:
         with progress.running(cache):
             if not is_ready(folder):
+                if folder.is_symlink():  # or `venv --clear` would empty whatever it leads to
+                    folder.unlink()
                 say(f"Setting up Orrery's Python environment in {folder} (once; about a minute)")
                 install(folder, plugin_folder() / LOCK_FILE, show=show)
                 _run([str(folder / "bin/python"), "-I", "-c", _SMOKE_TEST])
@@ -195,8 +197,12 @@ def ensure(cache: Path, say: Callable[[str], object], *, show: bool) -> Path:
 def remove_old(cache: Path) -> None:
     """Called by a resident that runs, and so has shown that the current environment works."""
     active = current(cache)
-    if os.path.realpath(sys.prefix) == os.path.realpath(active) and not progress.is_running(cache):
-        for folder in (cache / "envs").iterdir():
-            if folder.is_dir() and folder != active:
+    if os.path.realpath(sys.prefix) != os.path.realpath(active):
+        return
+    # Listed first: a set-up that begins after the check below makes a folder not in this list.
+    others = [folder for folder in (cache / "envs").iterdir() if folder.is_dir()]
+    if not progress.is_running(cache):
+        for folder in others:
+            if folder != active and _version_of(folder) <= version_key(__version__):
                 _marker(folder).unlink(missing_ok=True)
                 shutil.rmtree(folder, ignore_errors=True)
