@@ -47,7 +47,7 @@ class Corpus:
         self._row_by_id = np.full(numbers.max(initial=0) + 2, -1)
         self._row_by_id[numbers] = np.arange(len(numbers))
         self.lengths = np.array([entry.length for entry in self.entries] or [1], np.float32)
-        self._damping = _K1 * (1 - _B + _B * self.lengths / max(self.lengths.mean(), 1))
+        self._damping = _K1 * (1 - _B + _B * self.lengths / max(float(self.lengths.mean()), 1))
         self._postings: dict[str, tuple[Rows, Vector]] = {}
         self._postings_size = 0
         self._centres: tuple[object, Vector] = (None, np.zeros((0, 0), np.float32))
