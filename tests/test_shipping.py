@@ -93,8 +93,8 @@ def test_a_wheel_installs_a_working_plugin_and_uninstalls_it(bare_client, shop):
 
     orrery("install")
     orrery("install")
+    assert "warn" not in orrery("doctor")  # it has to start the resident itself
     assert "--lockfile-only" in seen(bare_client.run(LOCKFILE_PROMPT).requests[0])
-    assert "warn" not in orrery("doctor")
     item_id = shop.json("stage", stdin="A fact.")["id"]
     shop.session().prompt(LOCKFILE_PROMPT)  # this session never ends
     assert re.search(r"B  index: ", orrery("uninstall")) and shop.resident is None

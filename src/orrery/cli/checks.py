@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from orrery.bootstrap import environment, process
-from orrery.cli.installing import PLUGIN_ID
+from orrery.cli.installing import PLUGIN_ID, runnable_folder
 from orrery.logs import LOG_FILE
 from orrery.observe.status import model_state, problems
-from orrery.places import client_folder, plugin_folder, run_folder
+from orrery.places import client_folder, run_folder
 from orrery.recall_core.memory import Memory
 from orrery.settings import NO_MODEL
 
@@ -35,7 +35,7 @@ def _resident(memory: Memory) -> Check:
     folder = run_folder(os.environ)
     was_running = process.is_running(folder)
     payload = json.dumps({"hook_event_name": "Doctor", "cwd": str(memory.scope.folder)}).encode()
-    hook = ["/bin/sh", str(plugin_folder() / "hooks/run")]
+    hook = ["/bin/sh", str(runnable_folder(memory.scope.home) / "hooks/run")]
     subprocess.run(hook, input=payload, capture_output=True, timeout=30, check=False)
     answers = process.is_running(folder) and not process.is_starting(folder)
     if not was_running:
@@ -71,6 +71,6 @@ def run_checks(memory: Memory) -> Iterator[Check]:
     yield _check(
         "plugin", is_installed, PLUGIN_ID, "not installed in Claude Code; run `orrery install`"
     )
-    if ready and scope.settings.enabled:
+    if ready and scope.settings.enabled and runnable_folder(scope.home).is_dir():
         yield _resident(memory)
     yield from (Check("problem", "warn", problem) for problem in problems(memory))

@@ -41,12 +41,16 @@ def run_client(*arguments: str) -> str:
     return done.stdout
 
 
-def _laid_out(home: Path) -> Path:
+def runnable_folder(home: Path) -> Path:
     """A clone is a plugin as it stands. A wheel's files are copied into that shape, each version
     to its own folder, so that an update never pulls files from under a running session."""
-    if plugin_folder() == source_folder().parent:
-        return plugin_folder()
-    target = home / "plugin" / __version__
+    is_clone = plugin_folder() == source_folder().parent
+    return plugin_folder() if is_clone else home / "plugin" / __version__
+
+
+def _laid_out(home: Path) -> Path:
+    if (target := runnable_folder(home)) == plugin_folder():
+        return target
     skip = shutil.ignore_patterns("__pycache__", "plugin")
     shutil.copytree(
         source_folder() / "orrery", target / "src/orrery", ignore=skip, dirs_exist_ok=True
