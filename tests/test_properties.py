@@ -4,7 +4,7 @@ import contextlib
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from orrery.errors import OrreryError
@@ -81,6 +81,7 @@ def test_what_is_composed_reads_back(name, description, cues):
 
 @given(text, line)
 def test_adding_a_key_only_inserts_lines(whole, value):
+    assume(not frontmatter.split(whole).header.lstrip().startswith("{"))  # that is refused
     remaining = iter(frontmatter.lines_of(editing.add_keys(whole, {"source_ref": value})))
     assert all(original in remaining for original in frontmatter.lines_of(whole))
 
