@@ -1,14 +1,11 @@
 """The tables and curve of docs/benchmarks.md: `scripts/bench report DATA [--rival PYTHON]`."""
 
-import runpy
-import sys
-from pathlib import Path
-
 import at_work
 import curve
 import fit_gate
 import quality
 import replay
+import review
 import speed
 from bench import ROOT, Bench
 
@@ -22,6 +19,5 @@ if __name__ == "__main__":
     at_work.report(bench)
     bench.stores.close()
     replay.report(options.data)
-    sys.argv[1:] = [str(options.data)]
-    runpy.run_path(str(Path(__file__).with_name("review.py")), run_name="__main__")
+    review.report(options.data)
     speed.report(options)

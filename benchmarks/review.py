@@ -1,4 +1,4 @@
-"""Measure capture and the review findings: python benchmarks/review.py [PATH_TO_RECALL_FOLDER]
+"""Measure capture and the review findings: `scripts/bench review [DATA]`.
 
 The cases are model-labelled. The recall folder holds one folder a shelf, each with `notes/`,
 `cues.json` and `prompts.jsonl`.
@@ -7,22 +7,18 @@ The cases are model-labelled. The recall folder holds one folder a shelf, each w
 import argparse
 import itertools
 import json
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
+from bench import CACHE, CASES, ROOT, folders, read_lines, table
 from orrery.notes.note import parse_note
-from orrery.places import cache_folder
 from orrery.review.likeness import compare
 from orrery.review.requests import find_requests
 from orrery.review.wording import buried_facts, denied_name_words
 from orrery.text.encoder import Encoder
 from orrery.text.profile import model_folder, read_profile
 
-ROOT = Path(__file__).resolve().parent.parent
-CASES = ROOT / "benchmarks" / "cases"
 KINDS = ("duplicate", "contradiction")
 NEIGHBOURS = 3
 
@@ -43,10 +39,6 @@ class Sample:
         return f"{self.description}\n\n{self.body}"
 
 
-def read_lines(path: Path) -> list[dict[str, Any]]:
-    return [json.loads(line) for line in path.read_text("utf-8").splitlines()]
-
-
 def read_notes(folder: Path) -> list[Sample]:
     cue_file = folder.parent / "cues.json"
     cues = json.loads(cue_file.read_text("utf-8")) if cue_file.exists() else {}
@@ -64,11 +56,9 @@ def rate(outcomes: Iterable[object]) -> str:
     return f"{sum(hits)}/{len(hits)} ({sum(hits) / len(hits):.1%})" if hits else "0/0"
 
 
-def print_table(title: str, header: Row, rows: Iterable[Row]) -> None:
-    print(f"## {title}\n")
-    for row in (header, ["---"] * len(header), *rows):
-        print("| " + " | ".join(map(str, row)) + " |")
-    print()
+def print_table(title: str, header: Sequence[str], rows: Iterable[Row]) -> None:
+    print(f"\n## {title}")
+    table(header, rows)
 
 
 def capture_rows(shelves: list[Path]) -> Iterator[Row]:
@@ -138,18 +128,14 @@ def wording_rows(folders: dict[str, list[Sample]], closeness: Closeness) -> Iter
         )
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("recall", nargs="?", type=Path)
-    recall = parser.parse_args().recall
-    shelves = sorted(path.parent for path in recall.glob("*/prompts.jsonl")) if recall else []
-    model = model_folder(cache_folder(os.environ), "")
+def report(data: Path | None) -> None:
+    shelves, model = folders(data) if data else [], model_folder(CACHE, "")
     profile = read_profile(model)
     if profile is None:
-        parser.error(f"no model in {model}; set ORRERY_CACHE to the folder that holds it")
+        raise SystemExit(f"no model in {model}; set ORRERY_CACHE to the folder that holds it")
     closeness = Encoder(model, profile).comparer()
     modes: Modes = {"model": closeness, "words only": None}
-    folders = {
+    notes = {
         "examples": read_notes(ROOT / "examples" / "notes"),
         "cases": read_notes(CASES / "notes"),
         **{shelf.name: read_notes(shelf / "notes") for shelf in shelves},
@@ -157,21 +143,23 @@ def main() -> None:
     print_table("Capture (not held out)", ("Measure", "Result"), capture_rows(shelves))
     for title, filler in (
         ("Duplicates and contradictions (thresholds chosen on fit)", []),
-        ("The same, inside a long note", folders["examples"]),
+        ("The same, inside a long note", notes["examples"]),
     ):
         header = ("Split", "Mode", "Kind", "Precision", "Recall")
         print_table(title, header, pair_rows(modes, filler))
     print_table(
         f"Findings between each note and its {NEIGHBOURS} nearest",
         ("Notes", "Mode", "Duplicate", "Contradiction"),
-        distinct_rows(folders, closeness, modes),
+        distinct_rows(notes, closeness, modes),
     )
     print_table(
         "Wording (not held out)",
         ("Notes", "Denied name", "Buried fact", "Planted paragraph found"),
-        wording_rows(folders, closeness),
+        wording_rows(notes, closeness),
     )
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", nargs="?", type=Path)
+    report(parser.parse_args().data)

@@ -86,7 +86,7 @@ def explore(
 ) -> None:
     """Search, preferring notes that differ from each other."""
     memory = open_memory(notes, maintenance=maintenance)
-    spread = (0.0 if dormant else 0.9) if diversity is None else diversity
+    spread = (0.0 if dormant else searching.DIVERSITY) if diversity is None else diversity
     hits = searching.search(memory, cleaned(query), count, diversity=spread, only_dormant=dormant)
     _emit_hits(memory, hits, as_json)
 

@@ -53,7 +53,7 @@ def _emit_staged(memory: Memory, items: list[Item], as_json: bool) -> None:
         for i, f in checked
     ]
     lines = [
-        line.replace("/memory_approve", "/memory_approve" if session_id() else "orrery approve")
+        line if session_id() else views.for_terminal(line)
         for item, found in checked
         for line in (staging.announcement(item), *(f"  ! {finding.message}" for finding in found))
     ]
@@ -175,7 +175,7 @@ def _emit_outcomes(outcomes: list[Outcome], as_json: bool) -> None:
     )
     emit(as_json, {"results": list(map(dataclasses.asdict, outcomes))}, views.outcomes_text(done))
     if refused:
-        raise OrreryError(views.outcomes_text(refused).replace("/memory_approve", "orrery approve"))
+        raise OrreryError(views.for_terminal(views.outcomes_text(refused)))
 
 
 @app.command()

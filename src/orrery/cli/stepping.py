@@ -30,11 +30,10 @@ def _ask(choices: list[str]) -> str:
 
 
 def _edited(memory: Memory, item: Item) -> Item:
-    head = {"name": item.name, "description": item.description, "type": item.type}
     editor = shlex.split(os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / f"{item.id}.md"
-        path.write_text(editing.compose(head | item.keys, item.body), "utf-8")
+        path.write_text(editing.compose(item.frontmatter, item.body), "utf-8")
         try:
             subprocess.run([*editor, str(path)], check=True)
         except (OSError, subprocess.CalledProcessError) as error:
@@ -54,12 +53,7 @@ def _decide(memory: Memory, item: Item) -> bool:
     while True:
         memory = memory.stores.memory(memory.scope)
         found = findings(memory, item)
-        print(
-            "\n"
-            + views.item_text(memory, item, found, whole=True).replace(
-                "/memory_approve", "orrery approve"
-            )
-        )
+        print("\n" + views.for_terminal(views.item_text(memory, item, found, whole=True)))
         rival = next((finding.note for finding in found if finding.note), "")
         offers = ["update that note", "overrule it (supersede)"] if rival else []
         choice = _ask(

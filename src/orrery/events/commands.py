@@ -17,7 +17,7 @@ from orrery.observe.health import health, health_text
 from orrery.observe.status import status, status_text
 from orrery.observe.why import why, why_text
 from orrery.plain import counted
-from orrery.recall_core.search import search
+from orrery.recall_core.search import DIVERSITY, search
 from orrery.review import desk, enrich, housekeeping, uses, views
 from orrery.review.approval import Choices
 from orrery.review.consent import require_user_in_session
@@ -25,7 +25,7 @@ from orrery.settings import write_switch
 from orrery.workspace.peer_review import Reviews, brief
 from orrery.workspace.separation import separate
 
-_RESULTS, _DIVERSITY, _HEALTH_SECONDS = 5, 0.9, 12
+_RESULTS, _HEALTH_SECONDS = 5, 12
 
 
 class _Options(argparse.ArgumentParser):
@@ -69,7 +69,7 @@ def _recall(call: Call, text: str) -> str:
     parser = _Options(
         "/memory_recall WORDS [--diversity 0..1] [--dormant] | useful|mute|unmute NOTE"
     )
-    parser.add_argument("--diversity", type=float, default=_DIVERSITY if verb == "explore" else 0.0)
+    parser.add_argument("--diversity", type=float, default=DIVERSITY if verb == "explore" else 0.0)
     parser.add_argument("--dormant", action="store_true")
     options, words = parser.parse_known_args((rest if verb == "explore" else text).split())
     if not (query := " ".join(words) or last):

@@ -15,7 +15,7 @@ from orrery.ledger import writing
 from orrery.ledger.records import Session, Turn
 from orrery.observe.status import collision_warning, damage_warning, launcher_link
 from orrery.places import plugin_folder
-from orrery.plain import counted, printable
+from orrery.plain import counted
 from orrery.review import enrich, inbox
 from orrery.review.queue import Queue
 from orrery.review.staging import announcement
@@ -44,7 +44,7 @@ def report_trouble(call: Call) -> None:
     for problem in call.scope.problems:
         call.tell_once(f"Orrery: {problem}")
     for file, why in itertools.islice(call.memory.corpus.problems.items(), _PROBLEMS_TOLD):
-        _tell_if_new(call, f"skipped:{file}", why, printable(f"Orrery: {file} is {why}."))
+        _tell_if_new(call, f"skipped:{file}", why, f"Orrery: {file} is {why}.")
     result = progress.read(call.scope.cache)
     if result and result.background and not result.failed:
         is_news = _tell_if_new(call, "set-up told", str(result.at), result.message)

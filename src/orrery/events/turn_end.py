@@ -7,15 +7,20 @@ from orrery.ledger.records import Session
 from orrery.plain import one_line
 from orrery.review import uses
 from orrery.review.capture import JUST_SAVED, capture
+from orrery.review.items import Item
 from orrery.review.queue import Queue
 from orrery.review.staging import announcement
+
+
+def _staged_this_turn(call: Call) -> list[Item]:
+    waiting = Queue(call.scope.home).waiting(call.scope.key)
+    return [item for item in waiting if item.staged_at >= call.session.turn.started_at]
 
 
 def _record_uses(call: Call, answer: str) -> None:
     turn, memory = call.session.turn, call.memory
     rows, shown = memory.corpus.row_of, call.session.window(call.agent)
-    staged_for = (item.target for item in Queue(call.scope.home).waiting(call.scope.key)
-                  if item.staged_at >= turn.started_at)  # fmt: skip
+    staged_for = (item.target for item in _staged_this_turn(call))
     excluded = {rows.get(path) for path in (*turn.worked_on, *staged_for)}
     opened = [rows[path] for path in turn.opened if path in rows and rows[path] not in excluded]
     named = set(uses.named_in(memory, answer, [*shown.shown, *shown.leads])) - excluded
@@ -27,12 +32,8 @@ def _record_uses(call: Call, answer: str) -> None:
 
 
 def _capture(call: Call) -> None:
-    turn, staged = call.session.turn, Queue(call.scope.home).waiting(call.scope.key)
-    own = (
-        i.text
-        for i in staged
-        if i.staged_at >= turn.started_at and i.provenance.source_ref == call.session.id
-    )
+    turn = call.session.turn
+    own = (i.text for i in _staged_this_turn(call) if i.provenance.source_ref == call.session.id)
     results = capture(call.memory, turn.requests, [*turn.saved, *own], call.session.id)
     for decision, item in results:
         if item:

@@ -103,6 +103,9 @@ class Corpus:
     def body(self, row: int) -> str:
         return self.store.body(self.entries[row].id)
 
+    def text(self, row: int) -> str:
+        return f"{self.notes[row].description}\n\n{self.body(row)}"
+
     @functools.cached_property
     def _rows_by_key(self) -> dict[str, list[int]]:
         found: dict[str, list[int]] = {}

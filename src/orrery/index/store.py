@@ -100,7 +100,7 @@ def _pack(vector: Vector) -> bytes:
     return np.asarray(np.rint(vector * scale), np.int8).tobytes()
 
 
-def _unpack(data: bytes, dimensions: int) -> Vector:
+def unpack(data: bytes, dimensions: int) -> Vector:
     return np.frombuffer(data, np.int8).astype(np.float32).reshape(-1, dimensions)
 
 
@@ -176,9 +176,10 @@ class Store:
         self._clear(number)
         self.db.write("DELETE FROM notes WHERE id = ?", number)
 
-    def purge(self, path: str) -> None:
+    def purge(self, paths: Iterable[str]) -> None:
+        sql = "SELECT id, shelf FROM notes WHERE path = ?"
         with self.db.transaction():
-            for number, shelf in self.db.rows("SELECT id, shelf FROM notes WHERE path = ?", path):
+            for number, shelf in [row for path in paths for row in self.db.rows(sql, path)]:
                 self.remove(number)
                 self.next_edition(shelf)
             self.db.write("INSERT INTO words (words) VALUES ('optimize')")
@@ -200,7 +201,7 @@ class Store:
         rows = self.db.rows("SELECT whole, is_key FROM passages WHERE note = ?", number)
         if not rows or not all(whole for whole, _ in rows):
             return None
-        keys = _unpack(b"".join(whole for whole, is_key in rows if is_key), len(rows[0][0]))
+        keys = unpack(b"".join(whole for whole, is_key in rows if is_key), len(rows[0][0]))
         centre = unit(unit(keys).mean(axis=0)).tobytes()
         self.db.write("UPDATE notes SET centre = ? WHERE id = ?", centre, number)
         return centre

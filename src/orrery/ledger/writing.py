@@ -1,7 +1,8 @@
 """Every change to the ledger. Recall, the formatter and the views cannot import this."""
 
 import contextlib
-from collections.abc import Iterable, Iterator
+import itertools
+from collections.abc import Collection, Iterable, Iterator
 
 import msgspec
 from msgspec.structs import astuple
@@ -98,13 +99,13 @@ def move_note(ledger: Ledger, old: str, new: str, shelf: str) -> None:
             ledger.db.write(sql, new, shelf, old)
 
 
-def purge_note(ledger: Ledger, path: str, marks: Iterable[str]) -> None:
+def purge_note(ledger: Ledger, paths: Collection[str], marks: Iterable[str]) -> None:
     """Remove the note's rows, and every trace or session state that holds one of `marks`."""
     db = ledger.db
     with _new_edition(ledger):
-        for table in ("uses", "mutes", "seen"):
+        for table, path in itertools.product(("uses", "mutes", "seen"), paths):
             db.write(f"DELETE FROM {table} WHERE path = ?", path)
-        for mark in filter(None, (path, *marks)):
+        for mark in filter(None, (*paths, *marks)):
             encoded = _encode(mark)[1:-1]
             db.write("DELETE FROM traces WHERE instr(data, ?)", encoded)
             db.write("DELETE FROM facts WHERE instr(data, ?)", encoded)

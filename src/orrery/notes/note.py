@@ -47,6 +47,11 @@ class Note(msgspec.Struct, frozen=True, gc=False):
     def is_card(self) -> bool:
         return self.type in CARD_TYPES
 
+    @property
+    def lacks_cues(self) -> bool:
+        """A card needs none."""
+        return not self.cues and not self.is_card
+
     def targets(self, kind: str) -> list[str]:
         return [target for edge, target in self.edges if edge == kind]
 

@@ -10,10 +10,9 @@ from orrery.plain import one_line
 from orrery.recall_core.memory import Memory
 from orrery.recall_core.query import from_prompt
 from orrery.recall_core.result import Hit
-from orrery.recall_core.search import search
+from orrery.recall_core.search import DIVERSITY, search
 from orrery.recall_core.slots import Context, recall
 
-DIVERSITY = 0.9
 MODES = ("search", "explore", "dormant", "recall")
 _OVERLAP_WARNING = 0.6
 

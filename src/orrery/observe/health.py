@@ -56,7 +56,7 @@ def _of_structure(memory: Memory) -> Iterator[Finding]:
                 yield Finding("broken link", note.name, f"nothing is called {target}")
         if not note.provenance.known:
             yield Finding("no provenance", note.name)
-        if not note.cues and not note.is_card:
+        if note.lacks_cues:
             yield Finding("no cues", note.name)
 
 
@@ -93,7 +93,7 @@ def _of_note(memory: Memory, row: int, compared: set[frozenset[int]]) -> Iterato
     if other is None or other in memory.relations.successors or {row, other} in compared:
         return
     compared.add(frozenset((row, other)))
-    first, second = (f"{corpus.notes[r].description}\n\n{corpus.body(r)}" for r in (row, other))
+    first, second = corpus.text(row), corpus.text(other)
     if likeness := compare(first, second, memory.encoder.comparer() if memory.encoder else None):
         kind = "duplicate" if likeness.kind == "duplicate" else "conflict"
         verb = "is close to" if kind == "duplicate" else "may contradict"

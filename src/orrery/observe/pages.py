@@ -12,9 +12,9 @@ from typing import Any
 import jinja2
 
 from orrery.plain import counted, one_line, printable
+from orrery.recall_core.result import SLOTS
 
 _GATE = 0.5
-_SLOTS = ("direct", "lensing", "whisper", "associations")
 _MAP_SCRIPTS = ("layout.js", "labels.js", "sky.js", "panel.js", "map.js")
 
 
@@ -28,7 +28,7 @@ def render_map(data: Mapping[str, Any]) -> str:
 def render_timeline(data: Mapping[str, Any]) -> str:
     """A page that replays `turns`: traces, with what was used and what became of captures."""
     turns = _clean(data.get("turns", []))
-    return _render("timeline", (), turns=turns, gate=_GATE, slots=_SLOTS)
+    return _render("timeline", (), turns=turns, gate=_GATE, slots=SLOTS)
 
 
 def _render(page: str, scripts: tuple[str, ...], **context: object) -> str:

@@ -82,7 +82,7 @@ def status(memory: Memory, session_id: str, resident: int | None) -> dict[str, A
             {"kind": s.kind, "path": str(s.root), "notes": counts[s]} for s in scope.shelves
         ],
         "unembedded": corpus.unembedded if memory.encoder else 0,
-        "without_cues": sum(not note.cues and not note.is_card for note in corpus.notes),
+        "without_cues": sum(note.lacks_cues for note in corpus.notes),
         "staged": len(Queue(scope.home).waiting(scope.key)),
         "resident_pid": resident,
         "sessions": [

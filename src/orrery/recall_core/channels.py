@@ -1,5 +1,6 @@
 """Measure a text against the notes: by its words, its meaning and its single tokens."""
 
+import functools
 import math
 import time
 from collections.abc import Collection
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from orrery.index.corpus import Corpus, Rows
+from orrery.index.store import unpack
 from orrery.recall_core.memory import Memory
 from orrery.text.encoder import Embedding, Encoder, Vector, unit
 from orrery.text.lexicon import Term
@@ -72,22 +74,25 @@ class Measures:
         return np.array([self.words, ones * self.question, self.cued, ones]).T
 
 
+def _sole_holder(corpus: Corpus, terms: list[Term]) -> int | None:
+    rows = functools.reduce(np.intersect1d, (corpus.postings(term.text)[0] for term in terms))
+    return int(rows[0]) if len(rows) == 1 else None
+
+
 def match_keywords(memory: Memory, text: str) -> Keywords:
     corpus = memory.corpus
     terms, dropped = memory.lexicon.weigh(text)
     bm25, total_idf, total_weight = np.zeros(len(corpus)), 0.0, 0.0
-    count, held = len(corpus) + _PHANTOM_NOTES, np.zeros(len(corpus), int)
+    count = len(corpus) + _PHANTOM_NOTES
     for term in terms:
         rows, frequencies = corpus.postings(term.text)
         weight = term.weight * (_CJK_SCALE if CJK.match(term.text[-1]) else 1)
         idf = weight * math.log(1 + (count - len(rows) + 0.5) / (len(rows) + 0.5))
         if len(rows):
             bm25[rows] += idf * frequencies
-            held[rows] += 1
         total_idf, total_weight = total_idf + idf, total_weight + weight
     scale = 1 / math.log(len(corpus) + _SHELF_SCALE) / max(total_weight / _USUAL_TERMS, 1)
-    whole = np.flatnonzero(held == max(len(terms), 2)).tolist()
-    sole = whole[0] if len(whole) == len(text.split()) == 1 else None
+    sole = _sole_holder(corpus, terms) if len(text.split()) == 1 and len(terms) > 1 else None
     return Keywords(terms, dropped, bm25, total_idf, scale, sole)
 
 
@@ -103,7 +108,7 @@ def _top(scores: NDArray[np.floating], count: int) -> list[int]:
 def _token_match(tokens: Vector, means: list[bytes]) -> Numbers:
     """How well the query's single tokens are met by any passage, for each note."""
     dimensions = tokens.shape[1]
-    passages = np.frombuffer(b"".join(means), np.int8).astype(np.float32).reshape(-1, dimensions)
+    passages = unpack(b"".join(means), dimensions)
     starts = np.cumsum([0, *(len(data) // dimensions for data in means[:-1])])
     lengths = np.sqrt(np.einsum("ij,ij->i", passages, passages))
     cosines = unit(tokens) @ passages.T / np.maximum(lengths, 1)

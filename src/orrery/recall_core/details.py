@@ -54,9 +54,7 @@ def stale_notes(memory: Memory, rows: Iterable[int]) -> Mapping[str, list[Stale]
     """By path. A note on the user shelf is not about this project, so it is never stale here."""
     corpus = memory.corpus
     own = (row for row in rows if corpus.shelves[row].kind != "user")
-    texts = (
-        (corpus.notes[r].path, f"{corpus.notes[r].description}\n\n{corpus.body(r)}") for r in own
-    )
+    texts = ((corpus.notes[row].path, corpus.text(row)) for row in own)
     return find_stale(memory.scope.project.worktree, texts)
 
 

@@ -94,7 +94,7 @@ class Relations:
 
         @functools.cache
         def spelled(row: int) -> str:
-            return _spelling(f"{corpus.notes[row].description}\n{corpus.body(row)}")
+            return _spelling(corpus.text(row))
 
         found: dict[tuple[int, int], None] = {}
         for card, alias, phrase in self.aliases:

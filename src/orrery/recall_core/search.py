@@ -12,6 +12,7 @@ from orrery.recall_core.result import Hit
 from orrery.recall_core.scoring import score
 from orrery.text.terms import terms
 
+DIVERSITY = 0.9  # of explore, unless the user gives another
 _POOL = 4  # explore chooses among this many times as many notes as it returns
 _DORMANT_POOL = 200
 

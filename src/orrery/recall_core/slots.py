@@ -11,7 +11,7 @@ from orrery.recall_core.dormancy import dormant
 from orrery.recall_core.memory import Memory
 from orrery.recall_core.query import Query
 from orrery.recall_core.result import Hit, Recall
-from orrery.recall_core.scoring import NO_MATCH, Scoring, score, unmatched
+from orrery.recall_core.scoring import Scoring, score, unmatched
 from orrery.text.terms import terms
 
 _LENSING_SLOTS = _ASSOCIATION_SLOTS = 2
@@ -44,8 +44,7 @@ class Chooser:
         return self.scoring.hits.get(row) or unmatched(self.memory, row)
 
     def margin(self, row: int) -> float:
-        hit = self.scoring.hits.get(row)
-        return hit.breakdown.margin if hit else NO_MATCH
+        return self.hit(row).breakdown.margin
 
     def _is_like(self, prompt: str) -> bool:
         ours, theirs = set(terms(self.text)), set(terms(prompt))

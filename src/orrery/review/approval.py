@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from orrery.decoding import decode, unix_lines
+from orrery.decoding import decode
 from orrery.errors import ConflictError, OrreryError
 from orrery.notes import editing
 from orrery.notes.listing_file import set_line
@@ -41,15 +41,14 @@ class Outcome:
 
 
 def new_note(item: Item) -> bytes:
-    head = {"name": item.name, "description": item.description, "type": item.type}
     return editing.compose(
-        head | item.keys | msgspec.to_builtins(item.provenance), item.body
+        item.frontmatter | msgspec.to_builtins(item.provenance), item.body
     ).encode()
 
 
 def _with_own_secrets(body: str, old_body: str) -> str:
     """Staging redacts the whole text, also the lines that the note had and the update keeps."""
-    own = unix_lines(old_body).split("\n")
+    own = old_body.split("\n")
     hidden = redact("\n".join(own)).split("\n")
     pairs = list(zip(hidden, own, strict=False))
     if len(hidden) != len(own):  # a secret of several lines
@@ -99,15 +98,19 @@ def _with_choices(memory: Memory, item: Item, choices: Choices) -> Item:
     return as_update(memory, item, choices.update) if choices.update else item
 
 
+def _change_since_staging(memory: Memory, item: Item, data: bytes | None) -> str:
+    change = diff(text_of(memory.stores.revisions.read(item.base)), text_of(data))
+    return indent(clip(change, 3_000), "  ")
+
+
 def _refuse_changed(memory: Memory, item: Item, file: OpenFile) -> ConflictError:
     if file.data is None:
         return ConflictError(
             f"{item.name} has been deleted since this update was staged. Reject it."
         )
-    change = diff(text_of(memory.stores.revisions.read(item.base)), text_of(file.data))
     return ConflictError(
         f"{item.name} has changed since this update was staged:\n"
-        f"{indent(clip(change, 3_000), '  ')}\n"
+        f"{_change_since_staging(memory, item, file.data)}\n"
         f"Reject it and stage it again, or replace that text too: "
         f"/memory_approve {item.id} --update {item.name}"
     )
@@ -175,9 +178,9 @@ def _save_cues(memory: Memory, item: Item) -> str:
 
 
 def _replaced(memory: Memory, item: Item) -> str:
-    old, new = (text_of(memory.stores.revisions.read(r)) for r in (item.base, item.planned))
+    change = _change_since_staging(memory, item, memory.stores.revisions.read(item.planned))
     undo = f"orrery history {Path(item.target).stem} --restore {item.base[:8]}"
-    return f"\n{indent(clip(diff(old, new), 3_000), '  ')}\n`{undo}` brings the old text back."
+    return f"\n{change}\n`{undo}` brings the old text back."
 
 
 def approve(memory: Memory, item_id: str, choices: Choices, shown_as: str = "") -> Outcome:

@@ -101,8 +101,7 @@ def plan(memory: Memory, *, with_cards: bool = True) -> Plan:
     rows = [
         row
         for row, note in enumerate(memory.corpus.notes)
-        if not (note.cues or note.is_card or (note.path, note.revision) in done)
-        and not memory.is_foreign(row)
+        if note.lacks_cues and (note.path, note.revision) not in done and not memory.is_foreign(row)
     ]
     cards_wait = any(item.type in ("concept", "entity") for item in waiting)
     clusters = _clusters(memory) if with_cards and not cards_wait else []

@@ -127,7 +127,7 @@ def purge(memory: Memory, reference: str) -> str:
     scope, stores = memory.scope, memory.stores
     scope.require_writable()
     path = find_path(memory, reference)
-    marks, revisions = set(), {old.revision for old in history(memory, reference)} - {GONE}
+    marks, revisions = set(), {r.revision for r in stores.revisions.history(str(path))} - {GONE}
     for revision in revisions:
         with contextlib.suppress(OrreryError):
             note, body = parse_note(str(path), stores.revisions.read(revision) or b"")
@@ -138,19 +138,19 @@ def purge(memory: Memory, reference: str) -> str:
     _archived_copy(memory, path).unlink(missing_ok=True)
 
     known = _purge_items(memory, path, revisions, marks)
-    paths = {*map(Path, filter(os.path.isabs, known)), *_former_paths(memory, path)}
+    paths = {*filter(os.path.isabs, known), *map(str, _former_paths(memory, path))}
     for review in (scope.home / "reviews").glob("*.json"):
         data = review.read_bytes()
-        if any(msgspec.json.encode(str(key)) in data for key in (*known, *paths, *revisions)):
+        if any(msgspec.json.encode(key) in data for key in (*known, *paths, *revisions)):
             review.unlink()
     for derived in ("work", "pages"):
         shutil.rmtree(scope.home / derived, ignore_errors=True)
+    for file in index_files(scope.home):
+        with contextlib.closing((store := Store(file)).db):
+            store.purge(paths)
+    writing.purge_note(stores.ledger, paths, sorted(marks, key=len)[-200:])
     for place in paths:
-        for file in index_files(scope.home):
-            with contextlib.closing((store := Store(file)).db):
-                store.purge(str(place))
-        writing.purge_note(stores.ledger, str(place), sorted(marks, key=len)[-200:])
-        _purge_listing_history(memory, place)
+        _purge_listing_history(memory, Path(place))
     stores.revisions.purge(str(path))
     stores.revisions.db.scrub()
     return f"Purged {path.stem}, with its revisions, uses, traces and index entries."

@@ -48,6 +48,10 @@ class Item(Struct):
         return list(self.keys.get("cues", []))
 
     @property
+    def frontmatter(self) -> dict[str, str | list[str]]:
+        return {"name": self.name, "description": self.description, "type": self.type, **self.keys}
+
+    @property
     def text(self) -> str:
         return f"{self.description}\n\n{self.body}".strip()
 

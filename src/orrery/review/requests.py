@@ -8,8 +8,7 @@ from orrery.review.sentences import split_line
 from orrery.text.scripts import CJK, width
 
 MOST_REQUESTS = 3
-LONGEST_SENTENCE, LONGEST_REQUEST = 600, 2_000
-_LONGEST_LEAD_IN = 60
+_LONGEST_SENTENCE, LONGEST_REQUEST = 660, 2_000
 _LEAST_WIDTH = 8
 # People type before or after what they paste, so the middle of a huge prompt is not theirs.
 _LINES_AT_EACH_END = 100
@@ -222,7 +221,7 @@ def _requests(paragraph: list[Sentence]) -> Iterator[str]:
 
 
 def _request(sentence: str) -> Request | None:
-    if len(sentence) > LONGEST_SENTENCE + _LONGEST_LEAD_IN:
+    if len(sentence) > _LONGEST_SENTENCE:
         return None
     filler = _FILLER.match(sentence)
     sentence = sentence[filler.end() if filler else 0 :]

@@ -86,6 +86,10 @@ def listing_data(memory: Memory, listing: Listing) -> dict[str, Any]:
     return {"items": items, "written": written, "problems": listing.problems}
 
 
+def for_terminal(text: str) -> str:
+    return text.replace("/memory_approve", "orrery approve")
+
+
 def outcomes_text(outcomes: list[Outcome]) -> str:
     lines = (f"{o.id}: {'refused. ' * (o.outcome == 'refused')}{o.message}" for o in outcomes)
     return printable("\n".join(lines))
