@@ -113,3 +113,14 @@ def test_projects_with_one_slug_are_kept_apart(world, folders):
         assert names(world.recall(FACT).recall.direct) == [name]
     assert "Copied 1 note" in world.session().command("/memory_status separate")
     assert sorted(path.name for path in world.shelf.iterdir()) == ["MEMORY.md", "ours.md"]
+
+
+def test_a_reviewer_that_stops_before_its_launch_is_reported_still_counts(world):
+    world.note("keys", "This note is private.")
+    session = world.session()
+    launch = session.expand("/memory_peer_review request keys").context
+    answer = {"agent_type": "orrery:reviewer", "last_assistant_message": "Doubtful."}
+    session.hook("SubagentStop", agent_id="a1", **answer)
+    arguments = {"prompt": launch.rpartition(": ")[2]}
+    session.tool("PostToolUse", "Agent", arguments, tool_response={"agentId": "a1"})
+    assert "> Doubtful." in session.prompt("go on").context

@@ -7,7 +7,7 @@ from orrery.errors import OrreryError
 from orrery.events.call import Call
 from orrery.ledger.transcript import text_in
 from orrery.plain import one_line
-from orrery.workspace.peer_review import MARKER, Reviews, brief
+from orrery.workspace.peer_review import MARKER, Reviews, brief, kept_findings
 
 REVIEWER = "orrery:reviewer"
 
@@ -38,12 +38,18 @@ def after_agent(call: Call) -> None:
         agent = f"agent {response.get('agentId')}"
         with reviews.editing(review_id) as review:
             review.reviewer, review.claimed_at = agent, call.now
-        reviews.submit(agent, text_in(response.get("content")))
+        early = call.session.turn.early_findings.get(agent, "")
+        reviews.submit(agent, text_in(response.get("content")) or early)
 
 
 def collect_findings(call: Call) -> None:
     reviewer = f"agent {call.agent}" if call.event == "SubagentStop" else call.session.id
-    for review in Reviews(call.scope).submit(reviewer, call.text("last_assistant_message")):
+    answer = call.text("last_assistant_message")
+    closed = Reviews(call.scope).submit(reviewer, answer)
+    if not closed and call.text("agent_type") == REVIEWER:
+        kept = {reviewer: kept_findings(answer)}
+        call.edit(lambda session: session.turn.early_findings.update(kept))
+    for review in closed:
         call.tell(f"Orrery: the findings of {review.id} will reach its author's next prompt.")
 
 

@@ -42,6 +42,7 @@ class Turn(Struct):
     worked_on: list[str] = []  # notes edited or staged for, which is no use of them
     saved: list[str] = []  # texts that the turn wrote to memory
     housekeeping: bool = False
+    early_findings: dict[str, str] = {}  # by reviewer, if it stopped before its launch was reported
 
 
 class Session(Struct):

@@ -129,6 +129,10 @@ def brief(review: Review) -> str:
     )
 
 
+def kept_findings(answer: str) -> str:
+    return clip(redact(answer.strip()[: 2 * _FINDINGS_LIMIT]), _FINDINGS_LIMIT)
+
+
 class Reviews:
     """A project's peer reviews, one JSON file each."""
 
@@ -189,9 +193,7 @@ class Reviews:
         ]
         for found in held:
             with self.editing(found.id) as review:
-                review.findings = clip(
-                    redact(findings.strip()[: 2 * _FINDINGS_LIMIT]), _FINDINGS_LIMIT
-                )
+                review.findings = kept_findings(findings)
         return held
 
     def mark_delivered(self, review_id: str) -> None:
