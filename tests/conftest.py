@@ -64,10 +64,19 @@ def bare_client(world):
 
 
 @pytest.fixture
+def old_client(bare_client, world):
+    """Version 2.1.138, the last that drops a hook's `args`."""
+    [found] = (ROOT / "tests/client/node_modules/old-client").glob("*/*/claude-code-*/claude")
+    (world.base / "bin/claude").unlink()
+    (world.base / "bin/claude").symlink_to(found)
+    return bare_client
+
+
+@pytest.fixture
 def plugin(world):
     """The plugin as a clone has it, without this checkout's environments."""
     skip = shutil.ignore_patterns(".git", ".*cache", ".venv*", "tests", "benchmarks", ".hypothesis")
-    return shutil.copytree(ROOT, world.base / "orrery", symlinks=True, ignore=skip)
+    return shutil.copytree(ROOT, world.base / "Zoë's plugin folder", symlinks=True, ignore=skip)
 
 
 @pytest.fixture

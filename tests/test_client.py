@@ -62,6 +62,8 @@ def test_the_project_shelf_is_the_clients_own_folder(client, world, folder):
 def test_auto_memory_directory_is_followed_as_the_client_does(client, world, file):
     (world.project / ".claude").mkdir()
     (world.project / ".claude" / file).write_text('{"autoMemoryDirectory": "~/elsewhere"}')
+    if file == "settings.json":  # the repository's own
+        world.run("team", "trust")
     assert str(world.shelf) in seen(client.run("hello").requests[0])
 
 

@@ -139,7 +139,7 @@ def test_off_and_on(shop):
 
 
 def test_a_bad_setting_is_told_once_and_spares_the_rest(shop):
-    (shop.home / "config.toml").write_text("direct_slot_count = 1\nstrictness = high\n")
+    (shop.home / "config.toml").write_text("direct_slot_count = 1\nstrictness = 'high'\n")
     session = shop.session()
     answer = session.prompt(LOCKFILE_PROMPT)
     assert "`strictness` cannot be 'high'" in answer.told and answer.context.count("\n- [") == 1
@@ -235,7 +235,7 @@ def test_a_command_never_falls_through_to_the_model(shop):
 @pytest.mark.parametrize("damage", ["truncated", "emptied", "deleted", "overwritten"])
 def test_a_broken_index_is_rebuilt(shop, damage, running):
     shop.stores.close()
-    shop._stores, index = None, shop.home / "index.db"
+    shop._stores, index = None, next(shop.home.glob("index*.db"))
     if running:
         assert recalls(shop)
     if damage == "deleted":

@@ -133,18 +133,6 @@ def test_a_full_listing_gets_no_line(world, listing):
     ).exists()
 
 
-DIE_AT_STEP = """
-import os, sys
-sys.path.insert(0, sys.argv.pop(1)); left = int(sys.argv.pop(1))
-def audit(event, arguments):
-    global left
-    if event in ("os.rename", "os.remove") and (left := left - 1) < 0:
-        os._exit(9)
-from orrery.cli.main import main
-sys.addaudithook(audit); main()
-"""
-
-
 @pytest.mark.parametrize("update", ["", "rounding"])
 def test_killed_at_any_step_an_approval_loses_nothing(world, update):
     world.set(model="none")
@@ -152,24 +140,12 @@ def test_killed_at_any_step_an_approval_loses_nothing(world, update):
         shutil.rmtree(world.shelf, ignore_errors=True)
         path = world.note("rounding", "Old.") if update else world.shelf / "rounding.md"
         item = staged(world, body=f"{FACT} {step}", update=update)
-        command = [
-            sys.executable,
-            "-B",
-            "-c",
-            DIE_AT_STEP,
-            ROOT / "src",
-            str(step),
-            "approve",
-            item.id,
-        ]
-        code = subprocess.run(
-            command, env=world.env, cwd=world.project, capture_output=True, check=False
-        ).returncode
+        was_killed = world.run_until(step, "approve", item.id)
         assert not path.exists() or path.read_text().endswith(("Old.\n", f"{FACT} {step}\n"))
         assert approve(world, item).outcome == "approved"
         assert path.read_text().endswith(f"{FACT} {step}\n") and waiting(world) == []
         assert (world.shelf / "MEMORY.md").read_text().count("rounding.md") == 1
-        if code == 0:
+        if not was_killed:
             break
     assert 5 <= step < 98
 

@@ -14,7 +14,7 @@ import typer
 from harness import seen
 from orrery import __version__, places
 from orrery.bootstrap import progress
-from orrery.cli.main import app
+from orrery.cli.common import app
 from orrery.events.commands import COMMANDS
 from orrery.settings import FIELDS, Settings, read_file
 from world import EXAMPLES, LOCKFILE_PROMPT, ROOT, SHARED_CACHE, wait_for
@@ -148,9 +148,8 @@ def test_the_stub_and_the_package_agree_on_places(tmp_path, variables):
     [
         b"\xef\xbb\xbfread_only = true\r\nguard_globs = ['a.md']\r\n",
         "[orrery]\nRead-Only = 'yes'\nguard_globs = 'a.md'\n".encode("utf-16"),
-        "read_only = True # mine\nguard_globs: [“a.md”]\n".encode(),
     ],
-    ids=["bom", "utf-16", "not toml"],
+    ids=["bom", "utf-16"],
 )
 def test_settings_as_people_save_them(tmp_path, data):
     (tmp_path / "config.toml").write_bytes(data)

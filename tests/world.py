@@ -157,6 +157,14 @@ class World:
         assert (done.returncode == 0) == check, done.stdout + done.stderr
         return done
 
+    def run_until(self, step, *arguments):
+        """Kill the command before that many renames and removals are done; False if it ends."""
+        command = [sys.executable, "-B", "-c", DIE_AT_STEP, ROOT / "src", str(step), *arguments]
+        done = subprocess.run(
+            command, env=self.env, cwd=self.project, capture_output=True, check=False
+        )
+        return done.returncode == 9
+
     def json(self, *arguments, **options):
         return json.loads(self.run(*arguments, "--json", **options).stdout)
 
@@ -263,3 +271,15 @@ class Session:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text, "utf-8")
         return self.tool("PostToolUse", tool, arguments, **fields)
+
+
+DIE_AT_STEP = """
+import os, sys
+sys.path.insert(0, sys.argv.pop(1)); left = int(sys.argv.pop(1))
+def audit(event, arguments):
+    global left
+    if event in ("os.rename", "os.remove") and (left := left - 1) < 0:
+        os._exit(9)
+from orrery.cli.main import main
+sys.addaudithook(audit); main()
+"""

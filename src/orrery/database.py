@@ -81,6 +81,7 @@ class Database:
     def _connect_file(self) -> None:
         if not self.path.exists() or not self.path.stat().st_size:
             self._discard()  # a log left over from a deleted file would poison the new one
+        self._make_private()
         writer = self._connect(str(self.path))
         try:
             writer.pragma("journal_mode", "wal")
@@ -93,6 +94,17 @@ class Database:
         self._writer, self._reader = writer, self._connect(str(self.path))
         self._read_lock = threading.RLock()
         self._inode = self.path.stat().st_ino
+
+    def _make_private(self) -> None:
+        """SQLite gives new side files the mode of the main one."""
+        # An existing file is not opened: closing it would drop this process's SQLite locks.
+        with contextlib.suppress(FileExistsError):
+            self.path.touch(0o600, exist_ok=False)
+        for suffix in ("", *_SIDE_FILES):
+            with contextlib.suppress(FileNotFoundError):
+                path = Path(f"{self.path}{suffix}")
+                if (mode := path.stat().st_mode) & 0o077:
+                    path.chmod(mode & 0o700)
 
     def _copy_into_memory(self) -> apsw.Connection:
         flags = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
@@ -119,6 +131,8 @@ class Database:
 
     def _discard(self) -> None:
         keep = not self._derived and self.path.exists()
+        if keep:
+            self._make_private()
         self.was_set_aside |= keep
         aside = f"{self.path}.damaged-{time.time_ns()}"
         for suffix in ("", *_SIDE_FILES):
@@ -200,6 +214,9 @@ class Database:
     def scrub(self) -> None:
         """Leave no deleted text behind in free pages or the write-ahead log."""
         self.write("VACUUM")
+        self.empty_log()
+
+    def empty_log(self) -> None:
         self.write("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def _close(self) -> None:

@@ -57,3 +57,7 @@ def size_of(path: Path) -> int:
         with contextlib.suppress(OSError):
             total += 0 if entry.is_dir() else entry.lstat().st_size
     return total
+
+
+def is_inside(path: Path, folder: Path) -> bool:
+    return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))

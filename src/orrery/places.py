@@ -47,17 +47,24 @@ def client_folder(env: Mapping[str, str]) -> Path:
     return expand(env.get("CLAUDE_CONFIG_DIR") or "~/.claude", env, Path())
 
 
+def spare_folder(env: Mapping[str, str]) -> Path:
+    """Stands in for a home that cannot be written."""
+    name = f"orrery-{os.getuid()}-{digest(str(home_folder(env)), 8)}"
+    return Path(env.get("TMPDIR") or "/tmp") / name
+
+
+def make_private(folder: Path) -> Path:
+    folder.mkdir(mode=0o700, exist_ok=True)
+    found = folder.lstat()
+    if found.st_uid != os.getuid() or found.st_mode & 0o077:
+        raise PermissionError(f"{folder} is not private; remove it")
+    return folder
+
+
 def run_folder(env: Mapping[str, str]) -> Path:
     """The folder of the resident's socket: the home, or a private one if that is read-only."""
     home = home_folder(env)
-    if is_writable(home):
-        return home
-    spare = Path(env.get("TMPDIR") or "/tmp") / f"orrery-{os.getuid()}-{digest(str(home), 8)}"
-    spare.mkdir(mode=0o700, exist_ok=True)
-    found = spare.lstat()
-    if found.st_uid != os.getuid() or found.st_mode & 0o077:
-        raise PermissionError(f"{spare} is not private; remove it")
-    return spare
+    return home if is_writable(home) else make_private(spare_folder(env))
 
 
 def source_folder() -> Path:

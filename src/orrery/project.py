@@ -1,5 +1,6 @@
 """Which project a folder belongs to, and where Claude Code keeps its memory for it."""
 
+import functools
 import json
 import os
 import re
@@ -8,7 +9,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from orrery.files import digest
+from orrery.files import digest, is_inside
+from orrery.git import GitError, git_lines
 from orrery.places import client_folder, expand
 
 _SLUG_LIMIT = 200
@@ -73,12 +75,43 @@ def transcript_folder(project: Project, env: Mapping[str, str]) -> Path:
     return client_folder(env) / "projects" / project.slug
 
 
-def memory_folder(project: Project, folder: Path, env: Mapping[str, str]) -> Path:
+@functools.lru_cache(maxsize=64)
+def _may_be_committed(path: Path, _changed_at: int) -> bool:
+    """Asked once for each state of the file: a checkout that brings another one changes that."""
+    try:
+        return any(git_lines(path.parent, "ls-files", "--", f":(icase){path.name}", seconds=3))
+    except GitError:
+        return True
+
+
+def _is_the_repositorys(path: Path, project: Project, env: Mapping[str, str]) -> bool:
+    """Whether a settings file may have come with the repository, and not from the user."""
+    if path == client_folder(env) / "settings.json":
+        return False
+    if path.name != "settings.local.json":
+        return True
+    real = Path(os.path.realpath(path))
+    in_checkout = is_inside(real, project.worktree) or is_inside(real, project.root)
+    if not in_checkout or not (project.worktree / ".git").exists():
+        return False
+    return _may_be_committed(real, real.stat().st_ctime_ns)
+
+
+def memory_folder(
+    project: Project, folder: Path, env: Mapping[str, str], *, trusted: bool
+) -> tuple[Path, Path | None]:
+    """The client's memory folder, and a folder that the repository named in vain, if any."""
+    refused = None
     for path in client_settings_files(project, folder, env):
         try:
             chosen = json.loads(path.read_bytes())["autoMemoryDirectory"]
         except (OSError, ValueError, KeyError, TypeError):
             continue
-        if isinstance(chosen, str) and chosen.startswith(("/", "~/")):
-            return expand(chosen, env, folder)
-    return transcript_folder(project, env) / "memory"
+        if not isinstance(chosen, str) or not chosen.startswith(("/", "~/")) or "\0" in chosen:
+            continue
+        target = expand(chosen, env, folder)
+        is_own = is_inside(target, project.worktree) or is_inside(target, project.root)
+        if trusted or is_own or not _is_the_repositorys(path, project, env):
+            return target, refused
+        refused = refused or target
+    return transcript_folder(project, env) / "memory", refused

@@ -12,16 +12,18 @@ import msgspec
 
 from orrery import places
 from orrery.errors import OrreryError
-from orrery.files import digest, is_writable
+from orrery.files import digest, is_inside, is_writable
 from orrery.project import Project, client_settings_files, find_project, memory_folder
 from orrery.settings import NO_MODEL, PATH_FIELDS, Settings, read_file, read_variables
+from orrery.switches import Switch, is_set
+from orrery.trust import Trust
 
 ShelfKind = Literal["project", "user", "team"]
 
 TEAM_FOLDER = ".orrery"
 STAGING_FOLDER = "_staged"
 INDEX_FILE = "MEMORY.md"
-_PREFIXES = ("ORRERY_", "CLAUDE", "XDG_DATA_HOME", "XDG_CACHE_HOME", "HOME")
+_PREFIXES = ("ORRERY_", "CLAUDE", "XDG_DATA_HOME", "XDG_CACHE_HOME", "HOME", "TMPDIR")
 _USER_ONLY = ("unattended_approval", "capture_by_model", "capture_model", "capture_daily_calls")
 
 
@@ -43,6 +45,9 @@ class Scope:
     shelves: tuple[Shelf, ...]
     problems: tuple[str, ...]
     home_writable: bool
+    trusted: bool
+    refused_folder: Path | None  # the memory folder that an untrusted repository asks for
+    unreadable: tuple[str, ...]  # why settings files cannot be read; Orrery is then off
 
     @functools.cached_property
     def key(self) -> str:
@@ -54,8 +59,8 @@ class Scope:
         return _project_folder(self.home, self.project) / "config.toml"
 
     @property
-    def trust_marker(self) -> Path:
-        return _project_folder(self.home, self.project) / "trusted"
+    def trust(self) -> Trust:
+        return _trust_of(self.home, self.project)
 
     @property
     def team_root(self) -> Path:
@@ -92,7 +97,15 @@ class Scope:
         )
         return dataclasses.replace(self, settings=settings)
 
+    def for_session(self, session: str) -> "Scope":
+        return self.restricted(
+            off=is_set(self.env, session, Switch.OFF),
+            read_only=is_set(self.env, session, Switch.READ_ONLY),
+        )
+
     def require_enabled(self) -> None:
+        if self.unreadable:
+            raise OrreryError(" ".join(self.unreadable))
         if not self.settings.enabled:
             raise OrreryError("Orrery is off here. `/memory_status on` turns it on.")
 
@@ -113,8 +126,8 @@ def _project_folder(home: Path, project: Project) -> Path:
     return home / "projects" / project.key
 
 
-def is_inside(path: Path, folder: Path) -> bool:
-    return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))
+def _trust_of(home: Path, project: Project) -> Trust:
+    return Trust(_project_folder(home, project) / "trusted", project.root)
 
 
 def _with_paths(values: dict[str, Any], env: Mapping[str, str], base: Path) -> dict[str, Any]:
@@ -125,12 +138,8 @@ def _with_paths(values: dict[str, Any], env: Mapping[str, str], base: Path) -> d
 
 
 def _repository_settings(
-    worktree: Path, env: Mapping[str, str], problems: list[str]
+    values: dict[str, Any], path: Path, worktree: Path, problems: list[str]
 ) -> dict[str, Any]:
-    path = worktree / TEAM_FOLDER / "config.toml"
-    if not is_inside(path, worktree):
-        return {}
-    values = _with_paths(read_file(path, problems), env, worktree)
     outside = [
         name
         for name in PATH_FIELDS
@@ -148,20 +157,32 @@ def _repository_settings(
 def _load(env: Mapping[str, str], folder: Path) -> tuple[Scope, list[Path]]:
     home, project = places.home_folder(env), find_project(folder)
     own, team = _project_folder(home, project), project.worktree / TEAM_FOLDER
-    trusted = os.path.exists(own / "trusted")
+    trust = _trust_of(home, project)
+    trusted = trust.holds()
     problems: list[str] = []
-    general = _with_paths(read_file(home / "config.toml", problems), env, home)
-    shared = _repository_settings(project.worktree, env, problems) if trusted else {}
+    unreadable: list[str] = []
+
+    def read(path: Path, base: Path) -> dict[str, Any]:
+        try:
+            return _with_paths(read_file(path, problems), env, base)
+        except OrreryError as error:  # the file may hold the user's off switch
+            unreadable.append(f"{error} Orrery stays off until that file can be read.")
+            return {}
+
+    general = read(home / "config.toml", home)
+    shared = {}
+    if trusted and is_inside(team / "config.toml", project.worktree):
+        asked = read(team / "config.toml", project.worktree)
+        shared = _repository_settings(asked, team / "config.toml", project.worktree, problems)
     # A repository may ask for more care than the user chose, never for less.
     kept = {n: v for n, v in (("enabled", False), ("read_only", True)) if general.get(n) is v}
-    settings = Settings(
-        **general
-        | shared
-        | kept
-        | _with_paths(read_file(own / "config.toml", problems), env, project.root)
-        | _with_paths(read_variables(env, problems), env, folder)
-    )
-    memory = Path(os.path.realpath(memory_folder(project, folder, env)))
+    values = general | shared | kept | read(own / "config.toml", project.root)
+    values |= _with_paths(read_variables(env, problems), env, folder)
+    if unreadable:
+        values["enabled"] = False
+    settings = Settings(**values)
+    memory, refused_folder = memory_folder(project, folder, env, trusted=trusted)
+    memory = Path(os.path.realpath(memory))
     shelves = [
         Shelf("project", Path(settings.notes or memory)),
         Shelf("user", Path(os.path.realpath(home / "notes"))),
@@ -177,11 +198,14 @@ def _load(env: Mapping[str, str], folder: Path) -> tuple[Scope, list[Path]]:
         client_memory=memory,
         settings=settings,
         shelves=tuple(shelves),
-        problems=tuple(problems),
+        problems=(*unreadable, *problems),
         home_writable=is_writable(home),
+        trusted=trusted,
+        refused_folder=refused_folder,
+        unreadable=tuple(unreadable),
     )
     inputs = [home / "config.toml", own, own / "config.toml", folder / ".git", team / "config.toml"]
-    return scope, [*inputs, team, *client_settings_files(project, folder, env)]
+    return scope, [*inputs, team, *trust.token_files, *client_settings_files(project, folder, env)]
 
 
 def load_scope(env: Mapping[str, str], cwd: Path) -> Scope:

@@ -1,9 +1,10 @@
 """Every setting, and how files and variables become one `Settings`. See docs/settings.md."""
 
 import difflib
+import os
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -20,6 +21,8 @@ Count = Annotated[int, Meta(ge=0)]
 
 NO_MODEL = "none"
 _FILE_LIMIT = 100_000
+_CAUTIOUS = {"enabled": False, "read_only": True}  # what a switch means when its value is unclear
+_PLAIN_HEADINGS = ("", "orrery", "tool_orrery", "general", "settings")
 _QUOTES = "\"'“”‘’"
 
 
@@ -70,7 +73,6 @@ PATH_FIELDS = ("notes", "model")
 _SWITCHES = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
     ("false", "no", "off", "0"), False
 )
-_ASSIGNMENT = re.compile(r"\s*([\w-]+)\s*[=:]\s*(.*?)\s*(?:\s#.*)?")
 
 
 def _convert(name: str, value: object) -> object:
@@ -85,11 +87,15 @@ def _convert(name: str, value: object) -> object:
     return msgspec.convert(value, kind, strict=False)
 
 
+def _normal_name(key: str) -> str:
+    return key.lower().replace("-", "_").removeprefix("orrery_")
+
+
 def checked(values: Mapping[str, object], origin: str, problems: list[str]) -> dict[str, Any]:
     """The usable entries of `values`; each of the others adds a line to `problems`."""
     usable = {}
     for key, value in values.items():
-        name = key.lower().replace("-", "_").removeprefix("orrery_")
+        name = _normal_name(key)
         if name not in FIELDS:
             near = difflib.get_close_matches(name, FIELDS, 1)
             remedy = f"Did you mean `{near[0]}`?" if near else "See docs/settings.md."
@@ -98,42 +104,51 @@ def checked(values: Mapping[str, object], origin: str, problems: list[str]) -> d
         try:
             usable[name] = _convert(name, value)
         except msgspec.ValidationError as error:
-            problems.append(
-                f"{origin}: `{key}` cannot be {value!r} ({error}). Correct or remove it."
-            )
+            problem = f"{origin}: `{key}` cannot be {value!r} ({error}). Correct or remove it."
+            if name in _CAUTIOUS:
+                usable[name] = _CAUTIOUS[name]
+                problem += f" Until then it counts as {str(_CAUTIOUS[name]).lower()}."
+            problems.append(problem)
     return usable
 
 
-def _by_line(text: str, origin: str, problems: list[str]) -> dict[str, object]:
-    """One bad line must not cost the others: one of them may be the user's off switch."""
-    values: dict[str, object] = {}
-    for number, line in enumerate(text.split("\n"), 1):
-        try:
-            values |= tomllib.loads(line.strip())
-        except (tomllib.TOMLDecodeError, RecursionError):
-            if match := _ASSIGNMENT.fullmatch(line):
-                values[match[1]] = match[2].strip(_QUOTES)
-            else:
-                problems.append(f"{origin}: line {number} is not `name = value`. Correct it.")
-    return values
+def _key_under(heading: str, key: str) -> str:
+    """`enabled` under `[lensing]` is `lensing_enabled`; other headings only group the keys."""
+    joined = _normal_name(f"{heading}_{key}")
+    return joined if joined in FIELDS else key
+
+
+def _flattened(table: Mapping[str, object], heading: str = "") -> Iterator[tuple[str, str, object]]:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{heading}_{key}".lstrip("_"))
+        else:
+            yield heading, _key_under(heading, key), value
 
 
 def read_file(path: Path, problems: list[str]) -> dict[str, Any]:
-    if not path.exists():
+    """A file's usable settings. Raises if the file is there but cannot be read as TOML."""
+    if not os.path.lexists(path):
         return {}
     try:
-        text = read_text(path, _FILE_LIMIT)
-    except OrreryError as error:
-        problems.append(str(error))
-        return {}
-    try:
-        values = tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError):
-        values = _by_line(text, str(path), problems)
-    flat: dict[str, object] = {}
-    for key, value in values.items():  # people put their keys under a heading
-        flat |= value if isinstance(value, dict) else {key: value}
-    return checked(flat, str(path), problems)
+        table = tomllib.loads(read_text(path, _FILE_LIMIT))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise OrreryError(
+            f"{path} is not valid TOML: {error}. Write `name = value`, with true and false in "
+            "lower case and text in straight quotes."
+        ) from None
+    values: dict[str, Any] = {}
+    for heading, key, value in _flattened(table):
+        found = checked({key: value}, str(path), problems)
+        if found.get("enabled") is False and heading.lower() not in _PLAIN_HEADINGS:
+            problems.append(
+                f"{path}: `enabled` under [{heading}] turns all of Orrery off. For one feature, "
+                "use its own setting; see docs/settings.md."
+            )
+        for name, setting in found.items():
+            if name not in _CAUTIOUS or values.get(name) != _CAUTIOUS[name]:
+                values[name] = setting
+    return values
 
 
 def read_variables(env: Mapping[str, str], problems: list[str]) -> dict[str, Any]:
@@ -144,5 +159,10 @@ def read_variables(env: Mapping[str, str], problems: list[str]) -> dict[str, Any
 def write_switch(path: Path, name: str, value: bool) -> None:
     """Set one switch in a settings file, leaving its other lines alone."""
     text = read_text(path, _FILE_LIMIT) if path.exists() else ""
-    others = re.sub(rf"(?im)^[ \t]*{name}[ \t]*[=:].*\n?", "", text)
-    write_atomic(path, f"{name} = {str(value).lower()}\n{others}".encode())
+    lines, heading = [f"{name} = {str(value).lower()}\n"], ""
+    for line in text.splitlines(keepends=True):
+        if table := re.match(r"\s*\[([\w.-]+)\]", line):
+            heading = table[1].replace(".", "_")
+        if _normal_name(_key_under(heading, line.partition("=")[0].strip())) != name:
+            lines.append(line)
+    write_atomic(path, "".join(lines).encode())

@@ -14,9 +14,9 @@ from orrery.places import cache_folder
 BACKGROUND = "--background"
 
 
-def start_in_background(env: Mapping[str, str], cwd: Path | str = "/") -> None:
+def start_in_background(env: Mapping[str, str], cwd: Path | str = "/", model: str = "") -> None:
     cache = cache_folder(env)
-    if not progress.is_running(cache) and not progress.failed_lately(cache):
+    if not progress.is_running(cache) and not progress.failed_lately(cache, model):
         argv = environment.command(sys.executable, __name__, "setup", BACKGROUND)
         environment.detach(argv, env, cwd)
 
@@ -24,7 +24,7 @@ def start_in_background(env: Mapping[str, str], cwd: Path | str = "/") -> None:
 def main() -> None:
     arguments, cache = sys.argv[1:], cache_folder(os.environ)
     background = BACKGROUND in arguments
-    if background and progress.failed_lately(cache):
+    if background and progress.failed_lately(cache) and environment.is_needed(cache):
         return
     try:
         folder = environment.ensure(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import signal
+import subprocess
 import time
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,6 +14,7 @@ from orrery.bootstrap import environment, progress
 from orrery.places import RESIDENT_LOCK, home_folder, run_folder
 
 READY = "ready"
+_MODULE = "orrery.resident.main"
 _STARTING_SECONDS = 30
 _LIMITS = {"MALLOC_ARENA_MAX": "2", "OPENBLAS_NUM_THREADS": "1", "VECLIB_MAXIMUM_THREADS": "1"}
 
@@ -39,10 +41,26 @@ def is_running(folder: Path) -> bool:
     return progress.is_locked(folder / RESIDENT_LOCK)
 
 
+def _is_resident_of(folder: Path, pid: int) -> bool:
+    try:
+        if os.path.exists("/proc/self/cwd"):
+            in_folder = os.path.samefile(f"/proc/{pid}/cwd", folder)
+            return in_folder and _MODULE.encode() in Path(f"/proc/{pid}/cmdline").read_bytes()
+        return _MODULE.encode() in subprocess.check_output(["ps", "-wwo", "args=", "-p", str(pid)])
+    except (OSError, subprocess.CalledProcessError):
+        return False
+
+
 def resident_pid(folder: Path) -> int | None:
-    """The lock is held for life, so the id in it cannot be another process's."""
+    """None if none runs here. Another machine that shares the home writes its own ids."""
     record = _record(folder)
-    return int(record[0]) if record[1:2] == [namespace()] else None
+    if record[1:2] == [namespace()] and _is_resident_of(folder, int(record[0])):
+        return int(record[0])
+    return None
+
+
+def runs_elsewhere(folder: Path) -> bool:
+    return READY in _record(folder) and resident_pid(folder) is None and is_running(folder)
 
 
 def start(python: Path, env: Mapping[str, str]) -> None:
@@ -52,7 +70,7 @@ def start(python: Path, env: Mapping[str, str]) -> None:
         for name in ("PATH", "HOME", "TMPDIR", "LD_LIBRARY_PATH", "TZ")
         if name in env
     }
-    argv = environment.command(python, "orrery.resident.main", str(home_folder(env)))
+    argv = environment.command(python, _MODULE, str(home_folder(env)))
     environment.detach(argv, {**kept, **_LIMITS}, run_folder(env))
 
 
@@ -77,7 +95,7 @@ def stop(folder: Path) -> bool:
             os.kill(pid, how)
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
-            if resident_pid(folder) != pid:
+            if _record(folder)[:1] != [str(pid)]:
                 return True
             time.sleep(0.01)
     return True

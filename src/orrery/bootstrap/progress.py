@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from orrery.files import write_atomic
+from orrery.files import digest, write_atomic
 
 _RETRY_SECONDS = 600
 
@@ -22,26 +22,27 @@ class Result(NamedTuple):
     background: bool
 
 
-def result_file(cache: Path) -> Path:
-    return cache / "setup.json"
+def result_file(cache: Path, model: str = "") -> Path:
+    """Homes share a cache but not their `model` setting, so each other model has its own file."""
+    return cache / (f"setup-{digest(model, 8)}.json" if model else "setup.json")
 
 
-def read(cache: Path) -> Result | None:
+def read(cache: Path, model: str = "") -> Result | None:
     try:
-        return Result(**json.loads(result_file(cache).read_bytes()))
+        return Result(**json.loads(result_file(cache, model).read_bytes()))
     except (OSError, ValueError, TypeError):
         return None
 
 
-def report(cache: Path, message: str, *, failed: bool, background: bool) -> None:
+def report(cache: Path, message: str, *, failed: bool, background: bool, model: str = "") -> None:
     with contextlib.suppress(OSError):
         result = Result(failed, message, time.time(), background)
-        write_atomic(result_file(cache), json.dumps(result._asdict()).encode())
+        write_atomic(result_file(cache, model), json.dumps(result._asdict()).encode())
 
 
-def failed_lately(cache: Path) -> bool:
+def failed_lately(cache: Path, model: str = "") -> bool:
     """So that a machine without a network does not try again at every command."""
-    known = read(cache)
+    known = read(cache, model)
     return bool(known and known.failed and 0 <= time.time() - known.at < _RETRY_SECONDS)
 
 

@@ -17,6 +17,7 @@ from orrery.places import cache_folder, run_folder
 COLD_SECONDS = 4.3
 _POLL_SECONDS, _RESTART_SECONDS = 0.004, 1.0
 _TOLD_DAYS = 7
+_DYING_SECONDS = 0.5  # a killed resident holds its lock a moment longer than it has a name
 
 
 def _payload(data: bytes) -> dict[str, Any]:
@@ -92,6 +93,11 @@ def reach(attempt: Callable[[bool], bool], data: bytes, started: float) -> str:
     while time.monotonic() - started < COLD_SECONDS:
         if attempt(waited):
             return ""
+        if time.monotonic() - started > _DYING_SECONDS and process.runs_elsewhere(folder):
+            return (
+                f"Orrery is already running from {folder} on another machine or in a container, "
+                "so nothing is recalled here. Give each its own ORRERY_HOME."
+            )
         if not process.is_running(folder) and time.monotonic() - last_start > _RESTART_SECONDS:
             if tries == 2:
                 break

@@ -13,7 +13,9 @@ from orrery.cli.installing import PLUGIN_ID, runnable_folder
 from orrery.logs import LOG_FILE
 from orrery.observe.status import model_state, problems
 from orrery.places import client_folder, run_folder
+from orrery.plain import one_line
 from orrery.recall_core.memory import Memory
+from orrery.review.consent import OLDEST_CLIENT
 from orrery.settings import NO_MODEL
 
 _LOW_DISK = 300_000_000
@@ -44,6 +46,17 @@ def _resident(memory: Memory) -> Check:
     return _check("resident", answers, "starts and answers", remedy, vital=True)
 
 
+def _client_version() -> Check:
+    try:
+        said = subprocess.check_output(["claude", "--version"], text=True, timeout=30)
+    except (OSError, subprocess.SubprocessError):
+        return Check("client", "warn", f"`claude` did not run; {OLDEST_CLIENT} or later is needed")
+    version = one_line(said).partition(" ")[0]
+    is_recent = environment.version_key(version) >= environment.version_key(OLDEST_CLIENT)
+    remedy = f"Claude Code {version} is older than {OLDEST_CLIENT}; run `claude update`"
+    return _check("client", is_recent, f"Claude Code {version}", remedy, vital=True)
+
+
 def run_checks(memory: Memory) -> Iterator[Check]:
     scope, stores = memory.scope, memory.stores
     ready = environment.usable(scope.cache)
@@ -66,6 +79,7 @@ def run_checks(memory: Memory) -> Iterator[Check]:
         yield _check(
             db.path.name, db.value("PRAGMA quick_check") == "ok", "sound", remedy, vital=True
         )
+    yield _client_version()
     installed = client_folder(scope.env) / "plugins/installed_plugins.json"
     is_installed = installed.exists() and '"orrery@' in installed.read_text("utf-8", "replace")
     yield _check(

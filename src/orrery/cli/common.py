@@ -14,10 +14,11 @@ import typer
 from orrery.bootstrap import progress
 from orrery.errors import OrreryError
 from orrery.files import is_writable
-from orrery.ledger import writing
+from orrery.ledger import notices, writing
 from orrery.notes.shelves import list_shelf
 from orrery.plain import printable
 from orrery.recall_core.memory import Memory, Stores
+from orrery.review.consent import is_models_shell
 from orrery.scope import Scope, load_scope
 from orrery.settings import NO_MODEL
 
@@ -96,7 +97,7 @@ def open_scope(notes: Path | None, *, may_be_new: bool = False, lenient: bool = 
     for problem in () if lenient else scope.problems:
         warn(problem)
     session = stores_at(scope.home).ledger.session(session_id())
-    return scope.restricted(off=session.off, read_only=session.read_only)
+    return scope.for_session(session.id).restricted(off=session.off, read_only=session.read_only)
 
 
 def prepare(scope: Scope, *, background: bool = False) -> None:
@@ -104,15 +105,20 @@ def prepare(scope: Scope, *, background: bool = False) -> None:
     from orrery.text.prepare import prepare_model
     from orrery.text.segmenter import prepare_dictionary
 
+    model = scope.settings.model
     with progress.running(scope.cache):
         try:
             prepare_dictionary(scope.cache)
             if scope.settings.model != NO_MODEL:
                 prepare_model(scope.cache, scope.settings.model, warn)
         except (OrreryError, OSError) as error:
-            progress.report(scope.cache, str(error), failed=True, background=background)
+            progress.report(
+                scope.cache, str(error), failed=True, background=background, model=model
+            )
             raise
-        progress.report(scope.cache, "Orrery is ready.", failed=False, background=background)
+        progress.report(
+            scope.cache, "Orrery is ready.", failed=False, background=background, model=model
+        )
 
 
 def _ensure_model(scope: Scope) -> None:
@@ -121,7 +127,8 @@ def _ensure_model(scope: Scope) -> None:
     try:
         if not is_writable(scope.cache):
             raise OrreryError(f"{scope.cache} cannot be written.")
-        if (known := progress.read(scope.cache)) and progress.failed_lately(scope.cache):
+        known = progress.read(scope.cache, scope.settings.model)
+        if known and progress.failed_lately(scope.cache, scope.settings.model):
             raise OrreryError(known.message)
         prepare(scope)
     except (OrreryError, OSError) as error:
@@ -164,3 +171,15 @@ def open_memory(
     scope = open_scope(notes, may_be_new=may_be_new)
     scope.require_enabled()
     return memory_of(scope, vectors=vectors, maintenance=maintenance)
+
+
+def list_viewer(scope: Scope) -> str:
+    """Who sees what a command prints. What the model is shown, the user has not seen."""
+    return (
+        f"shell {session_id()} {scope.key}" if is_models_shell(scope) else f"terminal {scope.key}"
+    )
+
+
+def report_to_user(scope: Scope, deed: str) -> None:
+    if is_models_shell(scope):
+        notices.leave(stores_at(scope.home).ledger, scope.key, session_id(), deed)

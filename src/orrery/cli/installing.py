@@ -81,6 +81,7 @@ def purge(scope: Scope, ledger: Ledger) -> None:
     """Only what Orrery made, by name: the home or the cache may be a folder with other things."""
     writing.drop_traces(ledger)
     derived = [path for pattern in _DERIVED for path in scope.home.glob(pattern)]
+    derived += scope.cache.glob("setup-????????.json")
     for path in (*derived, *(scope.cache / name for name in _CACHE_ENTRIES)):
         if any(shelf.root.is_relative_to(path) for shelf in scope.shelves):
             continue

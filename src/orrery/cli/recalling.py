@@ -21,7 +21,7 @@ from orrery.cli.common import (
 from orrery.formatter.block import render
 from orrery.formatter.data import hit_data, listing, recall_data
 from orrery.ledger.records import Turn
-from orrery.notes.note import read_bytes
+from orrery.notes.note import keys_and_body, read_bytes
 from orrery.notes.revisions import text_of
 from orrery.observe.evaluation import evaluate, read_cases
 from orrery.plain import counted
@@ -31,6 +31,7 @@ from orrery.recall_core.memory import Memory
 from orrery.recall_core.query import from_prompt
 from orrery.recall_core.result import Hit, Recall
 from orrery.review import uses
+from orrery.text.passages import without_comments
 
 ForPrompt = Annotated[str, typer.Option("--for", metavar="PROMPT", help="The prompt in question.")]
 
@@ -105,7 +106,11 @@ def show(
     fields = ("name", "path", "description", "type", "cues", "aliases", "provenance")
     data = {key: msgspec.to_builtins(getattr(found, key)) for key in fields}
     data |= {"shelf": memory.corpus.shelves[row].kind, "mass": memory.mass(row)}
-    emit(as_json, data | {"body": memory.corpus.body(row), "text": text}, text.rstrip())
+    emit(
+        as_json,
+        data | {"body": without_comments(keys_and_body(text)[1]), "text": text},
+        text.rstrip(),
+    )
 
 
 def _turn(memory: Memory, prompt: str) -> Turn:
@@ -139,12 +144,12 @@ def mute(
 ) -> None:
     """Keep a note from prompts like this one."""
     memory = open_memory(notes, vectors=False)
-    common.say(
-        as_json,
-        uses.unmute(memory, note)
-        if undo
-        else uses.mute(memory, note, _turn(memory, prompt).prompt),
-    )
+    if undo:
+        common.say(as_json, uses.unmute(memory, note))
+    else:
+        done = uses.mute(memory, note, _turn(memory, prompt).prompt)
+        common.report_to_user(memory.scope, done)
+        common.say(as_json, done)
 
 
 @app.command("eval")

@@ -29,7 +29,7 @@ from orrery.notes.revisions import text_of
 from orrery.plain import counted
 from orrery.recall_core.memory import Memory
 from orrery.review import backfill as backfilling
-from orrery.review import desk, extraction, housekeeping, staging, templates, views
+from orrery.review import desk, extraction, housekeeping, purging, staging, templates, views
 from orrery.review.approval import Choices, Outcome
 from orrery.review.consent import require_user_at_terminal
 from orrery.review.findings import findings
@@ -47,15 +47,19 @@ app.add_typer(team_app, name="team")
 
 
 def _emit_staged(memory: Memory, items: list[Item], as_json: bool) -> None:
-    checked = [(item, findings(memory, item)) for item in items]
+    approve = "/memory_approve" if session_id() else "orrery approve"
+    checked = [(item, findings(memory, item, approve)) for item in items]
     data = [
         {"id": i.id, "name": i.name, "findings": list(map(dataclasses.asdict, f))}
         for i, f in checked
     ]
     lines = [
-        line if session_id() else views.for_terminal(line)
+        line
         for item, found in checked
-        for line in (staging.announcement(item), *(f"  ! {finding.message}" for finding in found))
+        for line in (
+            staging.announcement(item, approve),
+            *(f"  ! {finding.message}" for finding in found),
+        )
     ]
     emit(as_json, data[0] | ({"items": data} if len(data) > 1 else {}), "\n".join(lines))
 
@@ -154,7 +158,7 @@ def review(
 ) -> None:
     """Step through what waits for your approval."""
     memory = open_memory(notes, may_be_new=True)
-    found, reviews = desk.look(memory, ids or (), limit=None), Reviews(memory.scope)
+    found, reviews = desk.look(memory, ids or (), None, "orrery approve"), Reviews(memory.scope)
     if (
         sys.stdin.isatty()
         and sys.stdout.isatty()
@@ -163,7 +167,7 @@ def review(
     ):
         step_through(memory, found)
         return
-    desk.remember_shown(memory, found, session_id())
+    desk.remember_shown(memory, found, common.list_viewer(memory.scope))
     peers = [reviews.describe(review) for review in reviews.all()[-5:]]
     text = "\n\n".join([views.listing_text(memory, found, slash=False, whole=bool(ids)), *peers])
     emit(as_json, views.listing_data(memory, found) | {"peer_reviews": peers}, text)
@@ -175,7 +179,7 @@ def _emit_outcomes(outcomes: list[Outcome], as_json: bool) -> None:
     )
     emit(as_json, {"results": list(map(dataclasses.asdict, outcomes))}, views.outcomes_text(done))
     if refused:
-        raise OrreryError(views.for_terminal(views.outcomes_text(refused)))
+        raise OrreryError(views.outcomes_text(refused))
 
 
 @app.command()
@@ -198,14 +202,19 @@ def approve(
         memory.scope, "approve", f"orrery approve {named}", f"/memory_approve {named}"
     )
     choices = Choices(update, supersede, shelf, cleaned(name))
-    _emit_outcomes(desk.approve(memory, ids, choices, session_id()), as_json)
+    viewer = common.list_viewer(memory.scope)
+    _emit_outcomes(desk.approve(memory, ids, choices, session_id(), viewer), as_json)
 
 
 @app.command()
 def reject(ids: Ids, notes: Notes = None, as_json: Json = False) -> None:
     """Move staged items to the archive."""
     memory = open_memory(notes, vectors=False, may_be_new=True)
-    _emit_outcomes(desk.reject(memory, ids, session_id()), as_json)
+    outcomes = desk.reject(memory, ids, session_id(), common.list_viewer(memory.scope))
+    for outcome in outcomes:
+        if outcome.outcome != "refused":
+            common.report_to_user(memory.scope, views.outcomes_text([outcome]))
+    _emit_outcomes(outcomes, as_json)
 
 
 @app.command()
@@ -219,7 +228,9 @@ def forget(
     memory = open_memory(notes, vectors=False)
     if purge:
         require_user_at_terminal(memory.scope, "purge", f"orrery forget {note} --purge")
-    say(as_json, (housekeeping.purge if purge else housekeeping.forget)(memory, note))
+    done = purging.purge(memory, note) if purge else housekeeping.forget(memory, note)
+    common.report_to_user(memory.scope, done)
+    say(as_json, done)
 
 
 @app.command()
@@ -312,7 +323,10 @@ def team_trust(notes: Notes = None, as_json: Json = False) -> None:
 @team_app.command("untrust")
 def team_untrust(notes: Notes = None, as_json: Json = False) -> None:
     """Ignore this repository's team shelf and settings again."""
-    say(as_json, teams.untrust(common.open_scope(notes)))
+    scope = common.open_scope(notes)
+    done = teams.untrust(scope)
+    common.report_to_user(scope, done)
+    say(as_json, done)
 
 
 @app.command(hidden=True)

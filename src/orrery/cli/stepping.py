@@ -52,8 +52,10 @@ def _decide(memory: Memory, item: Item) -> bool:
     """False when the user quits."""
     while True:
         memory = memory.stores.memory(memory.scope)
-        found = findings(memory, item)
-        print("\n" + views.for_terminal(views.item_text(memory, item, found, whole=True)))
+        found = findings(memory, item, "orrery approve")
+        print("\n" + views.item_text(memory, item, found, whole=True))
+        viewer = f"stepping {memory.scope.key}"
+        desk.remember_shown(memory, desk.Listing([(item, found)]), viewer)
         rival = next((finding.note for finding in found if finding.note), "")
         offers = ["update that note", "overrule it (supersede)"] if rival else []
         choice = _ask(
@@ -72,7 +74,7 @@ def _decide(memory: Memory, item: Item) -> bool:
             choices = Choices(
                 rival * choice.startswith("update"), rival * choice.startswith("overrule")
             )
-            if _report(desk.approve(memory, [item.id], choices, session_id())):
+            if _report(desk.approve(memory, [item.id], choices, session_id(), viewer)):
                 return True
 
 

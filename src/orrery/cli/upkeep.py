@@ -15,7 +15,7 @@ from orrery.files import size_of
 from orrery.observe import status as state
 from orrery.places import run_folder
 from orrery.plain import counted
-from orrery.review.consent import require_user_at_terminal
+from orrery.review.consent import require_own_terminal, require_user_at_terminal
 from orrery.workspace.separation import separate as separate_folder
 
 
@@ -55,6 +55,8 @@ def uninstall(
 ) -> None:
     """Remove the plugin. Notes and staged items are never removed."""
     scope = open_scope(notes)
+    if purge:
+        require_own_terminal(scope, "purge", "orrery uninstall --purge")
     try:
         installing.unregister()
     except OrreryError as error:

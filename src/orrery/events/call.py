@@ -29,6 +29,7 @@ class Services:
     stores: Stores
     scopes: ScopeCache = field(default_factory=ScopeCache)
     stale: StaleCache = field(default_factory=StaleCache)
+    expired_at: float = 0
 
 
 @dataclass

@@ -12,16 +12,18 @@ from orrery.events.peers import REVIEWER
 from orrery.events.session import link_launcher
 from orrery.files import write_atomic
 from orrery.formatter.data import listing
+from orrery.ledger import notices
 from orrery.ledger.records import Session, Turn
 from orrery.observe.health import health, health_text
 from orrery.observe.status import status, status_text
 from orrery.observe.why import why, why_text
 from orrery.plain import counted
 from orrery.recall_core.search import DIVERSITY, search
-from orrery.review import desk, enrich, housekeeping, uses, views
+from orrery.review import desk, enrich, housekeeping, purging, uses, views
 from orrery.review.approval import Choices
 from orrery.review.consent import require_user_in_session
 from orrery.settings import write_switch
+from orrery.switches import Switch, set_switch
 from orrery.workspace.peer_review import Reviews, brief
 from orrery.workspace.separation import separate
 
@@ -56,6 +58,21 @@ def _hand_to_model(call: Call, context: str) -> None:
     call.edit(lambda session: setattr(session, "turn", turn))
 
 
+def _is_attended(call: Call) -> bool:
+    return call.request.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "1"
+
+
+def _viewer(call: Call) -> str:
+    """A model can resume this very session in print mode; the user does not see that."""
+    return f"{'user' if _is_attended(call) else 'unattended'} {call.session.id}"
+
+
+def _reported(call: Call, deed: str) -> str:
+    if call.request.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "0":
+        notices.leave(call.ledger, call.scope.key, "", deed)
+    return deed
+
+
 def _recall(call: Call, text: str) -> str:
     memory, (verb, rest) = call.memory, _verb(text)
     last = "".join(call.session.prompts[-1:])
@@ -85,11 +102,21 @@ def _switch(call: Call, verb: str, extent: str) -> str:
     scope = call.services.scopes.get(call.request.environ, str(call.scope.folder))
     is_held = getattr(scope.settings, name) != value
     for_project = extent == "project" or (not extent and is_held and verb in ("on", "read-write"))
+    switch = Switch.OFF if name == "enabled" else Switch.READ_ONLY
+    own = not for_project and verb in ("off", "read-only")
+    if verb == "on" and scope.unreadable:
+        scope.require_enabled()
     if for_project:
-        write_switch(scope.project_config, name, value)
+        try:
+            write_switch(scope.project_config, name, value)
+        except OSError as error:
+            raise OrreryError(
+                f"{scope.project_config} cannot be written ({error.strerror}), so nothing has "
+                f"changed. `/memory_status {verb} session` works even so."
+            ) from None
+    set_switch(scope.env, call.session.id, switch, to=own)
 
-    def change(session: Session) -> None:
-        own = not for_project and verb in ("off", "read-only")
+    def change(session: Session) -> None:  # where a resident of the first release looks
         setattr(session, "off" if name == "enabled" else "read_only", own)
 
     call.edit(change)
@@ -138,7 +165,8 @@ def _approve(call: Call, text: str) -> str:
     require_user_in_session(
         call.scope, "approve", f"orrery approve {named}", f"/memory_approve {named}"
     )
-    return views.outcomes_text(desk.approve(call.memory, ids, Choices(**options), call.session.id))
+    outcomes = desk.approve(call.memory, ids, Choices(**options), call.session.id, _viewer(call))
+    return views.outcomes_text(outcomes)
 
 
 def _review(call: Call, text: str) -> str:
@@ -146,10 +174,12 @@ def _review(call: Call, text: str) -> str:
     if verb == "approve":
         return _approve(call, text.strip()[len(verb) :])
     if verb == "reject":
-        return views.outcomes_text(desk.reject(call.memory, rest.split(), call.session.id))
+        outcomes = desk.reject(call.memory, rest.split(), call.session.id, _viewer(call))
+        return _reported(call, views.outcomes_text(outcomes))
     only = rest.split() if verb in ("show", "list") else text.lower().split()
     found, reviews = desk.look(call.memory, only), Reviews(call.scope)
-    call.afterwards.append(lambda: desk.remember_shown(call.memory, found, call.session.id))
+    views.fit(call.memory, found, 40_000, whole=bool(only))
+    call.afterwards.append(lambda: desk.remember_shown(call.memory, found, _viewer(call)))
     peers = [reviews.describe(r) for r in reviews.all()[-5:] if not only or r.subject in only]
     return "\n\n".join(
         [views.listing_text(call.memory, found, slash=True, whole=bool(only)), *peers]
@@ -161,11 +191,11 @@ def _forget(call: Call, text: str) -> str:
     if not (name := " ".join(word for word in words if word != "--purge")):
         raise OrreryError("Usage: /memory_forget NOTE [--purge]")
     if "--purge" not in words:
-        return housekeeping.forget(call.memory, name)
+        return _reported(call, housekeeping.forget(call.memory, name))
     require_user_in_session(
         call.scope, "purge", f"orrery forget {name} --purge", f"/memory_forget {text}"
     )
-    return housekeeping.purge(call.memory, name)
+    return purging.purge(call.memory, name)
 
 
 def _why(call: Call, text: str) -> str:

@@ -34,13 +34,16 @@ _HANDLERS: dict[str, tuple[Handler, ...]] = {
         session.record_loaded_files,
         compaction.after_compaction,
         session.report_trouble,
+        session.report_deeds,
         session.on_start,
     ),
     "UserPromptSubmit": (
         _on_typed(turn_end.on_turn_end),
         _on_typed(prompt.on_prompt),
         _on_typed(session.report_trouble),
+        _on_typed(session.report_deeds),
         _on_typed(peers.pass_on_news),
+        _on_typed(session.expire_daily),
     ),
     "UserPromptExpansion": (commands.on_command,),
     "PreToolUse": (
@@ -53,12 +56,13 @@ _HANDLERS: dict[str, tuple[Handler, ...]] = {
         file_tools.after_read,
         file_tools.after_write,
         file_tools.after_shell,
+        session.report_deeds,
         peers.after_agent,
     ),
     "PostToolUse recall": (at_work.on_edit,),
     "PostToolUseFailure": (file_tools.after_write, at_work.on_failure),
     "PreCompact": (compaction.before_compaction, session.start_extraction),
-    "Stop": (turn_end.on_turn_end, peers.collect_findings),
+    "Stop": (turn_end.on_turn_end, peers.collect_findings, session.report_deeds),
     "SubagentStop": (peers.collect_findings,),
     "SessionEnd": (
         turn_end.on_turn_end,
@@ -67,7 +71,11 @@ _HANDLERS: dict[str, tuple[Handler, ...]] = {
         session.on_end,
     ),
 }
-_WHEN_OFF = ("UserPromptExpansion",)
+_WHEN_OFF: dict[str, tuple[Handler, ...]] = {
+    "SessionStart": (session.report_settings,),
+    "UserPromptSubmit": (_on_typed(session.report_settings),),
+    "UserPromptExpansion": (commands.on_command,),
+}
 
 
 def may_wait(request: Request) -> bool:
@@ -98,16 +106,13 @@ def _open(request: Request, services: Services) -> Call:
         request.environ, request.text("cwd") or request.environ.get("PWD", "/")
     )
     state = services.stores.ledger.session(request.text("session_id")[:200] or "unknown")
-    return Call(
-        request, services, scope.restricted(off=state.off, read_only=state.read_only), state
-    )
+    scope = scope.for_session(state.id).restricted(off=state.off, read_only=state.read_only)
+    return Call(request, services, scope, state)
 
 
 def _run(call: Call, *, last_try: bool) -> None:
     key = f"{call.event} {call.request.role}".strip()
-    for handler in (
-        _HANDLERS.get(key, ()) if call.scope.settings.enabled or key in _WHEN_OFF else ()
-    ):
+    for handler in (_HANDLERS if call.scope.settings.enabled else _WHEN_OFF).get(key, ()):
         try:
             handler(call)
         except Exception as error:

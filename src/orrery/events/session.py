@@ -1,5 +1,6 @@
 """SessionStart and SessionEnd, and the few things that the user is told unasked."""
 
+import functools
 import itertools
 import sys
 import time
@@ -11,13 +12,19 @@ from orrery.errors import OrreryError
 from orrery.events.call import Call
 from orrery.events.file_tools import guard_of
 from orrery.files import replace_link
-from orrery.ledger import writing
+from orrery.ledger import notices, writing
 from orrery.ledger.records import Session, Turn
-from orrery.observe.status import collision_warning, damage_warning, launcher_link
+from orrery.observe.status import (
+    collision_warning,
+    damage_warning,
+    launcher_link,
+    refused_folder_warning,
+)
 from orrery.places import plugin_folder
 from orrery.plain import counted
 from orrery.review import enrich, inbox
 from orrery.review.queue import Queue
+from orrery.review.retention import expire_prompts
 from orrery.review.staging import announcement
 from orrery.settings import NO_MODEL
 from orrery.workspace.peer_review import Reviews
@@ -39,13 +46,35 @@ def _tell_if_new(call: Call, key: str, value: str, message: str) -> bool:
     return True
 
 
-def report_trouble(call: Call) -> None:
-    """On every prompt too, since set-up ends and databases break in mid-session."""
+def report_settings(call: Call) -> None:
     for problem in call.scope.problems:
         call.tell_once(f"Orrery: {problem}")
+
+
+def report_deeds(call: Call) -> None:
+    attended = call.request.environ.get("CLAUDE_CODE_SESSION_ATTENDED") != "0"
+    found = notices.waiting(call.ledger, call.scope.key, call.session.id, attended=attended)
+    for key, deed in found.items():
+        call.tell(f"Orrery, at the model's request: {deed}")
+        call.afterwards.append(functools.partial(writing.drop_fact, call.ledger, key))
+
+
+def expire_daily(call: Call) -> None:
+    """For a session that stays open for days."""
+    if call.now - call.services.expired_at > 86_400:
+        call.services.expired_at = call.now
+        call.at_leisure.append(lambda: expire_prompts(call.open_memory(10)))
+
+
+def report_trouble(call: Call) -> None:
+    """On every prompt too, since set-up ends and databases break in mid-session."""
+    report_settings(call)
+    if folder := call.scope.refused_folder:
+        warning = f"Orrery: {refused_folder_warning(folder)}"
+        _tell_if_new(call, f"folder told:{call.scope.key}", str(folder), warning)
     for file, why in itertools.islice(call.memory.corpus.problems.items(), _PROBLEMS_TOLD):
         _tell_if_new(call, f"skipped:{file}", why, f"Orrery: {file} is {why}.")
-    result = progress.read(call.scope.cache)
+    result = progress.read(call.scope.cache, call.scope.settings.model)
     if result and result.background and not result.failed:
         is_news = _tell_if_new(call, "set-up told", str(result.at), result.message)
         if is_news and call.event != "SessionStart" and not call.scope.read_only:
@@ -111,12 +140,14 @@ def link_launcher(call: Call) -> None:
 
 def _tidy(call: Call) -> None:
     scope = call.scope
-    writing.prune(call.ledger, scope.key, call.now, scope.settings.trace_days)
+    call.services.expired_at = call.now
+    expire_prompts(call.open_memory(10))
     if scope.home_writable:
+        scope.trust.add_missing_token()
         Reviews(scope).prune(call.now)
     link_launcher(call)
     if scope.settings.model != NO_MODEL and not call.memory.encoder:
-        launch.start_in_background(call.request.environ, scope.folder)
+        launch.start_in_background(call.request.environ, scope.folder, scope.settings.model)
     call.services.stale.refresh(call.open_memory(10))
 
 
@@ -132,7 +163,7 @@ def on_start(call: Call) -> None:
     call.stores.neighbours.forget()
     if roots := call.stores.neighbours.of(call.scope).roots:
         call.tell_once(f"Orrery: {collision_warning(roots)}")
-    if call.scope.team_root.is_dir() and not call.scope.trust_marker.exists():
+    if call.scope.team_root.is_dir() and not call.scope.trusted:
         offer = "Orrery: this repository has a team shelf. Read it, then run `orrery team trust`."
         _tell_if_new(call, f"team told:{call.scope.key}", "yes", offer)
     if not call.scope.read_only:

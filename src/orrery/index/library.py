@@ -19,11 +19,14 @@ from orrery.text.profile import model_folder, read_profile
 
 log = logging.getLogger(__name__)
 
-_FORMAT = ""  # give it a suffix when tables, terms or passages change: the index is then made anew
+_FORMAT = (
+    ".2"  # give it a suffix when tables, terms or passages change: the index is then made anew
+)
 _SHELF_LIMIT = 32
 _SECONDS_PER_PASSAGE = 0.012
 _SECONDS_PER_NOTE = 0.004
 _WARM_EMBEDDING_SECONDS = 0.35
+_LONGEST_RETRY_SECONDS = 300
 
 
 def index_files(home: Path) -> list[Path]:
@@ -35,11 +38,14 @@ class Library:
         self._cache, self._model, self._revisions = cache, model, revisions
         own = f"-{digest(model, 8)}" if model not in ("", NO_MODEL) else ""
         self.store = Store(home / f"index{_FORMAT}{own}.db")
+        for outdated in home.glob(f"index{own}.db*"):  # format 1 held notes' secrets
+            with contextlib.suppress(OSError):
+                outdated.unlink()
         self._shelves: dict[Path, ShelfIndex] = {}
         self._corpora: dict[tuple[Shelf, ...], Corpus] = {}
         self._lock, self._loading = threading.Lock(), threading.Lock()
         self._encoder: Encoder | None = None
-        self._unloadable: object = None
+        self._failures, self._retry_at = 0, 0.0
         self._checked_opening = 0
 
     def encoder(self) -> Encoder | None:
@@ -55,15 +61,15 @@ class Library:
     def _load_encoder(self) -> Encoder | None:
         folder = model_folder(self._cache, self._model)
         profile = read_profile(folder)
-        if profile is None or (attempt := folder.stat().st_mtime_ns) == self._unloadable:
+        if profile is None or time.monotonic() < self._retry_at:
             return None
         try:
             return Encoder(folder, profile)
-        except Exception:
-            log.exception("the model in %s does not load; set-up will make it again", folder)
-            self._unloadable = attempt
-            with contextlib.suppress(OSError):
-                (folder / "profile.json").unlink()
+        except Exception:  # perhaps a passing shortage of memory; set-up mends a lasting fault
+            log.exception("the model in %s does not load", folder)
+            pause = min(0.01 * (4**self._failures - 1), _LONGEST_RETRY_SECONDS)
+            self._retry_at = time.monotonic() + pause
+            self._failures = min(self._failures + 1, 10)
             return None
 
     def indexes(self, shelves: tuple[Shelf, ...]) -> list[ShelfIndex]:

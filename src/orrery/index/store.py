@@ -18,6 +18,7 @@ from orrery.notes.note import Note
 from orrery.text.encoder import Embedding, Vector, unit
 from orrery.text.passages import passages, without_comments
 from orrery.text.scripts import is_mostly_cjk
+from orrery.text.secrets import redact
 from orrery.text.terms import extra_terms, terms
 
 # A term is stored once a note, as `term=count`: a posting list is then one short range scan.
@@ -54,6 +55,7 @@ class Entry(msgspec.Struct, gc=False):
     first_seen: float
     id: int = 0
     stamp: str = ""
+    has_secret: bool = False
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,24 @@ class Analysis:
     passages: list[tuple[bool, int, str]]  # is it a key; its start in the body, or -1; its text
 
 
+def _redacted(note: Note) -> Note:
+    return msgspec.structs.replace(
+        note,
+        name=redact(note.name),
+        description=redact(note.description),
+        cues=tuple(map(redact, note.cues)),
+        aliases=tuple(map(redact, note.aliases)),
+        provenance=msgspec.structs.replace(
+            note.provenance, source_ref=redact(note.provenance.source_ref or "") or None
+        ),
+    )
+
+
 def analyse(note: Note, body: str, first_seen: float) -> Analysis:
+    """Secrets go here, so that neither the index nor anything recalled from it holds one."""
+    written = note, body
+    note, body = _redacted(note), redact(body)
+    has_secret = (note, body) != written
     body = without_comments(body)
     title = f"{note.name.replace('_', ' ')}\n{note.description}"
     text = "\n".join([title, title, *note.aliases, *note.cues, body])
@@ -80,7 +99,7 @@ def analyse(note: Note, body: str, first_seen: float) -> Analysis:
     ]
     pieces += [(True, -1, cue) for cue in note.cues]
     pieces = [(key, start, " ".join(piece.split())) for key, start, piece in pieces]
-    entry = Entry(note, len(words), is_mostly_cjk(prose), first_seen)
+    entry = Entry(note, len(words), is_mostly_cjk(prose), first_seen, has_secret=has_secret)
     counts = Counter(words + extra_terms(text))
     return Analysis(entry, body, counts, pieces or [(True, -1, note.name)])
 

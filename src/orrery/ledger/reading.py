@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from orrery.database import Database
-from orrery.ledger.records import Mute, Session, Spending, Trace, Use
+from orrery.ledger.records import FINGERPRINT, Fingerprint, Mute, Session, Spending, Trace, Use
 
 T = TypeVar("T")
 
@@ -110,6 +110,26 @@ class Ledger:
     def fact(self, key: str, kind: type[T], default: T) -> T:
         data = self.db.value("SELECT data FROM facts WHERE key = ?", key)
         return default if data is None else msgspec.json.decode(data, type=kind)
+
+    def facts(self, prefix: str, kind: type[T]) -> dict[str, T]:
+        sql = "SELECT key, data FROM facts WHERE key BETWEEN ?1 AND ?1 || '~' ORDER BY key"
+        return {
+            key: msgspec.json.decode(data, type=kind) for key, data in self.db.rows(sql, prefix)
+        }
+
+    def project_roots(self) -> dict[str, str]:
+        """For each project that has traces or sessions, its root if that is known."""
+        sql = (
+            "SELECT project, max(root) FROM (SELECT project, root FROM sessions UNION ALL "
+            "SELECT DISTINCT project, '' FROM traces) GROUP BY project"
+        )
+        return dict(self.db.rows(sql))
+
+    def fingerprint(self, prompt: str) -> Fingerprint | None:
+        """What is left of a use's or a mute's prompt, if its text has expired."""
+        if not prompt.startswith(FINGERPRINT):
+            return None
+        return self.fact(prompt, Fingerprint, Fingerprint())
 
     def spending(self, now: float) -> Spending:
         spent = self.fact("extraction", Spending, Spending())

@@ -12,7 +12,7 @@ class Use(Struct, frozen=True):
     turn: str
     at: float
     kind: str
-    prompt: str  # redacted; kept so that another model can embed it again
+    prompt: str  # redacted; once it has expired, the key of its `Fingerprint`
 
 
 class Mute(Struct, frozen=True):
@@ -20,6 +20,17 @@ class Mute(Struct, frozen=True):
     shelf: str
     name: str
     prompt: str
+
+
+FINGERPRINT = "fingerprint:"
+
+
+class Fingerprint(Struct):
+    """All that learning needs of a prompt, without its text."""
+
+    model: str = ""
+    vector: list[float] = []
+    term_digests: list[str] = []  # for a mute, which also works without a model
 
 
 class Window(Struct):

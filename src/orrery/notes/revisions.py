@@ -146,7 +146,10 @@ class Revisions:
             self.db.write("DELETE FROM accepted WHERE path = ?", path)
             self.db.write("DELETE FROM contents WHERE revision NOT IN (SELECT revision FROM log)")
 
-    def purge_revision(self, revision: str) -> None:
+    def rewrite(self, path: str, revision: str, data: bytes) -> str:
+        """Put other content in the place of one of a file's revisions; returns its new id."""
         with self.db.transaction():
-            self.db.write("DELETE FROM log WHERE revision = ?", revision)
-            self.db.write("DELETE FROM contents WHERE revision = ?", revision)
+            new = self.store(data)
+            sql = "UPDATE log SET revision = ? WHERE path = ? AND revision = ?"
+            self.db.write(sql, new, path, revision)
+        return new

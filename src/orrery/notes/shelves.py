@@ -4,7 +4,8 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from orrery.scope import INDEX_FILE, STAGING_FOLDER, Scope, Shelf, is_inside
+from orrery.files import is_inside
+from orrery.scope import INDEX_FILE, STAGING_FOLDER, Scope, Shelf
 
 
 @dataclass

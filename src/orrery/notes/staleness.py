@@ -5,16 +5,14 @@ import functools
 import json
 import os
 import re
-import subprocess
-import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from orrery.git import GitError, git_lines
 from orrery.notes.links import find_files, without_fences
 
 _FILE_COMMITS, _DIFF_COMMITS = 5_000, 300
-_GIT_SECONDS = 20
 # A sentence that gives an example, or itself says that the thing is gone, is not out of date.
 _EXCUSED = re.compile(
     r"(?i)\be\.g\.|for (?:example|instance)|such as|\bexample:|\b(?:was|were|been|is) "
@@ -51,37 +49,23 @@ class _Repository:
         self.root = root
 
     def git(self, *arguments: str) -> Iterator[str]:
-        """Lines of output as they come; git is stopped when it takes too long."""
-        options = ("core.quotePath=false", "core.fsmonitor=false", "color.ui=never")
-        command = ["git", "--no-optional-locks", *(f for o in options for f in ("-c", o))]
-        with (
-            contextlib.suppress(OSError),
-            subprocess.Popen(
-                [*command, *arguments],
-                cwd=self.root,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-                encoding="utf-8",
-                errors="replace",
-            ) as process,
-        ):
-            timer = threading.Timer(_GIT_SECONDS, process.kill)
-            timer.daemon = True
-            timer.start()
-            try:
-                yield from (line.rstrip("\n") for line in process.stdout or ())
-            finally:
-                timer.cancel()
-                process.kill()
+        """As much of the history as git can give; a partial clone lacks some of it."""
+        with contextlib.suppress(GitError):
+            yield from git_lines(self.root, *arguments)
+
+    def _departures(self, *command: str) -> list[str]:
+        changes = ("--name-status", "--diff-filter=DR", "--no-ext-diff")
+        try:
+            return list(git_lines(self.root, *command, *changes, "-M"))
+        except GitError:  # exact renames can be found without the files' contents
+            return list(self.git(*command, *changes, "-M100%"))
 
     @functools.cached_property
     def departed(self) -> dict[str, str]:
         """Paths that git once had, each with the path it was renamed to, if any."""
         fates = dict.fromkeys(self.git("ls-files", "--deleted"), "")
-        changes = ("--name-status", "--diff-filter=DR", "-M", "--no-ext-diff")
-        staged = self.git("diff", "--cached", *changes)
-        logged = self.git("log", f"-n{_FILE_COMMITS}", "--format=", *changes)
+        staged = self._departures("diff", "--cached")
+        logged = self._departures("log", f"-n{_FILE_COMMITS}", "--format=")
         for line in (*staged, *logged):  # newest first, so a chain of renames is followed
             _, old, new = (*line.split("\t"), "", "")[:3]
             fates.setdefault(old, fates.get(new, new))
@@ -128,16 +112,21 @@ class _Repository:
                     (scripts if in_scripts else symbols).add(match[match.lastindex or 0])
         return symbols, scripts
 
-    def has_word(self, word: str, *paths: str) -> bool:
-        return any(self.git("grep", "-IlwF", "--untracked", "-e", word, "--", *paths))
+    def may_have_word(self, word: str, *paths: str) -> bool:
+        try:
+            return any(
+                git_lines(self.root, "grep", "-IlwF", "--untracked", "-e", word, "--", *paths)
+            )
+        except GitError:
+            return True
 
     def script(self, name: str) -> Stale | None:
         holders = [f"*{file}" for file in _SCRIPT_FILES]
-        gone = name in self.removed[1] and not self.has_word(name, *holders)
+        gone = name in self.removed[1] and not self.may_have_word(name, *holders)
         return Stale("script", name) if gone else None
 
     def symbol(self, name: str) -> Stale | None:
-        gone = name in self.removed[0] and not self.has_word(name, ".", ":!*.md")
+        gone = name in self.removed[0] and not self.may_have_word(name, ".", ":!*.md")
         return Stale("symbol", name) if gone else None
 
 

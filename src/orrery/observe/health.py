@@ -22,6 +22,7 @@ from orrery.text.terms import terms
 _UPDATE = "Ask Claude to stage an update (/memory_stage)"
 _REMEDIES = {
     "unreadable": "Mend the file; until then it is not recalled.",
+    "secret": "Take it out of the file, and change it. Orrery hides it, but others read the file.",
     "stale": f"{_UPDATE}, or /memory_forget the note.",
     "conflict": "Stage a note that supersedes the wrong one, or /memory_forget that one.",
     "duplicate": f"{_UPDATE} that merges the two, then /memory_forget the other.",
@@ -54,6 +55,8 @@ def _of_structure(memory: Memory) -> Iterator[Finding]:
             outside = "/" in target and target.lower().endswith(".md")  # a file of the project
             if corpus.resolve(target, row) is None and not outside and target != "MEMORY.md":
                 yield Finding("broken link", note.name, f"nothing is called {target}")
+        if corpus.entries[row].has_secret:
+            yield Finding("secret", note.name, f"{note.path} seems to hold a password or token")
         if not note.provenance.known:
             yield Finding("no provenance", note.name)
         if note.lacks_cues:

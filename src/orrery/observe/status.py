@@ -31,10 +31,17 @@ def collision_warning(roots: tuple[str, ...]) -> str:
     )
 
 
+def refused_folder_warning(folder: Path) -> str:
+    return (
+        f"This repository's settings name {one_line(str(folder), 300)} as its memory folder, which "
+        "lies outside it, so Orrery does not read there. If you want that, run `orrery team trust`."
+    )
+
+
 def damage_warning(path: Path) -> str:
     return (
-        f"A damaged database was set aside as {path}; its history starts afresh, as do the "
-        "switches of open sessions. Your notes are untouched. "
+        f"A damaged database was set aside as {path}; its history starts afresh. "
+        "Your notes are untouched. "
         "Delete that file to clear this message."
     )
 
@@ -46,7 +53,9 @@ def problems(memory: Memory) -> list[str]:
     found += [f"{path} is {why}." for path, why in memory.corpus.problems.items()]
     if roots := memory.stores.neighbours.of(scope).roots:
         found.append(collision_warning(roots))
-    if scope.team_root.parent.is_dir() and not scope.trust_marker.exists():
+    if scope.refused_folder:
+        found.append(refused_folder_warning(scope.refused_folder))
+    if scope.team_root.parent.is_dir() and not scope.trusted:
         found.append(f"{scope.team_root.parent} is ignored until you run `orrery team trust`.")
     if scope.home_writable and not memory.stores.ledger.db.on_disk:
         found.append(f"Nothing can be saved in {scope.home}. Free some disk.")
@@ -58,7 +67,7 @@ def model_state(memory: Memory) -> str:
         return memory.encoder.profile.name
     if memory.scope.settings.model == NO_MODEL:
         return "none, by your setting; recall is by keyword only"
-    known = progress.read(memory.scope.cache)
+    known = progress.read(memory.scope.cache, memory.scope.settings.model)
     if progress.is_running(memory.scope.cache):
         return "being set up; recall is by keyword only until then"
     cause = known.message if known and known.failed else "Run `orrery setup`."

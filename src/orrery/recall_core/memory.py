@@ -91,7 +91,12 @@ class Memory:
         return on_project_shelf and self.corpus.notes[row].session in self.foreign_sessions
 
     def prompt_vector(self, prompt: str) -> Vector:
+        """Zeros for a prompt that expired under another model."""
         assert self.encoder
+        if kept := self.stores.ledger.fingerprint(prompt):
+            if kept.model != self.encoder.profile.identity:
+                return np.zeros(self.encoder.profile.dimensions, np.float32)
+            return np.array(kept.vector, np.float32)
         vector = self.corpus.store.prompt_vector(prompt)
         if vector is None:
             vector = self.encoder.encode(prompt)
@@ -127,7 +132,7 @@ class Memory:
         if len(pulls) <= _DRAWN:
             return list(pulls)
         matrix = np.array(list(pulls.values()))
-        cosines = matrix @ vector / np.linalg.norm(matrix, axis=1)
+        cosines = matrix @ vector / np.maximum(np.linalg.norm(matrix, axis=1), 1e-12)
         rows: list[int] = np.array(list(pulls))[np.argsort(-cosines)[:_DRAWN]].tolist()
         return rows
 

@@ -12,7 +12,7 @@ from orrery.recall_core.memory import Memory
 from orrery.recall_core.query import Query
 from orrery.recall_core.result import Hit, Recall
 from orrery.recall_core.scoring import Scoring, score, unmatched
-from orrery.text.terms import terms
+from orrery.text.terms import term_digests
 
 _LENSING_SLOTS = _ASSOCIATION_SLOTS = 2
 _WHISPER_WORDS = 2
@@ -47,7 +47,9 @@ class Chooser:
         return self.hit(row).breakdown.margin
 
     def _is_like(self, prompt: str) -> bool:
-        ours, theirs = set(terms(self.text)), set(terms(prompt))
+        kept = self.memory.stores.ledger.fingerprint(prompt)
+        ours = term_digests(self.text)
+        theirs = set(kept.term_digests) if kept else term_digests(prompt)
         if prompt == self.text or len(ours & theirs) >= _MUTE_OVERLAP * max(len(ours | theirs), 1):
             return True
         encoder, vector = self.memory.encoder, self.scoring.vector

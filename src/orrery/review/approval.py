@@ -1,7 +1,7 @@
 """Put a staged item on its shelf. Each step can be killed and the whole repeated."""
 
 import contextlib
-import difflib
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,10 +16,11 @@ from orrery.notes.revisions import diff, revision_of, text_of
 from orrery.notes.writing import OpenFile, open_for_change
 from orrery.plain import clip, counted, indent
 from orrery.recall_core.memory import Memory
+from orrery.review import kept_secrets
 from orrery.review.items import Item
 from orrery.review.queue import Queue
 from orrery.review.staging import as_update, path_for, read_draft
-from orrery.text.secrets import redact
+from orrery.text.secrets import MASK, redact
 
 
 @dataclass(frozen=True)
@@ -46,19 +47,11 @@ def new_note(item: Item) -> bytes:
     ).encode()
 
 
-def _with_own_secrets(body: str, old_body: str) -> str:
-    """Staging redacts the whole text, also the lines that the note had and the update keeps."""
-    own = old_body.split("\n")
-    hidden = redact("\n".join(own)).split("\n")
-    pairs = list(zip(hidden, own, strict=False))
-    if len(hidden) != len(own):  # a secret of several lines
-        changes = difflib.SequenceMatcher(None, hidden, own).get_opcodes()
-        pairs = [("\n".join(hidden[a:b]), "\n".join(own[c:d])) for _, a, b, c, d in changes]
-    text = f"\n{body}\n"
-    for redacted, original in pairs:
-        if redacted and redacted != original:
-            text = text.replace(f"\n{redacted}\n", f"\n{original}\n", 1)
-    return text[1:-1]
+def _with_own_secrets(item: Item, old_body: str) -> str:
+    known = item.kept_secrets
+    if known is None:
+        known = kept_secrets.origins(item.body, old_body)
+    return kept_secrets.restored(item.body, known, old_body)
 
 
 def updated_note(item: Item, old: bytes) -> bytes:
@@ -72,7 +65,7 @@ def updated_note(item: Item, old: bytes) -> bytes:
     if not note.provenance.known:  # all three fields from one donor, never a mixture
         changes |= msgspec.to_builtins(item.provenance)
     text = editing.set_keys(saved.text, changes)
-    text = editing.set_body(text, _with_own_secrets(item.body, had.body)) if item.body else text
+    text = editing.set_body(text, _with_own_secrets(item, had.body)) if item.body else text
     if any(key not in keys_and_body(text)[0] for key, value in changes.items() if value):
         raise OrreryError(
             f"The frontmatter of {item.target} cannot be edited safely. Edit it by hand."
@@ -100,7 +93,7 @@ def _with_choices(memory: Memory, item: Item, choices: Choices) -> Item:
 
 def _change_since_staging(memory: Memory, item: Item, data: bytes | None) -> str:
     change = diff(text_of(memory.stores.revisions.read(item.base)), text_of(data))
-    return indent(clip(change, 3_000), "  ")
+    return indent(clip(redact(change), 3_000), "  ")
 
 
 def _refuse_changed(memory: Memory, item: Item, file: OpenFile) -> ConflictError:
@@ -111,8 +104,8 @@ def _refuse_changed(memory: Memory, item: Item, file: OpenFile) -> ConflictError
     return ConflictError(
         f"{item.name} has changed since this update was staged:\n"
         f"{_change_since_staging(memory, item, file.data)}\n"
-        f"Reject it and stage it again, or replace that text too: "
-        f"/memory_approve {item.id} --update {item.name}"
+        "Reject it and stage it again or, to replace that text too, approve it with "
+        f"`--update {item.name}`."
     )
 
 
@@ -156,8 +149,22 @@ def _save_note(memory: Memory, queue: Queue, item: Item) -> str:
     remark = ""
     if item.shelf == "project" and not unchanged:  # the client lists only its own folder
         remark = set_line(home, revisions, root, path, (note.name, note.description))
+    if item.loses_secret and MASK in text_of(file.data):
+        remark += f"\nOrrery stores no new secret: where the file says {MASK}, put it in by hand."
     verb = "Updated" if item.target else "Saved"
-    return f"{verb} {item.name} ({item.shelf} shelf): {path}\n{remark}".strip()
+    return f"{verb} {item.name} ({item.shelf} shelf): {path}\n{remark.strip()}".strip()
+
+
+def _aim_at_live_shelf(memory: Memory, item: Item) -> None:
+    """A new note goes where its shelf is now: a worktree may be gone, or a setting changed."""
+    if item.kind != "note" or item.planned:
+        return
+    is_gone = item.shelf == "team" and not os.path.isdir(item.root)
+    if item.project != memory.scope.key:
+        if is_gone:
+            raise OrreryError(f"{item.root} is gone. Approve it from within that repository.")
+    elif is_gone or item.shelf != "team":
+        item.root = str(memory.scope.shelf(item.shelf).root)
 
 
 def _save_cues(memory: Memory, item: Item) -> str:
@@ -183,19 +190,22 @@ def _replaced(memory: Memory, item: Item) -> str:
     return f"\n{change}\n`{undo}` brings the old text back."
 
 
-def approve(memory: Memory, item_id: str, choices: Choices, shown_as: str = "") -> Outcome:
-    """`shown_as` is the digest under which the user saw the item, when they said `all`."""
+def approve(
+    memory: Memory, item_id: str, choices: Choices, shown_as: str, *, in_bulk: bool
+) -> Outcome:
+    """`shown_as` is the digest under which the user saw the item, if they have seen it."""
     queue = Queue(memory.scope.home)
     with queue.holding(item_id) as item:
         if item.outcome == "approved":
             queue.save(item)
             return Outcome(item.id, "approved", f"{item.name} was already approved.", item.saved_to)
-        if shown_as and item.outcome:
+        if in_bulk and item.outcome:
             raise OrreryError(f"It has been {item.outcome}. Give its id to approve it after all.")
-        if shown_as and item.digest != shown_as:
+        if shown_as and item.digest != shown_as and not item.planned:
             raise OrreryError("It has changed since it was listed. Look at it again first.")
         if not item.planned or choices != Choices():
             item = _with_choices(memory, item, choices)  # noqa: PLW2901
+        _aim_at_live_shelf(memory, item)
         item.outcome = ""
         message = (
             _save_cues(memory, item) if item.kind == "cues" else _save_note(memory, queue, item)

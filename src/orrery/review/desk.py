@@ -1,5 +1,6 @@
 """The review desk: what waits for the user, and their decisions on it."""
 
+import re
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -40,11 +41,12 @@ def written_notes(memory: Memory) -> dict[str, Note]:
     return found
 
 
-def _shown_key(memory: Memory, session: str) -> str:
-    return f"listed:{session or 'terminal ' + memory.scope.key}"
-
-
-def look(memory: Memory, only: Sequence[str] = (), limit: int | None = PAGE) -> Listing:
+def look(
+    memory: Memory,
+    only: Sequence[str] = (),
+    limit: int | None = PAGE,
+    approve: str = "/memory_approve",
+) -> Listing:
     scope, queue = memory.scope, Queue(memory.scope.home)
     if not scope.read_only:
         queue.expire(scope.key, scope.settings.staged_expiry_days, memory.now)
@@ -60,7 +62,7 @@ def look(memory: Memory, only: Sequence[str] = (), limit: int | None = PAGE) -> 
     for item in items[:limit]:
         if limit and time.monotonic() - started > _CHECKING_SECONDS:
             break
-        listing.items.append((item, findings(memory, item)))
+        listing.items.append((item, findings(memory, item, approve)))
     listing.written = dict(list(written.items())[:limit])
     listing.more = len(items) + len(written) - len(listing.items) - len(listing.written)
     return listing
@@ -72,22 +74,30 @@ def days_left(memory: Memory, item: Item) -> int | None:
     return max(round(left), 1) if left <= WARNING_DAYS else None
 
 
-def remember_shown(memory: Memory, listing: Listing, session: str) -> None:
-    """`all` will mean these staged items, as they are now."""
+def remember_shown(memory: Memory, listing: Listing, viewer: str) -> None:
+    """For this viewer, `all` will mean these staged items, as they are now."""
     if not memory.scope.read_only:
         shown = {item.id: item.digest for item, _ in listing.items}
-        writing.set_fact(memory.stores.ledger, _shown_key(memory, session), shown)
+        writing.set_fact(memory.stores.ledger, f"listed:{viewer}", shown)
         due = [item for item, _ in listing.items if days_left(memory, item)]
         Queue(memory.scope.home).mark_warned(due, memory.now)
 
 
+def _parsed(ids: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys(re.findall(r"[^,\s]+", " ".join(ids).lower())))
+
+
 def _each(
-    memory: Memory, ids: Sequence[str], session: str, decide: Callable[[str, str], Outcome]
+    memory: Memory,
+    ids: Sequence[str],
+    session: str,
+    viewer: str,
+    decide: Callable[[str, str], Outcome],
 ) -> list[Outcome]:
     memory.scope.require_writable()
-    chosen = dict.fromkeys((i.lower() for text in ids for i in text.split(",") if i), "")
+    shown = memory.stores.ledger.fact(f"listed:{viewer}", dict[str, str], {})
+    chosen = {item_id: shown.get(item_id, "") for item_id in _parsed(ids)}
     if chosen.pop("all", None) is not None:
-        shown = memory.stores.ledger.fact(_shown_key(memory, session), dict[str, str], {})
         if not shown:
             raise OrreryError(
                 "`all` means the staged items last shown here, and none has been. "
@@ -108,8 +118,11 @@ def _each(
     return outcomes
 
 
-def approve(memory: Memory, ids: Sequence[str], choices: Choices, session: str) -> list[Outcome]:
+def approve(
+    memory: Memory, ids: Sequence[str], choices: Choices, session: str, viewer: str = ""
+) -> list[Outcome]:
     """The caller has made sure that the user is the one asking."""
+    ids = _parsed(ids)
     if (choices.update or choices.supersede or choices.name) and (len(ids) != 1 or "all" in ids):
         raise OrreryError("--update, --supersede and --name take one id at a time.")
     written = written_notes(memory)
@@ -119,12 +132,13 @@ def approve(memory: Memory, ids: Sequence[str], choices: Choices, session: str) 
             memory.stores.revisions.accept(note.path)
             return Outcome(item_id, "kept", f"Kept {note.name}.", note.path)
         # The shelf as it is now: an earlier item of this batch may have taken a name.
-        return approval.approve(memory.stores.memory(memory.scope), item_id, choices, shown_as)
+        fresh = memory.stores.memory(memory.scope)
+        return approval.approve(fresh, item_id, choices, shown_as, in_bulk=item_id not in ids)
 
-    return _each(memory, ids, session, decide)
+    return _each(memory, ids, session, viewer, decide)
 
 
-def reject(memory: Memory, ids: Sequence[str], session: str) -> list[Outcome]:
+def reject(memory: Memory, ids: Sequence[str], session: str, viewer: str = "") -> list[Outcome]:
     written = written_notes(memory)
 
     def decide(item_id: str, _: str) -> Outcome:
@@ -132,4 +146,4 @@ def reject(memory: Memory, ids: Sequence[str], session: str) -> list[Outcome]:
             return Outcome(item_id, "forgotten", housekeeping.forget(memory, note.path), note.path)
         return approval.reject(memory, item_id)
 
-    return _each(memory, ids, session, decide)
+    return _each(memory, ids, session, viewer, decide)

@@ -9,6 +9,7 @@ import numpy as np
 
 from orrery.errors import OrreryError
 from orrery.files import write_atomic
+from orrery.formatter.block import defused
 from orrery.notes.locking import locked
 from orrery.notes.provenance import Provenance
 from orrery.plain import clip, counted, indent, one_line
@@ -138,7 +139,7 @@ def write_work(memory: Memory, work: Plan) -> list[Path]:
             parts.append("\n".join([f"Group {place}", *map(redact, lines), ""]))
         briefs[folder / "cards.md"] = "\n".join(parts)
     for path, text in briefs.items():
-        write_atomic(path, text.encode())
+        write_atomic(path, defused(text).encode())
     return list(briefs)
 
 

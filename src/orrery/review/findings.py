@@ -12,6 +12,7 @@ from orrery.recall_core.search import search
 from orrery.review.items import Item
 from orrery.review.likeness import compare
 from orrery.review.wording import buried_facts, denied_name_words
+from orrery.text.secrets import MASK
 from orrery.text.terms import terms
 
 _NEIGHBOURS = 3
@@ -26,9 +27,9 @@ class Finding:
 
 
 def _against_shelf(
-    memory: Memory, item: Item, closeness: Callable[[str, str], float] | None
+    memory: Memory, item: Item, closeness: Callable[[str, str], float] | None, command: str
 ) -> list[Finding]:
-    found, approve = [], f"/memory_approve {item.id}"
+    found, approve = [], f"{command} {item.id}"
     replaced = {
         row for name in item.keys.get("supersedes", []) for row in memory.corpus.named(name)
     }
@@ -69,7 +70,7 @@ def _of_cues(item: Item, closeness: Callable[[str, str], float] | None) -> list[
     return [Finding("cues", f"its cues don't recall it, for one: {one_line(astray[0], 80)!r}")]
 
 
-def findings(memory: Memory, item: Item) -> list[Finding]:
+def findings(memory: Memory, item: Item, approve: str = "/memory_approve") -> list[Finding]:
     if item.kind == "cues":
         return []
     found = []
@@ -78,10 +79,13 @@ def findings(memory: Memory, item: Item) -> list[Finding]:
     if item.kind == "note" and memory.corpus.named(item.name):
         message = f"the name is taken. Approve with --update {item.name}, or --name and a new one"
         found.append(Finding("name", message, item.name))
+    if item.kind == "update" and item.kept_secrets is not None and item.loses_secret:
+        message = f"it has a secret that the note does not, which will be saved as {MASK}"
+        found.append(Finding("secret", message))
     if not item.body:
         return found
     closeness = memory.encoder.comparer() if memory.encoder else None
-    found += _against_shelf(memory, item, closeness) + _of_cues(item, closeness)
+    found += _against_shelf(memory, item, closeness, approve) + _of_cues(item, closeness)
     if denied := denied_name_words(item.name, item.body):
         found.append(
             Finding("name denied", f"the name says {', '.join(denied)}; the body denies it")

@@ -8,6 +8,7 @@ from msgspec import Struct
 from orrery.files import digest
 from orrery.notes.provenance import Provenance
 from orrery.scope import ShelfKind
+from orrery.text.secrets import MASK
 
 FORMAT_VERSION = 1
 
@@ -42,6 +43,8 @@ class Item(Struct):
     warned_at: float = 0
     outcome: str = ""  # approved, rejected or expired, once archived
     saved_to: str = ""
+    # Of an update: what each mask in the body stands for. None in an item of format 1.
+    kept_secrets: list[tuple[int, int] | None] | None = None
 
     @property
     def cues(self) -> list[str]:
@@ -59,4 +62,10 @@ class Item(Struct):
     def digest(self) -> str:
         """Differs whenever approving the item would write something else."""
         content = (self.name, self.description, self.type, self.body, self.keys, self.batch)
-        return digest(msgspec.json.encode([self.root, self.target, self.base, *content]))
+        secrets = self.kept_secrets or []
+        return digest(msgspec.json.encode([self.root, self.target, self.base, *content, *secrets]))
+
+    @property
+    def loses_secret(self) -> bool:
+        """Whether a mask will be saved in place of a secret."""
+        return self.body.count(MASK) > sum(map(bool, self.kept_secrets or ()))

@@ -15,12 +15,14 @@ from orrery.notes.links import EDGE_KINDS
 from orrery.notes.locking import locked
 from orrery.notes.note import headline, keys_and_body, parse_note
 from orrery.notes.provenance import Provenance, read_provenance, timestamp
+from orrery.notes.revisions import text_of
 from orrery.notes.shelves import is_note_path
 from orrery.plain import one_line
 from orrery.recall_core.memory import Memory
+from orrery.review import kept_secrets
 from orrery.review.items import Item
 from orrery.review.queue import Queue
-from orrery.text.secrets import redact
+from orrery.text.secrets import MASK, redact, secret_spans
 
 BODY_LIMIT = 200_000
 _NAME_BYTES = 120
@@ -79,6 +81,11 @@ def _clean(text: str) -> str:
     return redact(text.replace("\0", "").encode("utf-8", "replace").decode())
 
 
+def _body_of(draft: Draft) -> str:
+    text = unix_lines(draft.body).replace("\0", "").encode("utf-8", "replace").decode()
+    return text.strip("\n").rstrip()
+
+
 def _line(text: str, limit: int) -> str:
     return one_line(_clean(text[: limit * 8]), limit)
 
@@ -95,7 +102,7 @@ def provenance_of(memory: Memory, given: Provenance, session: str) -> Provenance
 def build_item(memory: Memory, draft: Draft, session: str) -> Item:
     if len(draft.body) > BODY_LIMIT:
         raise OrreryError(f"A note holds at most {BODY_LIMIT:,} characters. Split it into facts.")
-    body = _clean(unix_lines(draft.body)).strip("\n").rstrip()
+    body = redact(_body_of(draft))
     shelf = memory.scope.shelf(draft.shelf)
     item = Item(
         id="",
@@ -122,16 +129,31 @@ def build_item(memory: Memory, draft: Draft, session: str) -> Item:
     except OrreryError as error:
         raise OrreryError(f"This note would be {error}, or put it in a code fence.") from None
     if draft.update:
-        return as_update(memory, item, draft.update)
+        return as_update(memory, item, draft.update, _body_of(draft))
     item.description = item.description or one_line(headline(body), 150)
     item.name = item.name or slug(item.description, 6)
     path_for(shelf.root, item.name)
     return item
 
 
-def as_update(memory: Memory, item: Item, reference: str) -> Item:
+def body_at(memory: Memory, revision: str) -> str:
+    return keys_and_body(text_of(memory.stores.revisions.read(revision)))[1]
+
+
+def as_update(memory: Memory, item: Item, reference: str, written: str | None = None) -> Item:
+    """`written` is the body before redaction. Without it, no mask counts as the note's own."""
     row = memory.find(reference)
     note, shelf = memory.corpus.notes[row], memory.corpus.shelves[row]
+    old = body_at(memory, note.revision)
+    if written is not None:
+        known = kept_secrets.origins(written, old)
+    elif item.kept_secrets:  # the item is aimed anew, at a note that may have changed
+        earlier = body_at(memory, item.base)
+        values = [earlier[slice(*span)] if span else MASK for span in item.kept_secrets]
+        spans = {old[start:end]: (start, end) for start, end in secret_spans(old)}
+        known = [spans.get(value) for value in values]
+    else:
+        known = []
     return msgspec.structs.replace(
         item,
         kind="update",
@@ -140,6 +162,7 @@ def as_update(memory: Memory, item: Item, reference: str) -> Item:
         base=note.revision,
         shelf=shelf.kind,
         root=str(shelf.root),
+        kept_secrets=known,
     )
 
 
@@ -168,11 +191,13 @@ def revise(memory: Memory, item_id: str, draft: Draft) -> Item:
             raise OrreryError(f"{item.id} has been {item.outcome} in the meantime.")
         item.name = item.name if item.target else new.name
         item.description, item.type, item.keys = new.description, new.type, new.keys
+        known = item.kept_secrets or []
+        item.kept_secrets = kept_secrets.origins_after_edit(_body_of(draft), item.body, known)
         item.body, item.planned = new.body, ""
         queue.save(item)
     return item
 
 
-def announcement(item: Item) -> str:
+def announcement(item: Item, approve: str = "/memory_approve") -> str:
     what = {"note": "", "update": "an update to ", "cues": ""}[item.kind] + one_line(item.name, 60)
-    return f"Orrery staged {what} as {item.id}. Keep it with /memory_approve {item.id}"
+    return f"Orrery staged {what} as {item.id}. Keep it with {approve} {item.id}"

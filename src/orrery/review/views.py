@@ -14,6 +14,7 @@ from orrery.review.approval import Outcome, updated_note
 from orrery.review.desk import Listing, days_left
 from orrery.review.findings import Finding
 from orrery.review.items import Item
+from orrery.text.secrets import redact
 
 _BRIEF = 1_200
 
@@ -24,7 +25,7 @@ def content(memory: Memory, item: Item) -> str:
         return "\n".join(f"{entry.name}: {' | '.join(entry.cues)}" for entry in item.batch)
     if item.kind == "update" and (old := memory.stores.revisions.read(item.base)):
         try:
-            return diff(text_of(old), text_of(updated_note(item, old))) or "(no change)"
+            return redact(diff(text_of(old), text_of(updated_note(item, old)))) or "(no change)"
         except OrreryError as error:
             return str(error)
     keys = (f"{k}: {v if isinstance(v, str) else ' | '.join(v)}" for k, v in item.keys.items())
@@ -70,8 +71,7 @@ def listing_text(memory: Memory, listing: Listing, *, slash: bool, whole: bool =
         parts.append("\n".join([head, *(written_text(*pair) for pair in listing.written.items())]))
     if listing.more:
         parts.append(f"{listing.more} more will be listed once these are decided.")
-    text = "\n\n".join([*parts, *map(printable, listing.problems)])
-    return text if slash else text.replace("/memory_approve ", "orrery approve ")
+    return "\n\n".join([*parts, *map(printable, listing.problems)])
 
 
 def listing_data(memory: Memory, listing: Listing) -> dict[str, Any]:
@@ -86,10 +86,16 @@ def listing_data(memory: Memory, listing: Listing) -> dict[str, Any]:
     return {"items": items, "written": written, "problems": listing.problems}
 
 
-def for_terminal(text: str) -> str:
-    return text.replace("/memory_approve", "orrery approve")
-
-
 def outcomes_text(outcomes: list[Outcome]) -> str:
     lines = (f"{o.id}: {'refused. ' * (o.outcome == 'refused')}{o.message}" for o in outcomes)
     return printable("\n".join(lines))
+
+
+def fit(memory: Memory, listing: Listing, room: int, *, whole: bool) -> None:
+    """Leave out the items past `room` characters, so that `all` cannot mean one unseen."""
+    for place, (item, found) in enumerate(listing.items):
+        room -= len(item_text(memory, item, found, whole=whole))
+        if room < 0 and place:
+            listing.more += len(listing.items) - place
+            del listing.items[place:]
+            return

@@ -95,13 +95,25 @@ def _convert(source: Path, folder: Path) -> Profile:
     return msgspec.structs.replace(profile, baseline=baseline, origin=tuple(origin.tolist()))
 
 
+def _loadable(folder: Path) -> Profile | None:
+    profile = read_profile(folder)
+    if profile:
+        try:
+            Encoder(folder, profile)
+        except MemoryError:
+            raise OrreryError("There is too little free memory to load the model.") from None
+        except Exception:
+            return None
+    return profile
+
+
 def prepare_model(cache: Path, local: str, say: Callable[[str], object]) -> Profile:
     """Make the model ready, once however many callers there are; a broken download resumes."""
     folder = model_folder(cache, local)
     folder.parent.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(folder.parent / "prepare.lock", timeout=_WAIT_SECONDS):
-            return read_profile(folder) or _prepare(folder, local, say)
+            return _loadable(folder) or _prepare(folder, local, say)
     except Timeout as error:
         raise OrreryError("Another process is still preparing the model. Try later.") from error
 
@@ -118,18 +130,21 @@ def _prepare(folder: Path, local: str, say: Callable[[str], object]) -> Profile:
         say(f"Downloading {DEFAULT_MODEL} (220 MB)")
         _download(source)
     say("Preparing the model")
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir()
+    draft = folder.with_name("draft")  # what is there stays until its successor works
+    shutil.rmtree(draft, ignore_errors=True)
+    draft.mkdir()
     try:
-        profile = _convert(source, folder)
+        profile = _convert(source, draft)
     except Exception as error:
-        shutil.rmtree(folder, ignore_errors=True)
+        shutil.rmtree(draft, ignore_errors=True)
         raise OrreryError(
             f"Could not prepare the model in {source} ({error}). It needs config.json, "
             "tokenizer.json and either model.onnx or a ModernBERT model.safetensors, and "
             "200 MB of free disk. Mend that or the `model` setting, then run `orrery setup`."
         ) from error
-    write_atomic(folder / "profile.json", msgspec.json.encode(profile))
+    write_atomic(draft / "profile.json", msgspec.json.encode(profile))
+    shutil.rmtree(folder, ignore_errors=True)
+    draft.rename(folder)
     if not local:
         shutil.rmtree(source, ignore_errors=True)
     return profile

@@ -23,9 +23,19 @@ _LIBRARY_DETECTORS = (
     "telegram_token.TelegramBotTokenDetector",
     "twilio.TwilioKeyDetector",
 )
-_NAME = r"(?:password|passwd|passphrase|pwd|secret|token|(?:api|access|secret|private)[ _-]?key)"
+_PASSWORD = r"(?:password|passwd|passphrase|passcode)"
+_NAME = rf"(?:{_PASSWORD}|pwd|secret|token|(?:api|access|secret|private)[ _-]?key)"
 _CJK_NAME = r"(?:密码|密碼|口令|密钥|密鑰|令牌|パスワード|トークン|비밀번호|토큰)"
 _VALUE = r"[!#%&*+\-./0-9=?@A-Z^_a-z~$]"
+_NO_REFERENCE = r"(?![$/~.<{\[])"  # not a variable, a path, a placeholder or our own mask
+# In prose only a value with a digit and a letter counts: "the token is expired" has none.
+_MIXED = (
+    rf"(?P<secret>{_NO_REFERENCE}(?={_VALUE}{{0,80}}\d)(?={_VALUE}{{0,80}}[A-Za-z])"
+    rf"{_VALUE}{{7,}}(?<!\.))"
+)
+_ARGUMENT = (
+    rf"""["']?(?P<secret>{_NO_REFERENCE}(?!-)(?:(?<=["'])[^"'\n]{{3,200}}|[^\s"'`]{{3,200}}))"""
+)
 _OWN_RULES = (
     r"(?s)-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY.*?(?:-----END [A-Z0-9 ]{0,40}-----|\Z)",
     r"\bsk-(?:ant-|proj-|svcacct-|or-)[\w-]{16,}|\bsk-(?=[\w-]{0,40}\d)\w{20,}",
@@ -33,14 +43,28 @@ _OWN_RULES = (
     r"(?=\w{0,60}[\dA-Z])\w{20,}",
     r"\bAIza[\w-]{30,}|\bya29\.[\w-]{20,}|\bx(?:ox[a-z]|app)-[\w-]{10,}",
     r"\beyJ[\w=-]{8,2000}\.[\w=-]{8,8000}\.[\w=-]*",
-    r"://[^\s:/@]{0,100}:(?P<secret>(?![$<{])[^\s/@]{1,200})@",
+    r"""://[^\s:/@]{0,100}:(?P<secret>(?![$<{\[])[^\s/"'`]{1,200})@""",
     r"(?i)\b(?:bearer|authorization: *(?:basic|token)) +(?P<secret>[\w.~+/=-]{16,})",
-    rf"""(?i){_NAME}["']? *[:=]+ *["'](?P<secret>(?![$<{{])[^"'\s]{{6,200}})["']""",
-    r"(?:PASSWORD|PASSWD|SECRET|TOKEN|(?:API|ACCESS|SECRET)_KEY|password)="
-    rf"(?P<secret>(?![$/~.]){_VALUE}{{6,}})",
-    # In prose only a value with a digit and a letter counts: "the token is expired" has none.
-    rf"(?i)(?:{_NAME}|{_CJK_NAME})(?: +is +| *[:=：是为為は는은] *)[`]?"
-    rf"(?P<secret>(?![$/~.])(?={_VALUE}{{0,80}}\d)(?={_VALUE}{{0,80}}[a-z]){_VALUE}{{7,}})",
+    rf"""(?i){_NAME}["']? *[:=]+ *["'](?P<secret>(?![$<{{\[])[^"'\s]{{6,200}})["']""",
+    rf"""(?i){_PASSWORD} +is +["'](?P<secret>(?![$<{{\[])[^"'\n]{{6,200}})["']""",
+    r"(?:PASSWORD|PASSWD|SECRET|TOKEN|(?:API|ACCESS|SECRET)_KEY|_PASS|password)="
+    rf"(?P<secret>{_NO_REFERENCE}{_VALUE}{{6,}})",
+    rf"""(?i)_(?:pass|pw|pwd|auth|credentials?)["']? *[:=] *["']?{_MIXED}""",
+    # Most keys are no secrets (SORT_KEY=created_at2), so these need capitals among the rest.
+    rf"""_KEY["']? *[:=] *["']?(?=[\w+/=-]{{12}})"""
+    rf"""(?=[a-z\d_+/-]{{0,80}}[A-Z]|[\da-f]{{20}}){_MIXED}""",
+    # "the password for the staging database is X", "**Password:** X", "密码是「X」"
+    rf"(?i)(?:{_NAME}|{_CJK_NAME})"
+    r"(?: (?:for|of|on|to|in|at)(?: [^\s,;]{1,40}){1,6}?)??[*_`]{0,3}"
+    r"(?: +(?:is|was)(?: now)?:? +|(?: was| is)? +(?:changed|set|reset) to +| *[:=：是为為は는은] *)"
+    rf"""(?:[*_]{{1,3}} *)?[`"'“‘「]?{_MIXED}""",
+    # On a command line.
+    rf"--(?:[a-z]{{1,20}}-)?{_PASSWORD}(?:=| +(?![a-z]+\b(?![^\s.,]))){_ARGUMENT}",
+    rf"""--(?:[a-z]{{1,20}}-)?(?:pass|token|secret|api-key)[= ]["']?{_MIXED}""",
+    rf"\b(?:mysql\w{{0,10}}|mariadb[\w-]{{0,10}})\b[^\n|;&]{{0,200}}? -p{_ARGUMENT}",
+    rf"\b(?:sshpass|(?:docker|podman|az) login|mongo(?:sh)?)\b[^\n|;&]{{0,200}}? -p +{_ARGUMENT}",
+    rf"\bredis-cli\b[^\n|;&]{{0,200}}? -a +{_ARGUMENT}",
+    rf"""\bcurl\b[^\n|;&]{{0,300}}? (?:-u *|--user[= ])["']?[^\s:]{{0,100}}:{_ARGUMENT}""",
 )
 _REST_OF_TOKEN = re.compile(r"[A-Za-z0-9_-]*")
 
@@ -57,7 +81,8 @@ def rules() -> list[re.Pattern[str]]:
     return found
 
 
-def redact(text: str) -> str:
+def secret_spans(text: str) -> list[tuple[int, int]]:
+    """Where the secrets are, in order and without overlaps."""
     spans = []
     for rule in rules():
         for match in rule.finditer(text):
@@ -66,9 +91,18 @@ def redact(text: str) -> str:
             else:  # a vendor's rule may match just the start of a longer token
                 rest = _REST_OF_TOKEN.match(text, match.end())
                 spans.append((match.start(), (rest or match).end()))
-    pieces, done = [], 0
+    merged: list[tuple[int, int]] = []
     for start, end in sorted(spans):
-        if start >= done:
-            pieces += [text[done:start], MASK]
-        done = max(done, end)
+        if merged and start < merged[-1][1]:
+            merged[-1] = (merged[-1][0], max(merged[-1][1], end))
+        else:
+            merged.append((start, end))
+    return merged
+
+
+def redact(text: str) -> str:
+    pieces, done = [], 0
+    for start, end in secret_spans(text):
+        pieces += [text[done:start], MASK]
+        done = end
     return "".join(pieces) + text[done:]

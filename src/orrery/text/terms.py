@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 import Stemmer
 
+from orrery.files import digest
 from orrery.text.scripts import CJK_CLASS, HAN
 
 STOP_WORDS = frozenset(
@@ -75,3 +76,8 @@ def extra_terms(text: str) -> list[str]:
         found += [before[at:] + code for at in range(len(before))]
         found += [code + after[: at + 1] for at in range(len(after))]
     return found
+
+
+def term_digests(text: str) -> set[str]:
+    """Stand-ins for a text's terms, which can be compared but not read."""
+    return {digest(term, 4) for term in terms(text)}

@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 from orrery.decoding import unix_lines
 from orrery.files import digest
+from orrery.formatter.block import defused
 from orrery.ledger import writing
 from orrery.notes import locking
 from orrery.notes.note import SIZE_LIMIT, read_bytes
@@ -20,6 +21,7 @@ from orrery.places import client_folder, expand
 from orrery.plain import clip, indent
 from orrery.recall_core.memory import Stores
 from orrery.scope import INDEX_FILE, Scope
+from orrery.text.secrets import redact
 
 WAIT_SECONDS = 0.55  # inside the hook's deadline
 _AT_START = "(start)"  # stands for every agent of a session until that agent looks for itself
@@ -140,7 +142,7 @@ class Guard:
                 )
             return Verdict()
         who = " and ".join(self.revisions.authors_since(key, seen)[-3:])
-        missed = indent(clip(diff(old, new), _DIFF_LIMIT), "  ")
+        missed = defused(indent(clip(redact(diff(old, new)), _DIFF_LIMIT), "  "))
         news = (
             f"{path} was {'deleted' if data is None else 'changed'} by {who} since you last saw it"
         )

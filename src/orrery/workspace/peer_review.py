@@ -3,7 +3,6 @@
 import contextlib
 import re
 import secrets
-import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
@@ -14,6 +13,7 @@ from orrery.decoding import read_text
 from orrery.errors import OrreryError
 from orrery.files import digest, write_atomic
 from orrery.formatter.block import defused
+from orrery.git import GitError, git_lines
 from orrery.notes.locking import locked
 from orrery.notes.note import read_bytes
 from orrery.notes.revisions import revision_of
@@ -68,12 +68,14 @@ def _git_diff(worktree: Path, base: str) -> str:
         raise OrreryError(
             f"{one_line(base, 40)!r} is not a git revision. Try `request diff HEAD~1`."
         )
-    command = ["git", "--no-optional-locks", "diff", "--no-ext-diff", "--no-color", base, "--"]
     try:
-        done = subprocess.run(command, cwd=worktree, capture_output=True, timeout=10, check=True)
-    except (OSError, subprocess.SubprocessError):
-        raise OrreryError(f"`git diff {base}` failed in {worktree}. Check the revision.") from None
-    return done.stdout.decode(errors="replace")
+        lines = git_lines(worktree, "diff", "--no-ext-diff", "--no-color", base, "--", seconds=10)
+        return "".join(f"{line}\n" for line in lines)
+    except GitError:
+        raise OrreryError(
+            f"`git diff {base}` failed in {worktree}. Check the revision; in a partial clone, "
+            "run that command yourself first, since Orrery never fetches."
+        ) from None
 
 
 def _artifact(memory: Memory, reference: str, session: str) -> Review:

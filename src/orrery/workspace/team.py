@@ -1,27 +1,36 @@
 """The team shelf: a folder in the repository, read only once the user trusts it."""
 
 from orrery.errors import OrreryError
-from orrery.files import write_atomic
-from orrery.scope import TEAM_FOLDER, Scope, is_inside
+from orrery.files import is_inside
+from orrery.scope import TEAM_FOLDER, Scope
 
 
 def trust(scope: Scope) -> str:
-    if not scope.team_root.parent.is_dir():
+    has_shelf = scope.team_root.parent.is_dir()
+    if not (has_shelf or scope.refused_folder or scope.trusted):
         raise OrreryError(
             f"{scope.project.worktree} has no {TEAM_FOLDER}/. Run `orrery team init`."
         )
-    write_atomic(scope.trust_marker, f"{scope.project.root}\n".encode())
-    return f"Trusted {scope.team_root.parent}: its notes are recalled and its settings apply."
+    scope.trust.grant()
+    lines = [f"Trusted {scope.project.root}: its team notes are recalled and its settings apply."]
+    if scope.refused_folder:
+        lines.append(f"Notes are now read from {scope.refused_folder}, as its settings ask.")
+    return "\n".join(lines)
 
 
 def untrust(scope: Scope) -> str:
-    scope.trust_marker.unlink(missing_ok=True)
+    scope.trust.revoke()
     return f"{scope.team_root.parent} is ignored from now on."
 
 
 def init(scope: Scope) -> str:
     """A folder that came with the repository is somebody else's text, and is not trusted here."""
-    if scope.team_root.parent.exists() and not scope.trust_marker.exists():
+    if scope.refused_folder:
+        raise OrreryError(
+            f"A team shelf needs your trust in this repository, whose settings name "
+            f"{scope.refused_folder} as the memory folder. Remove that, or run `orrery team trust`."
+        )
+    if scope.team_root.parent.exists() and not scope.trusted:
         raise OrreryError(
             f"{scope.team_root.parent} already exists. Read it, then run `orrery team trust`."
         )
