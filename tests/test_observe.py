@@ -2,7 +2,7 @@
 
 import pytest
 
-from orrery.ledger import writing
+from orrery.ledger import erasing
 from orrery.notes.staleness import find_stale
 from orrery.observe.compare import compare
 from orrery.observe.connections import connections
@@ -84,7 +84,7 @@ def test_a_timeline_replays_a_turn(shop):
     )
     assert "&lt;script&gt;" in (shop.project / "page.html").read_text("utf-8")
     assert "No turn's id" in shop.run("timeline", "--turn-id", "zzz", check=False).stderr
-    writing.prune(shop.stores.ledger, shop.scope.key, traced["at"] + 31 * DAY, 30)
+    erasing.expire_project(shop.stores.ledger, shop.scope.key, traced["at"] + DAY)
     shop.session(ORRERY_TRACES_ENABLED="false").prompt(LOCKFILE_PROMPT)
     assert shop.json("timeline")["turns"] == []
 

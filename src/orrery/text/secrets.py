@@ -56,7 +56,8 @@ _OWN_RULES = (
     # "the password for the staging database is X", "**Password:** X", "密码是「X」"
     rf"(?i)(?:{_NAME}|{_CJK_NAME})"
     r"(?: (?:for|of|on|to|in|at)(?: [^\s,;]{1,40}){1,6}?)??[*_`]{0,3}"
-    r"(?: +(?:is|was)(?: now)?:? +|(?: was| is)? +(?:changed|set|reset) to +| *[:=：是为為は는은] *)"
+    r"(?: +(?:is|was)(?: now)?:? +|(?: was| is)? +(?:changed|set|reset) to +"
+    r"| *[:=：是为為は는은] *)"
     rf"""(?:[*_]{{1,3}} *)?[`"'“‘「]?{_MIXED}""",
     # On a command line.
     rf"--(?:[a-z]{{1,20}}-)?{_PASSWORD}(?:=| +(?![a-z]+\b(?![^\s.,]))){_ARGUMENT}",
