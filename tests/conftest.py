@@ -76,7 +76,7 @@ def old_client(bare_client, world):
 def plugin(world):
     """The plugin as a clone has it, without this checkout's environments."""
     skip = shutil.ignore_patterns(".git", ".*cache", ".venv*", "tests", "benchmarks", ".hypothesis")
-    return shutil.copytree(ROOT, world.base / "Zoë's plugin folder", symlinks=True, ignore=skip)
+    return shutil.copytree(ROOT, world.base / "Zoë 的 plugin", symlinks=True, ignore=skip)
 
 
 @pytest.fixture

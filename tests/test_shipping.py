@@ -14,7 +14,7 @@ import typer
 from harness import seen
 from orrery import __version__, places
 from orrery.bootstrap import progress
-from orrery.cli.common import app
+from orrery.cli.main import app
 from orrery.events.commands import COMMANDS
 from orrery.settings import FIELDS, Settings, read_file
 from world import EXAMPLES, LOCKFILE_PROMPT, ROOT, SHARED_CACHE, wait_for

@@ -98,7 +98,8 @@ def remains(scope: Scope) -> Iterator[tuple[str, Path]]:
     places = [(f"{shelf.kind} notes", shelf.root) for shelf in scope.shelves]
     places += [("staged items", home / "staged"), ("archive", home / "archive")]
     places += [("revisions", home / "revisions.db"), ("uses (and any traces)", home / "ledger.db")]
-    places += [("settings", home / "config.toml"), ("index", home / "index.db")]
+    places += [("settings", home / "config.toml")]
+    places += [("index", path) for path in sorted(home.glob("index*.db"))]
     places += [
         ("environment", cache / "envs"),
         ("model", cache / "models"),
