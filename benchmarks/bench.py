@@ -2,15 +2,19 @@
 
 import json
 import os
+import subprocess
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from orrery.decoding import decode
+from orrery.app.storage import Storage
+from orrery.bootstrap import process
+from orrery.core.decoding import decode
+from orrery.core.paths import cache_folder
+from orrery.core.scope import Scope, load_scope
+from orrery.hosts.claude.host import CLAUDE_CODE
 from orrery.notes.editing import set_keys
-from orrery.places import cache_folder
-from orrery.recall_core.memory import Memory, Stores
-from orrery.scope import load_scope
+from orrery.recall_core.snapshot import Snapshot
 from orrery.text.prepare import prepare_model
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -55,15 +59,18 @@ class Bench:
         self.home = WORK / "home"
         for path in self.home.glob("ledger.db*"):
             path.unlink()
-        self.stores = Stores(self.home)
+        self.storage = Storage(self.home)
 
-    def memory(self, shelf: Path, now: float | None = None, **settings: object) -> Memory:
+    def scope(self, shelf: Path, **settings: object) -> Scope:
         env = {f"ORRERY_{name.upper()}": str(value) for name, value in settings.items()}
         env |= {"HOME": str(WORK), "ORRERY_HOME": str(self.home), "ORRERY_CACHE": str(CACHE)}
-        scope = load_scope(env | {"ORRERY_NOTES": str(shelf)}, WORK)
-        for _ in self.stores.library(scope).complete(scope.shelves):
+        return load_scope(CLAUDE_CODE, env | {"ORRERY_NOTES": str(shelf)}, WORK)
+
+    def snapshot(self, shelf: Path, now: float | None = None, **settings: object) -> Snapshot:
+        scope = self.scope(shelf, **settings)
+        for _ in self.storage.indexer(scope).complete(scope.shelves):
             pass
-        return self.stores.memory(scope, now=now)
+        return self.storage.snapshot(scope, now=now)
 
 
 def percent(part: float, whole: float) -> str:
@@ -74,3 +81,24 @@ def table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     print()
     for row in (head, ["---"] * len(head), *rows):
         print("|", " | ".join(map(str, row)), "|", flush=True)
+
+
+class Hook:
+    """The real hook, started as hooks.json starts it, with a resident of its own."""
+
+    def __init__(self, home: Path, shelf: Path, **variables: str) -> None:
+        self.home = home
+        self.env = {"HOME": str(WORK), "PATH": os.defpath, "ORRERY_NOTES": str(shelf)}
+        self.env |= {"ORRERY_HOME": str(home), "ORRERY_CACHE": str(CACHE)}
+        self.env |= {"CLAUDE_PLUGIN_ROOT": str(ROOT), **variables}
+        handlers = json.loads((ROOT / "hooks/hooks.json").read_bytes())["hooks"]
+        self.command = handlers["UserPromptSubmit"][0]["hooks"][0]["command"]
+        process.stop(home)
+
+    def send(self, event: str, session: str, *role: str, **fields: object) -> bytes:
+        payload = {"hook_event_name": event, "session_id": session, "cwd": str(self.home), **fields}
+        argv = ["/bin/sh", "-c", " ".join([self.command, *role])]
+        data = json.dumps(payload).encode()
+        return subprocess.run(
+            argv, input=data, env=self.env, capture_output=True, check=True
+        ).stdout

@@ -9,17 +9,17 @@ import argparse
 from dataclasses import dataclass
 from pathlib import Path
 
-import msgspec
 import numpy as np
 from scipy.optimize import minimize
 
 from bench import CASES, VARIANTS, Bench, folders, read_lines, table, working_copy
+from orrery.core.serializing import to_json
 from orrery.observe.evaluation import Case, read_cases
-from orrery.recall_core import gate
-from orrery.recall_core.channels import measure
-from orrery.recall_core.memory import Memory
+from orrery.recall_core import gate, rank
+from orrery.recall_core.candidates import Measures, measure
 from orrery.recall_core.query import from_prompt
-from orrery.recall_core.scoring import bar
+from orrery.recall_core.snapshot import Snapshot
+from orrery.recall_core.weights import FULL_FEATURES, KEYWORD_FEATURES, WEIGHTS_FILE, Fit
 
 FALSE_RATE = 0.1
 PENALTY = 0.01
@@ -38,10 +38,20 @@ class Sample:
     acceptable: np.ndarray
 
 
-def _sample(memory: Memory, case: Case, folder: str, variant: str) -> Sample:
+def _offset(snapshot: Snapshot, found: Measures, features: np.ndarray) -> np.ndarray:
+    """All that the hook takes off a note's score besides the threshold."""
+    shipped = snapshot.weights
+    if snapshot.encoder:
+        fitted = features @ shipped.full - shipped.full_threshold
+    else:
+        fitted = features @ shipped.keyword - shipped.keyword_threshold
+    return fitted - rank.scores(snapshot, found) + gate.bars(snapshot, found)
+
+
+def _sample(snapshot: Snapshot, case: Case, folder: str, variant: str) -> Sample:
     query = from_prompt(case.text)
-    found = measure(memory, query.text)
-    full = memory.encoder is not None
+    found = measure(snapshot, query.text)
+    full = snapshot.encoder is not None
     features = found.full_features() if full else found.keyword_features()
     rows = found.rows if query.views else found.rows[:0]
     return Sample(
@@ -50,7 +60,7 @@ def _sample(memory: Memory, case: Case, folder: str, variant: str) -> Sample:
         is_control=case.kind == "control",
         positive=bool(case.relevant),
         features=features[: len(rows)],
-        handicap=bar(memory, found, by_words=not full)[: len(rows)],
+        handicap=_offset(snapshot, found, features)[: len(rows)],
         relevant=np.isin(rows, list(case.relevant)),
         acceptable=np.isin(rows, list(case.acceptable - case.relevant)),
     )
@@ -60,14 +70,14 @@ def collect(bench: Bench, data: Path, **settings: object) -> list[Sample]:
     controls, samples = read_lines(CASES / "controls.jsonl"), []
     for folder in folders(data):
         for variant in VARIANTS:
-            memory = bench.memory(working_copy(folder, variant), **settings)
-            cases = read_cases(memory, folder / "prompts.jsonl")
+            snapshot = bench.snapshot(working_copy(folder, variant), **settings)
+            cases = read_cases(snapshot.corpus, Path(), folder / "prompts.jsonl")
             cases += [
                 Case(c["text"], frozenset(), cases[c["line"] - 1].acceptable, "control")
                 for c in controls
                 if c["folder"] == folder.name
             ]
-            samples += [_sample(memory, case, folder.name, variant) for case in cases]
+            samples += [_sample(snapshot, case, folder.name, variant) for case in cases]
     return samples
 
 
@@ -144,17 +154,17 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--write", action="store_true", help="replace the shipped weights")
     options, bench, fits = parser.parse_args(), Bench(), {}
-    modes = {"full": (gate.FULL_FEATURES, ""), "keyword": (gate.KEYWORD_FEATURES, "none")}
+    modes = {"full": (FULL_FEATURES, ""), "keyword": (KEYWORD_FEATURES, "none")}
     for mode, (names, model) in modes.items():
         samples = collect(bench, options.data, model=model)
         report(mode, samples)
         weights, threshold = train(samples)
         named = dict(zip(names, weights.tolist(), strict=True))
-        fits[mode] = gate.Fit(named, round(threshold, 3))
-    text = msgspec.json.format(msgspec.json.encode(fits)) + b"\n"
+        fits[mode] = Fit(named, round(threshold, 3))
+    text = to_json(fits, indent=True) + b"\n"
     print(text.decode())
     if options.write:
-        gate.WEIGHTS_FILE.write_bytes(text)
+        WEIGHTS_FILE.write_bytes(text)
 
 
 if __name__ == "__main__":

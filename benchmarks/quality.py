@@ -9,17 +9,18 @@ from pathlib import Path
 from typing import Any
 
 from bench import CASES, VARIANTS, WORK, Bench, folders, percent, read_lines, table, working_copy
-from orrery.notes.editing import compose
+from orrery.hosts.claude.host import CLAUDE_CODE
+from orrery.notes.document import compose
 from orrery.observe.evaluation import Case, evaluate, read_cases
-from orrery.recall_core.memory import Memory
+from orrery.recall_core.snapshot import Snapshot
 
 SMALL_SHELVES = 12  # drawn for each folder and size
 
 
-def tally(runs: Iterable[tuple[Memory, list[Case]]]) -> tuple[str, str]:
+def tally(runs: Iterable[tuple[Snapshot, list[Case]]]) -> tuple[str, str]:
     total: Counter[str] = Counter()
-    for memory, cases in runs:
-        data = evaluate(memory, cases)
+    for snapshot, cases in runs:
+        data = evaluate(snapshot, CLAUDE_CODE, cases)
         total.update({key: data[key] for key in ("positives", "negatives")})
         total.update({key: len(data[key]) for key in ("misses", "false_injections")})
     found = percent(total["positives"] - total["misses"], total["positives"])
@@ -27,10 +28,10 @@ def tally(runs: Iterable[tuple[Memory, list[Case]]]) -> tuple[str, str]:
 
 
 def cases_on(
-    memory: Memory, lines: list[dict[str, Any]], place: Path, suffix: str = ""
+    snapshot: Snapshot, lines: list[dict[str, Any]], place: Path, suffix: str = ""
 ) -> list[Case]:
     """A folder's prompts, for a shelf that has some or all of its notes under `place`."""
-    row_of = memory.corpus.row_of
+    row_of = snapshot.corpus.row_of
 
     def rows(names: list[str]) -> frozenset[int]:
         return frozenset(
@@ -44,23 +45,27 @@ def cases_on(
 def own_shelves(
     bench: Bench, chosen: list[Path], variant: str, **settings: object
 ) -> tuple[str, str]:
-    memories = ((bench.memory(working_copy(f, variant), **settings), f) for f in chosen)
-    return tally((memory, read_cases(memory, f / "prompts.jsonl")) for memory, f in memories)
+    snapshots = ((bench.snapshot(working_copy(f, variant), **settings), f) for f in chosen)
+    return tally(
+        (snapshot, read_cases(snapshot.corpus, Path(), f / "prompts.jsonl"))
+        for snapshot, f in snapshots
+    )
 
 
 def merged(bench: Bench, data: Path, variant: str, chosen: list[Path]) -> tuple[str, str]:
     shelf = WORK / "shelves" / variant
     for folder in folders(data):
         working_copy(folder, variant)
-    memory = bench.memory(shelf)
+    snapshot = bench.snapshot(shelf)
     return tally(
-        (memory, cases_on(memory, read_lines(f / "prompts.jsonl"), shelf / f.name)) for f in chosen
+        (snapshot, cases_on(snapshot, read_lines(f / "prompts.jsonl"), shelf / f.name))
+        for f in chosen
     )
 
 
 def small_shelves(
     bench: Bench, data: Path, variant: str, size: int
-) -> Iterable[tuple[Memory, list[Case]]]:
+) -> Iterable[tuple[Snapshot, list[Case]]]:
     """Each is drawn around one prompt's note; a sample of the folder's negatives goes with it."""
     rng, shelf = random.Random(size), WORK / "shelves/small"
     for folder in folders(data):
@@ -71,19 +76,19 @@ def small_shelves(
         targets = [
             line["relevant"][0] for line in read_lines(folder / "prompts.jsonl") if line["relevant"]
         ]
-        for target in rng.sample(targets, SMALL_SHELVES):
+        for target in rng.sample(targets, min(len(targets), SMALL_SHELVES)):
             shutil.rmtree(shelf, ignore_errors=True)
             for name in list(dict.fromkeys([target, *rng.sample(names, size)]))[:size]:
                 (shelf / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy(source / name, shelf / name)
-            memory = bench.memory(shelf)
-            cases = cases_on(memory, read_lines(folder / "prompts.jsonl"), shelf)
-            yield memory, [c for c in cases if c.relevant or rng.random() < 0.25]
+            snapshot = bench.snapshot(shelf)
+            cases = cases_on(snapshot, read_lines(folder / "prompts.jsonl"), shelf)
+            yield snapshot, [c for c in cases if c.relevant or rng.random() < 0.25]
 
 
 def first_shelves(
     bench: Bench, size: int, **settings: object
-) -> Iterable[tuple[Memory, list[Case]]]:
+) -> Iterable[tuple[Snapshot, list[Case]]]:
     """A new user's short notes, cut into shelves of `size`. A project's negatives go to each."""
     shelf = WORK / "shelves/small"
     for project in read_lines(CASES / "first_shelves.jsonl"):
@@ -93,8 +98,8 @@ def first_shelves(
             for note in project["notes"][start : start + size]:
                 head = {key: note[key] for key in ("name", "description")}
                 (shelf / f"{note['name']}.md").write_text(compose(head, note["body"]), "utf-8")
-            memory = bench.memory(shelf, **settings)
-            yield memory, cases_on(memory, project["prompts"], shelf, ".md")
+            snapshot = bench.snapshot(shelf, **settings)
+            yield snapshot, cases_on(snapshot, project["prompts"], shelf, ".md")
 
 
 def report(bench: Bench, data: Path) -> None:
@@ -121,8 +126,8 @@ def report(bench: Bench, data: Path) -> None:
         for size in (1, 3, 10)
     ]
     table(["Shelf", "Found", "False", "Found, cues", "False, cues"], rows)
-    memory = bench.memory(CASES / "notes")
-    unseen = tally([(memory, read_cases(memory, CASES / "prompts.jsonl"))])
+    snapshot = bench.snapshot(CASES / "notes")
+    unseen = tally([(snapshot, read_cases(snapshot.corpus, Path(), CASES / "prompts.jsonl"))])
     half = own_shelves(bench, every, VARIANTS[2])
     table(
         ["Shelf", "Found", "False"],

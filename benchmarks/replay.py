@@ -11,8 +11,8 @@ from pathlib import Path
 from bench import CASES, Bench, folders, read_lines, table, working_copy
 from orrery.ledger.records import Turn
 from orrery.observe.evaluation import Case, read_cases
-from orrery.recall_core.memory import Memory
-from orrery.review import uses
+from orrery.recall_core.snapshot import Snapshot
+from orrery.upkeep import uses
 from quality import tally
 
 Lesson = Callable[[list[Case]], Iterable[Case]]
@@ -33,21 +33,29 @@ LESSONS: dict[str, Lesson] = {
 def replay(data: Path, variant: str, lesson: Lesson) -> tuple[str, str]:
     bench, later = Bench(), time.time() + 8 * 86_400
     rewordings = read_lines(CASES / "rewordings.jsonl")
-    runs: list[tuple[Memory, list[Case]]] = []
+    runs: list[tuple[Snapshot, list[Case]]] = []
     for folder in folders(data):
-        memory = bench.memory(working_copy(folder, variant), later)
-        cases = read_cases(memory, folder / "prompts.jsonl")
+        snapshot = bench.snapshot(working_copy(folder, variant), later)
+        scope = bench.scope(working_copy(folder, variant))
+        cases = read_cases(snapshot.corpus, Path(), folder / "prompts.jsonl")
         for case in lesson(cases):
-            uses.record(memory, [min(case.relevant)], "marked", Turn(prompt=case.text))
+            uses.record(
+                scope,
+                snapshot.corpus,
+                bench.storage.ledger,
+                [min(case.relevant)],
+                "marked",
+                Turn(prompt=case.text),
+            )
         asked = [
             Case(line["text"], cases[line["line"] - 1].relevant, frozenset())
             for line in rewordings
             if line["folder"] == folder.name
         ]
         asked += [case for case in cases if not case.relevant]
-        runs.append((bench.memory(working_copy(folder, variant), later), asked))
+        runs.append((bench.snapshot(working_copy(folder, variant), later), asked))
     result = tally(runs)
-    bench.stores.close()
+    bench.storage.close()
     return result
 
 

@@ -17,7 +17,7 @@ if __name__ == "__main__":
     fit_gate.report("Shelf", samples)
     curve.draw(samples, ROOT / "docs/curve.svg")
     at_work.report(bench)
-    bench.stores.close()
+    bench.storage.close()
     replay.report(options.data)
     review.report(options.data)
     speed.report(options)

@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench import CACHE, CASES, ROOT, folders, read_lines, table
+from orrery.capture.requests import find_requests
 from orrery.notes.note import parse_note
 from orrery.review.likeness import compare
-from orrery.review.requests import find_requests
 from orrery.review.wording import buried_facts, denied_name_words
 from orrery.text.encoder import Encoder
 from orrery.text.profile import model_folder, read_profile

@@ -6,7 +6,6 @@ on both, one straight after the other, so a ratio never compares two moments of 
 
 import argparse
 import json
-import os
 import random
 import shutil
 import statistics
@@ -19,7 +18,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bench import CACHE, ROOT, WORK, Bench, folders, read_lines, table, working_copy
+from bench import CACHE, WORK, Bench, Hook, folders, read_lines, table, working_copy
 from orrery.bootstrap import process
 from orrery.recall_core.query import from_prompt
 
@@ -38,22 +37,19 @@ def run(argv: Sequence[str | Path], data: bytes = b"", env: dict[str, str] | Non
     return subprocess.run(argv, input=data, env=env, capture_output=True, check=True).stdout
 
 
-class Hook:
-    """The real hook, as hooks.json runs it, on one shelf."""
+class Prompter(Hook):
+    """Sends prompts, with a new session every so often."""
 
     def __init__(self, bench: Bench, shelf: Path) -> None:
-        self.home, self.count, self.session = bench.home, 0, ""
-        self.env = {"HOME": str(WORK), "PATH": os.defpath, "ORRERY_NOTES": str(shelf)}
-        self.env |= {"ORRERY_HOME": str(bench.home), "ORRERY_CACHE": str(CACHE)}
-        process.stop(self.home)
+        super().__init__(bench.home, shelf)
+        self.count = 0
+        self.session = ""
 
     def __call__(self, prompt: str) -> bytes:
         if self.count % PROMPTS_PER_SESSION == 0:
             self.session = str(uuid.uuid4())
         self.count += 1
-        payload = {"hook_event_name": "UserPromptSubmit", "session_id": self.session}
-        payload |= {"cwd": str(self.home), "prompt": prompt}
-        return run(["/bin/sh", ROOT / "hooks/run"], json.dumps(payload).encode(), self.env)
+        return self.send("UserPromptSubmit", self.session, prompt=prompt)
 
     def resident(self, file: str) -> str:
         return Path(f"/proc/{process.resident_pid(self.home)}/{file}").read_text()
@@ -70,7 +66,7 @@ def bare_ms() -> float:
 
 
 def against_floor(
-    hook: Hook, prompts: list[str], encode: Callable[[str], object]
+    hook: Prompter, prompts: list[str], encode: Callable[[str], object]
 ) -> list[tuple[float, float]]:
     """Milliseconds of the hook and of its floor. A pause lets the resident finish its records."""
     pairs = []
@@ -95,7 +91,8 @@ def large_shelf(bench: Bench, originals: list[Path], size: int) -> Path:
             folder = shelf / f"{number // len(originals)}"
             folder.mkdir(parents=True, exist_ok=True)
             shutil.copy(originals[number % len(originals)], folder / f"note-{number}.md")
-        store = bench.memory(shelf).corpus.store
+        bench.snapshot(shelf)
+        store = bench.storage.indexer(bench.scope(shelf)).tables
         noise = np.random.default_rng(0)
         with store.db.transaction():
             for number, centre in store.db.rows(
@@ -108,18 +105,18 @@ def large_shelf(bench: Bench, originals: list[Path], size: int) -> Path:
     return shelf
 
 
-def while_embedding(bench: Bench, originals: list[Path]) -> Hook:
-    """A shelf of 1,000 notes whose every sentence is new, with its keywords already indexed."""
+def while_embedding(bench: Bench, originals: list[Path], size: int) -> Prompter:
+    """A shelf whose every sentence is new, with its keywords already indexed."""
     shelf = WORK / "shelves/fresh"
     shutil.rmtree(shelf, ignore_errors=True)
     shelf.mkdir()
-    for number in range(1000):
+    for number in range(size):
         text = originals[number % len(originals)].read_text("utf-8")
         (shelf / f"{number}.md").write_text(
             text.replace(" ", f" {uuid.uuid4().hex[:3]} ", 200), "utf-8"
         )
-    bench.memory(shelf, model="none")
-    return Hook(bench, shelf)
+    bench.snapshot(shelf, model="none")
+    return Prompter(bench, shelf)
 
 
 def rival_ms(python: str, shelf: Path, prompts: list[str]) -> float:
@@ -128,7 +125,7 @@ def rival_ms(python: str, shelf: Path, prompts: list[str]) -> float:
     return float(output.split()[-1])
 
 
-def measure(data: Path, rival: str | None, long_run: int) -> list[Row]:
+def measure(data: Path, rival: str | None, long_run: int, size: int) -> list[Row]:
     bench, by_folder = Bench(), {}
     for folder in folders(data):
         texts = (line["text"] for line in read_lines(folder / "prompts.jsonl"))
@@ -137,13 +134,13 @@ def measure(data: Path, rival: str | None, long_run: int) -> list[Row]:
     random.Random(0).shuffle(prompts)
     shelves = {folder.name: working_copy(folder, "plain") for folder in folders(data)}
     for shelf in shelves.values():
-        encoder = bench.memory(shelf).encoder
+        encoder = bench.snapshot(shelf).encoder
     originals = sorted(
         p for s in shelves.values() for p in s.rglob("*.md") if p.name != "MEMORY.md"
     )
     rows: list[Row] = []
 
-    def warm(label: str, target: str, hook: Hook, texts: list[str]) -> float:
+    def warm(label: str, target: str, hook: Prompter, texts: list[str]) -> float:
         for text in texts[:10]:
             hook(text)
         time.sleep(1)
@@ -151,13 +148,12 @@ def measure(data: Path, rival: str | None, long_run: int) -> list[Row]:
         rows.append((label, target, summary(pairs)))
         return statistics.median(own for own, _ in pairs)
 
-    hook = Hook(bench, shelves["resonite"])
-    warm("Warm, `resonite` (107 notes)", "median ≤ 2×", hook, by_folder["resonite"] * 2)
-    hook = Hook(bench, shelves["containers"])
-    own = warm("Warm, `containers` (81 notes)", "", hook, by_folder["containers"] * 2)
-    rows.append(("Resident, English", "≤ 300 MB", f"{hook.megabytes():.0f} MB"))
+    first = next(iter(shelves))
+    hook = Prompter(bench, shelves[first])
+    own = warm(f"Warm, `{first}`", "", hook, by_folder[first] * 2)
+    rows.append(("Resident, English", "≤ 200 MB", f"{hook.megabytes():.0f} MB"))
     if rival:
-        theirs = rival_ms(rival, shelves["containers"], by_folder["containers"])
+        theirs = rival_ms(rival, shelves[first], by_folder[first])
         rows.append(
             (
                 "Beside mempalace's warm search",
@@ -167,21 +163,24 @@ def measure(data: Path, rival: str | None, long_run: int) -> list[Row]:
         )
 
     ratios = []
-    for text in [text for text in by_folder["containers"] if hook(text)][:7]:
-        hook = Hook(bench, shelves["containers"])
+    for text in [text for text in by_folder[first] if hook(text)][:7]:
+        hook = Prompter(bench, shelves[first])
         bare = statistics.median(bare_ms() for _ in range(9))
         ratios.append(milliseconds(lambda: hook(text) or sys.exit("no answer")) / bare)  # noqa: B023
     rows.append(
-        ("First prompt, no resident", "≤ 100× bare", f"{statistics.median(ratios):.0f}× bare")
+        ("First prompt, no resident", "≤ 75× bare", f"{statistics.median(ratios):.0f}× bare")
     )
 
-    hook = Hook(bench, large_shelf(bench, originals, 1000))
-    warm("Warm, 1,000 notes", "median ≤ 1.5×, p99 ≤ 3×", hook, prompts)
-    rows.append(("Resident, 1,000 notes, with Chinese", "≤ 400 MB", f"{hook.megabytes():.0f} MB"))
+    hook = Prompter(bench, large_shelf(bench, originals, size))
+    warm(f"Warm, {size:,} notes", "median ≤ 1.5×, p99 ≤ 3×", hook, prompts)
+    rows.append(
+        (f"Resident, {size:,} notes, with Chinese", "≤ 400 MB", f"{hook.megabytes():.0f} MB")
+    )
     sizes = []
     for number in range(long_run):
         hook(f"{prompts[number % len(prompts)]} {uuid.uuid4().hex[:6]}")
-        sizes += [hook.megabytes()] * ((number + 1) % (long_run // 4) == 0)
+        if (number + 1) % (long_run // 4) == 0:
+            sizes.append(hook.megabytes())
     if sizes:
         rows.append(
             (
@@ -192,16 +191,18 @@ def measure(data: Path, rival: str | None, long_run: int) -> list[Row]:
         )
     time.sleep(1)
     before = hook.cpu_ms()
-    time.sleep(10)
-    rows.append(("CPU in 10 idle seconds", "none", f"{hook.cpu_ms() - before} ms"))
+    time.sleep(idle_seconds := size / 100)
+    rows.append((f"CPU in {idle_seconds:g} idle seconds", "none", f"{hook.cpu_ms() - before} ms"))
 
-    hook = Hook(bench, large_shelf(bench, originals, 10_000))
-    warm("Warm, 10,000 notes", "median ≤ 2.5×", hook, prompts)
-    rows.append(("Resident, 10,000 notes, with Chinese", "≤ 400 MB", f"{hook.megabytes():.0f} MB"))
+    hook = Prompter(bench, large_shelf(bench, originals, 10 * size))
+    warm(f"Warm, {10 * size:,} notes", "median ≤ 2×", hook, prompts)
+    rows.append(
+        (f"Resident, {10 * size:,} notes, with Chinese", "≤ 400 MB", f"{hook.megabytes():.0f} MB")
+    )
     warm(
-        "While 1,000 notes are embedded",
+        f"While {size:,} notes are embedded",
         "median ≤ 3×",
-        while_embedding(bench, originals),
+        while_embedding(bench, originals, size),
         prompts[:150],
     )
     process.stop(bench.home)
@@ -213,13 +214,15 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("data", type=Path)
     parser.add_argument("--rival", metavar="PYTHON", help="an interpreter that has mempalace")
     parser.add_argument("--long-run", type=int, default=10_000, metavar="PROMPTS")
+    parser.add_argument("--size", type=int, default=1_000, help="of the large shelf; also ×10")
     return parser.parse_args()
 
 
 def report(options: argparse.Namespace) -> None:
     try:
         table(
-            ["Measure", "Target", "Result"], measure(options.data, options.rival, options.long_run)
+            ["Measure", "Target", "Result"],
+            measure(options.data, options.rival, options.long_run, options.size),
         )
     finally:
         process.stop(WORK / "home")

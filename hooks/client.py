@@ -1,7 +1,7 @@
 """Pass a hook's input to the resident and print its answer. Exits 0, whatever happens.
 
 This runs on every prompt, so it imports only built-in modules (`os` alone would cost 2 ms).
-All that is rare is in `orrery.bootstrap.recovery`; the exchange is in `orrery.resident.server`.
+All that is rare is in `orrery.hosts.claude.fallback`; `orrery.resident.server` has the protocol.
 """
 
 import _signal
@@ -14,7 +14,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-VERSION = b"0.1.0"
+VERSION = b"0.2.0"
 WARM_SECONDS, COLD_SECONDS, COMMAND_SECONDS = 0.8, 4.5, 29.0
 INPUT_LIMIT = 32_000_000
 ROOT = __file__.rpartition("/hooks/")[0] or posix.getcwd()
@@ -40,11 +40,11 @@ def write(output: bytes) -> None:
         output = output[posix.write(1, output) :]
 
 
-def recovery() -> "Any":
+def fallback() -> "Any":
     sys.path.insert(0, ROOT + "/src")
-    from orrery.bootstrap import recovery
+    from orrery.hosts.claude import fallback
 
-    return recovery
+    return fallback
 
 
 def is_command(data: bytes) -> bool:
@@ -93,11 +93,13 @@ def main() -> None:
     data = b"".join(chunks)
     if posix.environ.get(b"ORRERY_ENABLED", b"").lower() in (b"false", b"0", b"no", b"off"):
         if is_command(data):
-            write(recovery().excuse(data, "Orrery is off: ORRERY_ENABLED says so."))
+            write(
+                fallback().answer_without_resident(data, "Orrery is off: ORRERY_ENABLED says so.")
+            )
         return
     try:
         if b'"SessionStart"' in data:
-            recovery().set_up_if_needed()
+            fallback().set_up_if_needed()
         try:
             posix.chdir(sys.argv[1])
         except OSError:
@@ -105,16 +107,18 @@ def main() -> None:
         else:
             if exchange(data, cold=False):
                 return
-        trouble = recovery().reach(lambda cold: exchange(data, cold), data, started)
+        trouble = fallback().reach_resident(lambda cold: exchange(data, cold), data, started)
         unknown = False
     except LateError:
-        trouble, unknown = recovery().after_silence(greeted=greeted), True
+        trouble = fallback().after_silence(greeted=greeted)
+        unknown = True
     except OSError as error:
         if greeted and isinstance(error, BrokenPipeError):
             return
-        trouble, unknown = f"Orrery could not run ({error}). Try `orrery doctor`.", True
+        trouble = f"Orrery could not run ({error}). Try `orrery doctor`."
+        unknown = True
     if trouble:
-        write(recovery().excuse(data, trouble, unknown=unknown))
+        write(fallback().answer_without_resident(data, trouble, unknown=unknown))
 
 
 try:

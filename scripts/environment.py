@@ -8,8 +8,8 @@ ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT / "src"))
 
 from orrery.bootstrap.environment import install  # noqa: E402
-from orrery.errors import OrreryError  # noqa: E402
-from orrery.files import digest  # noqa: E402
+from orrery.core.errors import OrreryError  # noqa: E402
+from orrery.core.files import digest  # noqa: E402
 
 lock, stamp = ROOT / "requirements-dev.lock", ROOT / ".venv/stamp"
 wanted = digest(lock.read_text() + os.environ.get("ORRERY_PYTHON", "") + str(ROOT))

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from harness import seen, structured, text, tool
-from orrery.project import Project
+from orrery.hosts.claude.folders import slug_of
 from orrery.review.queue import Queue
 from world import LOCKFILE_PROMPT, wait_for
 
@@ -55,7 +55,7 @@ def test_the_project_shelf_is_the_clients_own_folder(client, world, folder):
     world.project.mkdir()
     run = client.run("hello")
     assert str(world.shelf) in seen(run.requests[0])
-    assert world.shelf.parent.name == Project(world.project, world.project).slug
+    assert world.shelf.parent.name == slug_of(world.project)
 
 
 @pytest.mark.parametrize("file", ["settings.json", "settings.local.json"])
@@ -78,12 +78,12 @@ def test_a_user_shelf_note_is_read_without_asking_and_counts_as_used(client, wor
     path = world.note("tabs", "Indent with tabs, marmalade.", on=world.home / "notes")
     run = client.run("ok", [tool("Read", file_path=str(path))])
     assert "marmalade" in last_results(run.requests[-1])
-    assert wait_for(lambda: world.memory().mass(0) > 1)
+    assert wait_for(lambda: world.snapshot().mass(0) > 1)
 
 
 def test_a_failed_command_and_a_first_edit_bring_their_notes(client, shop):
     shop.note("rates", "`billing/rates.py` is generated; edit rates.csv, marmalade.")
-    shop.memory()
+    shop.snapshot()
     error = "ERR_PNPM_OUTDATED_LOCKFILE Cannot install, pnpm-lock.yaml is not up to date"
     replies = [
         tool("Bash", command=f"echo '{error}'; exit 1"),
@@ -131,7 +131,7 @@ def test_the_model_cannot_approve(client, world):
 
 def test_enrich_runs_in_a_subagent_without_a_permission_prompt(client, world):
     path = world.note("tabs", "Indent the firmware with tabs.")
-    code = world.memory().corpus.notes[0].revision[:10]
+    code = world.snapshot().corpus.notes[0].revision[:10]
     work = world.home / "work" / world.scope.key / f"cues-{code}.md"
     answer = world.shelf / f"_staged/{code}.cues.md"
     replies = [

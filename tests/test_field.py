@@ -5,33 +5,35 @@ import time
 
 import pytest
 
-from orrery.field import dynamics
+from orrery.app.context import ReadRequest
+from orrery.app.operations import inspecting, recalling
+from orrery.app.operations.inspecting import ConnectionsRequest, HealthRequest
+from orrery.app.operations.recalling import UsefulRequest
+from orrery.core.settings import Settings
 from orrery.formatter.reason import reason
-from orrery.ledger.records import Turn
 from orrery.notes.editing import set_keys
-from orrery.observe import compare, connections, health, page_data
+from orrery.observe import compare
+from orrery.recall_core import dynamics
 from orrery.recall_core.result import Breakdown
 from orrery.recall_core.search import search
-from orrery.review import uses
-from orrery.settings import Settings
+from orrery.upkeep import uses
 from world import DAY, LOCKFILE_PROMPT, names
 
 
 def use(world, name, prompt="", times=1):
     for _ in range(times):
-        memory = world.stores.memory(world.scope)
-        uses.record(memory, [memory.find(n) for n in name.split()], "marked", Turn(prompt=prompt))
+        recalling.mark_useful(world.context(), UsefulRequest(notes=name.split(), prompt=prompt))
 
 
 def field_of(world, now):
-    memory = world.memory()
-    pulls = {row: pull.tobytes() for row, pull in memory.field.pulls.items()}
-    masses = {row: body.mass_at(now) for row, body in memory.field.bodies.items()}
-    return masses, pulls, dynamics.co_use(memory.field.events)
+    snapshot = world.snapshot()
+    pulls = {row: pull.tobytes() for row, pull in snapshot.learning.pulls.items()}
+    masses = {row: body.mass_at(now) for row, body in snapshot.learning.usage.items()}
+    return masses, pulls, dynamics.co_use(snapshot.learning.events)
 
 
 def test_the_law_of_mass():
-    body = dynamics.bodies(dynamics.Event("n", str(n), 0, "") for n in range(2))["n"]
+    body = dynamics.usage_by_note(dynamics.UseEvent("n", str(n), 0, "") for n in range(2))["n"]
     assert body.mass == pytest.approx(1.049 + 0.05 * (1 - 1.049 / 50))
     assert body.mass_at(7 * DAY) == body.mass_at(-DAY) == body.mass
     assert body.mass_at(37 * DAY) == pytest.approx(1 + (body.mass - 1) / 2)
@@ -88,10 +90,10 @@ def test_lensing_brings_a_note_for_prompts_like_those_it_served(shop):
 
 
 def test_mass_is_no_way_through_the_gate(shop):
-    before = search(shop.memory(), "write a haiku", 20)
+    before = search(shop.snapshot(), "write a haiku", 20)
     use(shop, "lockfile-before-deploy", LOCKFILE_PROMPT, times=200)
     assert shop.recall("write a haiku").text == ""
-    assert names(search(shop.memory(), "write a haiku", 20)) == names(before)
+    assert names(search(shop.snapshot(), "write a haiku", 20)) == names(before)
 
 
 def test_mass_breaks_a_tie(world):
@@ -119,7 +121,7 @@ def test_a_whisper(world):
 def test_mute_is_a_reversible_filter(shop):
     shop.run("mute", "lockfile-before-deploy", "--for", LOCKFILE_PROMPT)
     assert "[lockfile-before-deploy]" not in shop.recall(LOCKFILE_PROMPT + " again").text
-    assert not shop.memory().field.bodies
+    assert not shop.snapshot().learning.usage
     shop.run("mute", "lockfile-before-deploy", "--undo")
     assert "[lockfile-before-deploy]" in shop.recall(LOCKFILE_PROMPT).text
 
@@ -127,40 +129,42 @@ def test_mute_is_a_reversible_filter(shop):
 def test_explore(shop):
     for number in range(3):
         shop.note(f"copy{number}", "Staging rejects a stale lock file.")
-    memory, query = shop.memory(), "staging rejects a stale lock file"
-    plain = names(search(memory, query, 4))
+    snapshot, query = shop.snapshot(), "staging rejects a stale lock file"
+    plain = names(search(snapshot, query, 4))
     assert [
         r["name"] for r in shop.json("explore", query, "--diversity", 0, "-k", 4)["results"]
     ] == plain
     assert (
-        sum(name.startswith("copy") for name in names(search(memory, query, 4, diversity=0.9))) <= 1
+        sum(name.startswith("copy") for name in names(search(snapshot, query, 4, diversity=0.9)))
+        <= 1
     )
-    assert search(memory, query, 4, only_dormant=True) == []
-    assert names(search(shop.memory(days_later=8), query, 4, only_dormant=True)) == plain
+    assert search(snapshot, query, 4, only_dormant=True) == []
+    assert names(search(shop.snapshot(days_later=8), query, 4, only_dormant=True)) == plain
 
 
 def test_no_read_path_changes_the_field(shop):
     use(shop, "lockfile-before-deploy carts-live-in-redis", LOCKFILE_PROMPT, times=3)
     now, rng, session = time.time(), random.Random(0), shop.session()
     before = field_of(shop, now)
-    for note in rng.sample(shop.memory().corpus.notes, 4):
-        text, memory = note.description, shop.memory(days_later=rng.choice([0, 40]))
-        compare.compare(memory, text, 3, verbose=True)
+    for note in rng.sample(shop.snapshot().corpus.notes, 4):
+        text, snapshot = note.description, shop.snapshot(days_later=rng.choice([0, 40]))
+        compare.compare(snapshot, text, 3, verbose=True)
         session.prompt(text)
         session.command(f"/memory_why {note.name}")
         session.command(f"/memory_recall {text} --dormant")
         session.hook("PreCompact")
         session.start("compact")
         session.stop()
-    for view in (health.health, page_data.map_data, lambda m: connections.connections(m, 5)):
-        view(shop.memory())
+    inspecting.health(shop.context(), HealthRequest())
+    inspecting.shelf_map(shop.context(), ReadRequest())
+    inspecting.connections(shop.context(), ConnectionsRequest())
     shop.run("show", "migrate-before-rollout", "--maintenance")
     session.settle()
     assert field_of(shop, now) == before
 
 
 def test_source_and_type_never_enter_the_field(shop):
-    rng, notes = random.Random(1), shop.memory().corpus.notes
+    rng, notes = random.Random(1), shop.snapshot().corpus.notes
     for _ in range(12):
         use(
             shop,
@@ -183,9 +187,10 @@ def test_what_counts_as_a_use(shop):
 
     def counts():
         session.settle()
-        memory = shop.memory()
+        snapshot = shop.snapshot()
         return {
-            memory.corpus.notes[row].name: body.uses for row, body in memory.field.bodies.items()
+            snapshot.corpus.notes[row].name: body.uses
+            for row, body in snapshot.learning.usage.items()
         }
 
     session.prompt(LOCKFILE_PROMPT)
@@ -240,7 +245,7 @@ def test_reasons(facts, start):
 )
 def test_aliases_as_people_write_them(world, aliases, hit, miss):
     world.note("card", "A card.", type="concept", aliases=aliases)
-    relations = world.memory().relations
+    relations = world.snapshot().relations
     assert (relations.cards_in(hit), relations.cards_in(miss)) == ([0], [])
 
 
@@ -249,11 +254,11 @@ def test_part_of_an_alias_is_no_mention_however_many_notes_hold_it(world):
     world.note("方案-1", "A card.", type="concept")
     for number in range(210):
         world.note(f"n{number}", "这个方案不行")
-    assert world.memory().relations.mentions == []
+    assert world.snapshot().relations.mentions == []
 
 
 def test_a_note_that_the_model_found_itself_is_used_when_named(world):
     world.note("refund-window", "Refunds take 14 days.")
-    memory = world.memory()
-    assert uses.named_in(memory, "According to [refund-window], wait.", ()) == [0]
-    assert uses.named_in(memory, "The refund-window is long.", ()) == []
+    snapshot = world.snapshot()
+    assert uses.named_in(snapshot.corpus, "According to [refund-window], wait.", ()) == [0]
+    assert uses.named_in(snapshot.corpus, "The refund-window is long.", ()) == []

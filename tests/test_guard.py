@@ -7,9 +7,7 @@ import time
 import pytest
 
 from orrery.notes import locking
-from orrery.review import desk
-from orrery.review.approval import Choices
-from orrery.review.staging import Draft, stage
+from orrery.review.staging import Draft
 from world import LOCKFILE_PROMPT, ROOT
 
 
@@ -122,8 +120,8 @@ def test_the_drill(world, guard):
         for victim in workers[:2]:
             victim.kill()
         for number in range(5):
-            item = stage(world.memory(), Draft(f"new{number}", "d", f"Fact {number}."), "")
-            assert desk.approve(world.memory(), [item.id], Choices(), "")[0].outcome == "approved"
+            item = world.stage(Draft(f"new{number}", "d", f"Fact {number}."))
+            assert world.approve(item).outcome == "approved"
             acknowledged.append(f"- [new{number}](new{number}.md) — d\n")
         acknowledged += [
             line for w in workers for line in w.communicate(timeout=300)[0].splitlines(True)

@@ -11,8 +11,10 @@ from pathlib import Path
 
 import pytest
 
+from orrery import __version__
 from orrery.bootstrap import environment, process, progress
-from orrery.logs import SIZE_LIMIT
+from orrery.core.log import SIZE_LIMIT
+from orrery.hosts.claude.fallback import answer_without_resident
 from world import LOCKFILE_PROMPT, ROOT, wait_for
 
 NOTE = "[lockfile-before-deploy]"
@@ -23,10 +25,7 @@ def recalls(world, **env):
 
 
 def residents(world):
-    listed = subprocess.check_output(["ps", "-eww", "-o", "args"], text=True)
-    return [
-        row for row in listed.splitlines() if "orrery.resident" in row and f"{world.base}/" in row
-    ]
+    return world.processes("orrery.resident")
 
 
 @pytest.mark.parametrize(
@@ -43,7 +42,7 @@ def test_compaction_delivers_the_same_bytes_as_the_prompt(world, header):
     world.note("n", "").write_text(
         f"---\n{header}\n---\nStaging rejects a stale lock file. 锁文件", "utf-8"
     )
-    world.memory()
+    world.snapshot()
     session = world.session()
     block = session.prompt("staging rejects a stale lock file").context
     assert session.prompt("staging rejects a stale lock file") == {}
@@ -62,7 +61,7 @@ def test_compaction_covers_recent_subjects_even_without_precompact(shop):
 
 def test_recall_at_work_is_one_note_once_and_can_be_switched_off(shop):
     shop.note("rates", "`billing/rates.py` is generated. See also README.md.")
-    shop.memory()
+    shop.snapshot()
     error = {"error": "Exit code 1\nERR_PNPM_OUTDATED_LOCKFILE pnpm-lock.yaml is not up to date"}
 
     def fail(session, **more):
@@ -203,6 +202,8 @@ def test_the_resident_leaves_after_an_uninstall(shop):
 
 
 def test_a_killed_resident_is_replaced_under_eight_busy_sessions(shop):
+    shop.hooks_may_be_late = True
+
     def work(number):
         for turn in range(6):
             if (number, turn) == (0, 3):
@@ -216,6 +217,7 @@ def test_a_killed_resident_is_replaced_under_eight_busy_sessions(shop):
 
 @pytest.mark.parametrize("event", ["UserPromptSubmit", "Stop", "PreCompact"])
 def test_a_frozen_resident_blocks_nothing_and_is_replaced(shop, event):
+    shop.hooks_may_be_late = True
     assert recalls(shop)
     os.kill(frozen := shop.resident, signal.SIGSTOP)
     assert shop.session().hook(event, prompt="x" * 5_000_000).context == ""
@@ -223,10 +225,9 @@ def test_a_frozen_resident_blocks_nothing_and_is_replaced(shop, event):
 
 
 def test_a_command_never_falls_through_to_the_model(shop):
-    from orrery.bootstrap.recovery import excuse
 
     payload = b'{"hook_event_name": "UserPromptExpansion", "command_name": "orrery:memory_approve"}'
-    answer = json.loads(excuse(payload, "No answer.", unknown=True))
+    answer = json.loads(answer_without_resident(payload, "No answer.", unknown=True))
     assert answer["decision"] == "block" and "outcome is unknown" in answer["reason"]
     assert "Usage:" in shop.session().command("/memory_approve --what")
 
@@ -234,8 +235,8 @@ def test_a_command_never_falls_through_to_the_model(shop):
 @pytest.mark.parametrize("running", [True, False])
 @pytest.mark.parametrize("damage", ["truncated", "emptied", "deleted", "overwritten"])
 def test_a_broken_index_is_rebuilt(shop, damage, running):
-    shop.stores.close()
-    shop._stores, index = None, next(shop.home.glob("index*.db"))
+    shop.storage.close()
+    shop._storage, index = None, next(shop.home.glob("index*.db"))
     if running:
         assert recalls(shop)
     if damage == "deleted":
@@ -245,7 +246,7 @@ def test_a_broken_index_is_rebuilt(shop, damage, running):
     else:
         os.truncate(index, 5_000 if damage == "truncated" else 0)
     shop.note("new", "Forces a write.")
-    assert recalls(shop) or recalls(shop)
+    assert recalls(shop)
     assert shop.json("index")["notes"] == 14
 
 
@@ -280,7 +281,7 @@ def test_read_only_recalls_and_learns_nothing(shop, how):
     finally:
         shop.run("stop")
         shop.home.chmod(0o700)
-    assert not shop.memory().field.bodies and shop.holds("invoices round") == []
+    assert not shop.snapshot().learning.usage and shop.holds("invoices round") == []
     assert how == "home" or shop.json("status")["audit"][0]["action"] == "maintenance read: search"
 
 
@@ -328,14 +329,18 @@ def test_a_full_disk_blocks_no_prompt_and_loses_no_item(world, warm):
 
 def test_a_clock_set_back_harms_nothing(shop):
     shop.run("useful", "lockfile-before-deploy", "--for", LOCKFILE_PROMPT)
-    memory = shop.memory(days_later=-400)
-    assert memory.mass(memory.find("lockfile-before-deploy")) == pytest.approx(1.049)
+    snapshot = shop.snapshot(days_later=-400)
+    assert snapshot.mass(snapshot.corpus.find("lockfile-before-deploy", Path())) == pytest.approx(
+        1.049
+    )
     assert NOTE in shop.recall(LOCKFILE_PROMPT, days_later=-400).text
 
 
 def test_a_newer_version_takes_over_and_an_older_never_takes_back(shop, plugin):
     for file in ("hooks/client.py", "src/orrery/__init__.py"):
-        (plugin / file).write_text((plugin / file).read_text().replace('"0.1.0"', '"0.10.0"'))
+        (plugin / file).write_text(
+            (plugin / file).read_text().replace(f'"{__version__}"', '"0.10.0"')
+        )
     with (plugin / "requirements.lock").open("a") as lock:
         lock.write("# newer\n")
     session = shop.session()
@@ -366,14 +371,16 @@ def test_indexing_a_large_note_again_and_again_keeps_nothing(world):
     for number in range(3):
         world.note("huge", f"word{number} " * 700_000)
         world.note("large", f"word{number} " * 100_000)
-        corpus = world.memory().corpus
-    assert corpus.store.db.value("SELECT count(*) FROM bodies") == len(corpus) == 1
-    assert corpus.store.db.value("SELECT count(*) FROM passages") < 200
+        corpus = world.snapshot().corpus
+    tables = world.storage.indexer(world.scope).tables
+    assert tables.db.value("SELECT count(*) FROM bodies") == len(corpus) == 1
+    assert tables.db.value("SELECT count(*) FROM passages") < 200
 
 
 def test_the_log_is_capped_and_redacted(tmp_path):
     script = (
-        "import logging, pathlib, orrery.logs; orrery.logs.log_to(pathlib.Path())\n"
+        "from orrery.text.secrets import redact\n"
+        "import logging, pathlib, orrery.core.log; orrery.core.log.log_to(pathlib.Path(), redact)\n"
         "for _ in range(400): logging.getLogger('orrery').error('ghp_' + 'a1B2' * 9 + ' x' * 2000)"
     )
     subprocess.run(

@@ -5,8 +5,9 @@ import codecs
 import pytest
 import yaml
 
-from orrery.errors import OrreryError
+from orrery.core.errors import OrreryError
 from orrery.notes import editing
+from orrery.notes.document import compose
 from orrery.notes.links import find_files
 from orrery.notes.note import parse_note
 from orrery.notes.shelves import list_shelf
@@ -151,7 +152,7 @@ def test_setting_a_key_leaves_every_other_byte():
     "value", ["no", "1.10", "2026-11-02", "a #b", "12345678", "- x", "缓存: 是"]
 )
 def test_what_is_written_is_a_string_to_any_yaml_reader(value):
-    assert yaml.safe_load(editing.compose({"k": value}, "b").split("---\n")[1]) == {"k": value}
+    assert yaml.safe_load(compose({"k": value}, "b").split("---\n")[1]) == {"k": value}
 
 
 def test_which_files_are_notes(tmp_path):

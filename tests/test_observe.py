@@ -33,10 +33,10 @@ def test_compare_is_stable_and_warns_of_dominance(shop):
     shop.note("heavy", "Our marmalade supplier delivers on Mondays, and the kitchen rota follows.")
     query = "write a regex for the marmalade test fixture"
     assert not any(
-        "dominance" in w for w in compare(shop.memory(), query, 5, verbose=False)["warnings"]
+        "dominance" in w for w in compare(shop.snapshot(), query, 5, verbose=False)["warnings"]
     )
     use(shop, "heavy", times=30)
-    data = compare(shop.memory(), query, 5, verbose=False)
+    data = compare(shop.snapshot(), query, 5, verbose=False)
     assert "possible dominance: heavy" in data["warnings"][0] and data["sources"]["unknown"] == 1
     assert "dominance artifact" in next(
         row["reason"] for row in data["search"] if row["name"] == "heavy"
@@ -54,7 +54,7 @@ def test_connections_group_the_same_pairs_as_the_flat_list(world):
     use(world, "v i", times=3)
     use(world, "v s", times=2)
     use(world, "s f")
-    grouped = connections(world.memory(), 20)
+    grouped = connections(world.snapshot(), 20)
     assert [(g, p["notes"], p["count"]) for g, pairs in grouped.items() for p in pairs] == [
         ("persona", ["i", "v"], 3),
         ("agent_user", ["s", "v"], 2),
@@ -84,7 +84,7 @@ def test_a_timeline_replays_a_turn(shop):
     )
     assert "&lt;script&gt;" in (shop.project / "page.html").read_text("utf-8")
     assert "No turn's id" in shop.run("timeline", "--turn-id", "zzz", check=False).stderr
-    erasing.expire_project(shop.stores.ledger, shop.scope.key, traced["at"] + DAY)
+    erasing.expire_project(shop.storage.ledger, shop.scope.key, traced["at"] + DAY)
     shop.session(ORRERY_TRACES_ENABLED="false").prompt(LOCKFILE_PROMPT)
     assert shop.json("timeline")["turns"] == []
 
@@ -181,8 +181,14 @@ def test_health(history):
     for _ in range(5):
         history.session().prompt("payment gateway timeout")
     history.session().prompt("thanks")
-    data = wait_for(lambda: (found := health(history.memory()))["prompts"] == 6 and found)
-    assert {(f["kind"], f["note"]) for f in data["findings"]} >= {
+    data = wait_for(
+        lambda: (
+            (found := health(history.scope, history.snapshot(), history.storage.ledger))["prompts"]
+            == 6
+            and found
+        )
+    )
+    assert {(f.kind, f.note) for f in data["findings"]} >= {
         *(("stale", "a"), ("broken link", "a"), ("conflict", "a"), ("never used", "b")),
         *(("unfindable", "vague"), ("no cues", "vague"), ("no provenance", "vague")),
     }

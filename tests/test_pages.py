@@ -1,5 +1,6 @@
 """The map and the timeline, as a browser shows them."""
 
+import dataclasses
 import itertools
 import random
 import re
@@ -8,7 +9,6 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import pytest
 from playwright.sync_api import Browser, Page, expect
 
@@ -111,7 +111,7 @@ def turn(**fields: Any) -> Data:
         "used": [{"name": "lockfile", "path": "/n/a.md", "kind": "named"}],
         "captures": [capture | capture_ended],
     }
-    return {**msgspec.to_builtins(trace), **later, **fields}
+    return {**dataclasses.asdict(trace), **later, **fields}
 
 
 def with_text(value: Any, text: str) -> Any:

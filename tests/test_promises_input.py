@@ -22,7 +22,7 @@ def handlers(root):
 @pytest.mark.parametrize("which", ["old_client", "bare_client"])
 def test_no_client_runs_a_prompt_an_answer_or_an_output(request, which, shop, plugin):
     client, proof = request.getfixturevalue(which), shop.base / "ran"
-    client.install(plugin)
+    client.install(plugin.rename(shop.base / "Zoë's own plugin"))
     bait = f"`touch {proof}` $(touch {proof})"
     (shop.project / "bait").write_text(bait)
     replies = [tool("Bash", command="cat bait; exit 1"), text(bait)]

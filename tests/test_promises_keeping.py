@@ -53,12 +53,12 @@ def test_purge_spares_what_belongs_to_other_notes(world):
     session.settle()
     (world.home / "ledger.db.damaged-1").write_text(body)
     listing = str(world.shelf / "MEMORY.md")
-    revisions = len(world.stores.revisions.history(listing))
+    revisions = len(world.storage.revisions.history(listing))
     world.run("forget", "doomed", "--purge")
     assert world.holds("marmalade") == [f"{twin}.json"] and world.holds("doomed") == []
     assert "[lock]" in world.json("timeline")["turns"][0]["block"]
     kept = [
-        world.stores.revisions.read(r.revision) for r in world.stores.revisions.history(listing)
+        world.storage.revisions.read(r.revision) for r in world.storage.revisions.history(listing)
     ]
     assert len(kept) >= revisions and not any(b"doomed" in text for text in kept)
 
@@ -116,9 +116,9 @@ def test_one_failure_to_load_the_model_does_not_discard_it(world, monkeypatch):
 
     with monkeypatch.context() as patch:
         patch.setattr(Encoder, "__init__", short_of_memory)
-        assert world.stores.library(world.scope).encoder() is None
+        assert world.storage.indexer(world.scope).encoder() is None
     assert world.json("status")["mode"] == "full"
-    assert world.stores.library(world.scope).encoder() is not None
+    assert world.storage.indexer(world.scope).encoder() is not None
 
 
 def test_one_homes_wrong_model_is_no_failure_of_the_shared_cache(world):
@@ -197,7 +197,7 @@ def test_a_secret_in_a_note_is_not_injected_and_health_names_the_note(world):
 def test_prompts_expire_in_every_project_and_a_use_still_teaches(world):
     world.note("dns", "The office resolver caches negative answers for an hour.")
     world.note("tabs", "Indent the firmware with tabs.")
-    world.memory()
+    world.snapshot()
     session, first = world.session(), world.project
     for _ in range(2):
         session.prompt("my newly created preview link does not open on my laptop")

@@ -7,17 +7,18 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from orrery.errors import OrreryError
-from orrery.field import dynamics
+from orrery.core.errors import OrreryError
+from orrery.core.settings import Settings
 from orrery.formatter.block import render, size
 from orrery.formatter.reason import reason_line
-from orrery.ledger.transcript import messages
-from orrery.notes import editing, frontmatter
-from orrery.notes.note import Note, keys_and_body, parse_note
+from orrery.hosts.claude.transcripts import utterances
+from orrery.notes import editing, header
+from orrery.notes.document import compose, keys_and_body
+from orrery.notes.note import Note, parse_note
 from orrery.notes.provenance import Provenance
+from orrery.recall_core import dynamics
 from orrery.recall_core.query import from_failure, from_prompt
 from orrery.recall_core.result import Breakdown, Hit, Recall
-from orrery.settings import Settings
 from orrery.text.passages import passages
 from orrery.text.scripts import width
 from orrery.text.terms import extra_terms, terms
@@ -67,23 +68,23 @@ def test_any_bytes_are_a_note_or_a_clear_error(data):
 
 @given(text)
 def test_splitting_loses_no_character(whole):
-    parts = frontmatter.split(whole)
+    parts = header.split(whole)
     assert parts.opening + parts.header + parts.closing + parts.body == whole
 
 
 @given(line, line, st.lists(line, min_size=1, max_size=4))
 def test_what_is_composed_reads_back(name, description, cues):
     keys, body = keys_and_body(
-        editing.compose({"name": name, "description": description, "cues": cues}, "Body")
+        compose({"name": name, "description": description, "cues": cues}, "Body")
     )
     assert (keys, body) == ({"name": name, "description": description, "cues": cues}, "Body")
 
 
 @given(text, line)
 def test_adding_a_key_only_inserts_lines(whole, value):
-    assume(not frontmatter.split(whole).header.lstrip().startswith("{"))  # that is refused
-    remaining = iter(frontmatter.lines_of(editing.add_keys(whole, {"source_ref": value})))
-    assert all(original in remaining for original in frontmatter.lines_of(whole))
+    assume(not header.split(whole).header.lstrip().startswith("{"))  # that is refused
+    remaining = iter(header.lines_of(editing.add_keys(whole, {"source_ref": value})))
+    assert all(original in remaining for original in header.lines_of(whole))
 
 
 @given(text)
@@ -125,7 +126,7 @@ def transcript(tmp_path_factory):
 def test_a_transcript_gives_its_prompt_whatever_lies_around_it(transcript, noise):
     prompt = json.dumps({"type": "user", "message": {"content": "the prompt"}}).encode()
     transcript.write_bytes(b"\n".join([*noise, prompt, *noise, prompt[:20]]))
-    assert "the prompt" in [message.text for message in messages(transcript)]
+    assert "the prompt" in [message.text for message in utterances(transcript)]
 
 
 share = st.floats(0, 1)
@@ -170,7 +171,9 @@ def test_no_note_closes_the_envelope_forges_an_entry_or_breaks_the_budget(drawn)
     st.floats(0, 1e9),
 )
 def test_mass_and_displacement_are_bounded_in_any_order_of_time(uses, now):
-    events = [dynamics.Event("n", str(turn), at, prompt) for turn, (at, prompt) in enumerate(uses)]
-    body = dynamics.bodies(events).get("n", dynamics.UNUSED)
+    events = [
+        dynamics.UseEvent("n", str(turn), at, prompt) for turn, (at, prompt) in enumerate(uses)
+    ]
+    body = dynamics.usage_by_note(events).get("n", dynamics.UNUSED)
     assert 1 <= body.mass_at(now) <= body.mass < 50
     assert sum(weight for _, weight in body.pulls) * body.pull_at(now) < 0.8

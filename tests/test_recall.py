@@ -6,9 +6,11 @@ import shutil
 import pytest
 
 from orrery.formatter.block import render, size
+from orrery.hosts.claude.host import CLAUDE_CODE
+from orrery.recall_core.choosing import WindowState
+from orrery.recall_core.pipeline import recall
 from orrery.recall_core.query import from_conversation, from_failure, from_prompt
 from orrery.recall_core.search import search
-from orrery.recall_core.slots import Context, recall
 from world import EXAMPLES, LOCKFILE_PROMPT, names
 
 UNRELATED = ["how do I reverse a list in python", "rename this variable", "写一首关于秋天的诗"]
@@ -73,7 +75,7 @@ def test_every_language(world, body, prompt):
     ],
 )
 def test_what_is_never_looked_up(prompt):
-    assert from_prompt(prompt, "the previous prompt").views == ()
+    assert from_prompt(CLAUDE_CODE.read_prompt(prompt).words, "the previous prompt").views == ()
 
 
 def test_queries():
@@ -95,7 +97,7 @@ def test_queries():
 def test_queries_are_searched_literally(world, query):
     world.set(model="none")
     world.note("n", "You can't run a-b 清理Redis缓存之后")
-    assert names(search(world.memory(), query, 3)) == ["n"]
+    assert names(search(world.snapshot(), query, 3)) == ["n"]
 
 
 @pytest.mark.parametrize("filler", [0, 60], ids=["scanned", "watched"])
@@ -105,7 +107,7 @@ def test_the_index_follows_outside_changes(world, filler):
         world.note(f"filler{number}", "Nothing much.")
 
     def found(word):
-        return [os.path.basename(hit.note.path) for hit in search(world.memory(), word, 3)]
+        return [os.path.basename(hit.note.path) for hit in search(world.snapshot(), word, 3)]
 
     path = world.note("a", "marmalade")
     assert found("marmalade") == found("marmalade") == ["a.md"]
@@ -116,7 +118,7 @@ def test_the_index_follows_outside_changes(world, filler):
     (world.shelf / "sub").mkdir()
     moved = path.rename(world.shelf / "sub/b.md")
     assert found("gooseberr") == ["b.md"]
-    assert len(world.stores.revisions.history(str(moved))) == 2
+    assert len(world.storage.revisions.history(str(moved))) == 2
     moved.unlink()
     assert found("gooseberr") == []
 
@@ -124,13 +126,13 @@ def test_the_index_follows_outside_changes(world, filler):
 def test_only_changed_text_is_embedded(world, monkeypatch):
     paragraphs = [f"Paragraph {word} " + "says a good many things " * 6 for word in "abc"]
     path = world.note("long", "\n\n".join(paragraphs))
-    encoder, embedded = world.memory().encoder, []
+    encoder, embedded = world.snapshot().encoder, []
     real = encoder.embed
     monkeypatch.setattr(encoder, "embed", lambda text: embedded.append(text) or real(text))
     path.rename(world.shelf / "renamed.md").write_text(
         "\n\n".join(paragraphs).replace("graph b", "graph z")
     )
-    assert world.memory().corpus.unembedded == 0
+    assert world.snapshot().corpus.unembedded == 0
     assert [text[:11] for text in embedded] == ["Paragraph z"]
 
 
@@ -144,7 +146,7 @@ def test_one_broken_note_costs_the_others_nothing(shop):
 
 
 def test_another_model_is_never_mixed_with_the_first(shop):
-    store = shop.memory().corpus.store
+    store = shop.storage.indexer(shop.scope).tables
     store.use_model("another")
     assert store.db.value("SELECT count(*) FROM passages WHERE whole NOT NULL") == 0
     assert shop.json("recall", LOCKFILE_PROMPT)["direct"][0]["breakdown"]["embedded"]
@@ -231,11 +233,11 @@ def test_a_follow_up_draws_on_the_previous_prompt(world):
     world.note(
         "eu", "The Frankfurt cluster needs a change ticket before any database migration is run."
     )
-    memory = world.memory()
+    snapshot = world.snapshot()
 
     def found(previous):
         query = from_prompt("now the same for the other one", previous)
-        return names(recall(memory, query, Context()).direct)
+        return names(recall(snapshot, query, WindowState()).direct)
 
     assert (found(""), found("run the database migration on the Dublin cluster")) == ([], ["eu"])
 
@@ -248,8 +250,8 @@ def test_a_superseded_note_yields_to_its_successor(shop):
     assert (
         names(block.recall.direct)[0] == "use-bun" and "[lockfile-before-deploy]" not in block.text
     )
-    assert search(shop.memory(), LOCKFILE_PROMPT, 1)[0].superseded_by == "use-bun"
-    assert len(shop.memory().relations.successors) == 1
+    assert search(shop.snapshot(), LOCKFILE_PROMPT, 1)[0].superseded_by == "use-bun"
+    assert len(shop.snapshot().relations.successors) == 1
 
 
 def test_edges_warn(world):

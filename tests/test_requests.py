@@ -1,6 +1,6 @@
 import pytest
 
-from orrery.review.requests import find_requests
+from orrery.capture.requests import find_requests
 
 RULE = "Never push to main."
 

@@ -11,15 +11,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from orrery.app.operations import keeping
+from orrery.app.operations.keeping import HistoryRequest
 from orrery.bootstrap import environment
-from orrery.errors import OrreryError
+from orrery.core.errors import OrreryError
 from orrery.notes.note import parse_note
 from orrery.notes.provenance import Provenance
-from orrery.review import desk, housekeeping
-from orrery.review.approval import Choices
 from orrery.review.findings import findings
 from orrery.review.queue import Queue
-from orrery.review.staging import Draft, stage
+from orrery.review.staging import Draft
 from world import DAY, ROOT, names
 
 TOKEN = "ghp_" + "a1B2" * 9
@@ -27,15 +27,10 @@ FACT = "Round each invoice line to the cent before summing."
 
 
 def staged(world, name="rounding", body=FACT, session="session-1", **more):
-    return stage(
-        world.memory(),
+    return world.stage(
         Draft(name, more.pop("description", "How invoices round"), body, **more),
         session,
     )
-
-
-def approve(world, item, **choices):
-    return desk.approve(world.memory(), [item.id], Choices(**choices), "")[0]
 
 
 def waiting(world):
@@ -77,7 +72,7 @@ def test_an_update_keeps_provenance_comments_and_line_endings(world):
     path.write_bytes(old.encode())
     listing = b"# Mine\r\n- [R](r.md) old\r\n- [both](r.md) [s](s.md)\r\n"
     (world.shelf / "MEMORY.md").write_bytes(listing)
-    approve(world, staged(world, body="Kept.\nNew.", description="New", update="r"))
+    world.approve(staged(world, body="Kept.\nNew.", description="New", update="r"))
     assert path.read_bytes() == old.replace("Old", "New").encode()
     assert (world.shelf / "MEMORY.md").read_bytes() == listing.replace(
         b"[R](r.md) old", "[r](r.md) — New".encode()
@@ -89,7 +84,7 @@ def test_an_update_of_unknown_source_takes_all_three_fields_from_one_donor(world
         "r", "Old.", source_type="unknown", source_ref="stale", captured_at="2020-01-01"
     )
     item = staged(world, update="r", session="")
-    approve(world, item)
+    world.approve(item)
     assert provenance(path) == Provenance("manual", None, item.provenance.captured_at)
 
 
@@ -97,13 +92,13 @@ def test_an_update_whose_note_changed_is_refused_with_the_change(world):
     path = world.note("r", "Old.")
     item = staged(world, update="r")
     world.note("r", "Theirs.")
-    outcome = approve(world, item)
+    outcome = world.approve(item)
     assert (
         outcome.outcome == "refused"
-        and "+Theirs." in outcome.message
+        and "+Theirs." in str(outcome.message)
         and "Theirs." in path.read_text()
     )
-    assert approve(world, item, update="r").outcome == "approved"
+    assert world.approve(item, update="r").outcome == "approved"
 
 
 @pytest.mark.parametrize(
@@ -116,8 +111,8 @@ def test_a_name_cannot_point_outside_the_shelf(world, name):
 
 def test_a_taken_name_never_overwrites(world):
     path, item = world.note("Rounding", "Mine."), staged(world)
-    assert "already exists" in approve(world, item).message
-    assert approve(world, item, name="other", shelf="user").path == str(
+    assert "already exists" in str(world.approve(item).message)
+    assert world.approve(item, name="other", shelf="user").path == str(
         world.home / "notes/other.md"
     )
     assert "Mine." in path.read_text()
@@ -127,7 +122,7 @@ def test_a_taken_name_never_overwrites(world):
 def test_a_full_listing_gets_no_line(world, listing):
     world.shelf.mkdir(parents=True)
     (world.shelf / "MEMORY.md").write_text(listing)
-    assert "at the client's limit" in approve(world, staged(world)).message
+    assert "at the client's limit" in str(world.approve(staged(world)).message)
     assert (world.shelf / "MEMORY.md").read_text() == listing and (
         world.shelf / "rounding.md"
     ).exists()
@@ -142,7 +137,7 @@ def test_killed_at_any_step_an_approval_loses_nothing(world, update):
         item = staged(world, body=f"{FACT} {step}", update=update)
         was_killed = world.run_until(step, "approve", item.id)
         assert not path.exists() or path.read_text().endswith(("Old.\n", f"{FACT} {step}\n"))
-        assert approve(world, item).outcome == "approved"
+        assert world.approve(item).outcome == "approved"
         assert path.read_text().endswith(f"{FACT} {step}\n") and waiting(world) == []
         assert (world.shelf / "MEMORY.md").read_text().count("rounding.md") == 1
         if not was_killed:
@@ -192,14 +187,14 @@ def test_findings(world):
 
     def kinds(name, body, **more):
         item = staged(world, name, body, description="Payment gateway timeout", **more)
-        return item, [finding.kind for finding in findings(world.memory(), item)]
+        return item, [finding.kind for finding in findings(world.snapshot(), item)]
 
     assert kinds("a", "The payment gateway times out after 30 seconds.")[1] == ["duplicate"]
     assert "cues" in kinds("b", "Retry twice.", keys={"cues": ["bake a banana cake", "it"]})[1]
     assert "name denied" in kinds("use-redis", "We no longer use Redis.")[1]
     item, found = kinds("c", "The payment gateway times out after 90 seconds.")
     assert found == ["contradiction"]
-    approve(world, item, supersede="timeout")
+    world.approve(item, supersede="timeout")
     assert names(world.recall("payment gateway timeout").recall.direct) == ["c"]
 
 
@@ -213,9 +208,9 @@ def test_items_expire_only_after_a_warning(world):
     assert queue.expire(key, 30, late - 70 * DAY) == ([], [])
     expired, due = queue.expire(key, 30, late)
     assert (expired, [i.id for i in due]) == ([], [item.id])
-    queue.mark_warned(due, late)
+    queue.mark_warned([item.id], late)
     assert len(queue.expire(key, 30, late + DAY)[0]) == 1 and waiting(world) == []
-    assert approve(world, item).outcome == "approved"
+    assert world.approve(item).outcome == "approved"
 
 
 def test_session_start_sweeps_leftovers_and_counts_once_a_day(world):
@@ -304,7 +299,7 @@ def test_strict_writes_go_to_staging(world):
 def test_enrich_is_offered_once_resumes_and_skips_changed_notes(world):
     for number in range(6):
         world.note(f"n{number}", f"Fact {number}.")
-    codes, session = [note.revision[:10] for note in world.memory().corpus.notes], world.session()
+    codes, session = [note.revision[:10] for note in world.snapshot().corpus.notes], world.session()
     assert "tokens" in session.start().told and world.session().start() == {}
     for part in (codes[:2], codes[2:]):
         work = session.expand("/memory_enrich").context.splitlines()[1]
@@ -314,10 +309,10 @@ def test_enrich_is_offered_once_resumes_and_skips_changed_notes(world):
         )
     [batch] = waiting(world)
     world.note("n3", "Changed.")
-    assert (
-        "Added cues to 5 notes. Skipped, since they changed: n3." in approve(world, batch).message
+    assert "Added cues to 5 notes. Skipped, since they changed: n3." in str(
+        world.approve(batch).message
     )
-    assert world.memory().corpus.notes[0].cues == (f"cue: {codes[0]}",)
+    assert world.snapshot().corpus.notes[0].cues == (f"cue: {codes[0]}",)
 
 
 def test_enrich_proposes_cards_from_clusters(world):
@@ -332,7 +327,7 @@ def test_enrich_proposes_cards_from_clusters(world):
             f"db{number}", f"Our Postgres database {db} needs care.", cues=["postgres " + db]
         )
         world.note(f"ui{number}", f"The CSS stylesheet {ui} is shared.", cues=["css " + ui])
-    world.memory()
+    world.snapshot()
     with open(world.session().expand("/memory_enrich").context.splitlines()[1]) as work:
         groups = work.read().split("Group ")[1:]
     assert sorted(("[[db" in group, "[[ui" in group) for group in groups) == [
@@ -342,8 +337,8 @@ def test_enrich_proposes_cards_from_clusters(world):
 
 
 def test_forget_history_restore_and_purge(world):
-    approve(world, staged(world, body="The first marmalade wording of it."))
-    approve(world, staged(world, body="The second marmalade wording of it.", update="rounding"))
+    world.approve(staged(world, body="The first marmalade wording of it."))
+    world.approve(staged(world, body="The second marmalade wording of it.", update="rounding"))
     session, path = world.session(), world.shelf / "rounding.md"
     assert "marmalade" in session.prompt("how invoices round").context
     session.stop("See [rounding].")
@@ -356,13 +351,13 @@ def test_forget_history_restore_and_purge(world):
     world.run("forget", "rounding", "--purge")
     assert world.holds("marmalad") == world.holds("rounding") == [] and not path.exists()
     with pytest.raises(OrreryError, match="no note called"):
-        housekeeping.history(world.memory(), "rounding")
+        keeping.history(world.context(), HistoryRequest(note="rounding"))
 
 
 def test_purge_reaches_what_was_kept_of_a_note_before_it_moved(world):
     session, item = world.session(), staged(world, body="The marmalade wording of it.")
     session.command(f"/memory_peer_review request {item.id} --session")
-    approve(world, item)
+    world.approve(item)
     assert "marmalade" in session.prompt("how invoices round").context
     session.read(world.shelf / "rounding.md")
     session.command("/memory_peer_review request rounding --session")
@@ -383,7 +378,7 @@ def test_an_update_leaves_the_secret_that_a_note_already_had(world, secret):
         staged(world, "", f"{secret}\nPort is 81.", description="", update="keys"),
     )
     assert secret not in item.body
-    approve(world, item)
+    world.approve(item)
     assert f"\n{secret}\nPort is 81.\n" in path.read_text() != before
 
 
@@ -391,7 +386,7 @@ def test_approving_as_an_update_shows_what_it_replaced_and_adds_no_second_line(w
     path = world.note("deploy", "Deploy on Tuesdays.\nRoll back with make undo.")
     listing, before = "- [Deploy](deploy.md); see [keys](keys.md)\n", path.read_text()
     (world.shelf / "MEMORY.md").write_text(listing)
-    message = approve(world, staged(world, body="Tuesdays only."), update="deploy").message
+    message = str(world.approve(staged(world, body="Tuesdays only."), update="deploy").message)
     assert "-Roll back with make undo." in message
     assert (world.shelf / "MEMORY.md").read_text() == listing
     world.run(*message.split("`")[1].split()[1:])
@@ -430,7 +425,7 @@ def test_review_in_a_terminal(world):
     editor.chmod(0o755)
     ours, theirs = pty.openpty()
     os.write(ours, b"e\na\nr\ns\n")
-    command = environment.command(sys.executable, "orrery.cli.main", "review")
+    command = environment.command(sys.executable, "orrery.frontends.cli.main", "review")
     env = world.env | {"EDITOR": str(editor)}
     subprocess.run(
         command, stdin=theirs, stdout=theirs, env=env, cwd=world.project, check=True, timeout=60

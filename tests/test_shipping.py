@@ -12,11 +12,12 @@ import pytest
 import typer
 
 from harness import seen
-from orrery import __version__, places
+from orrery import __version__
 from orrery.bootstrap import progress
-from orrery.cli.main import app
-from orrery.events.commands import COMMANDS
-from orrery.settings import FIELDS, Settings, read_file
+from orrery.core import paths
+from orrery.core.settings import FIELDS, Settings, read_file
+from orrery.frontends.cli.main import app
+from orrery.frontends.slash import COMMANDS
 from world import EXAMPLES, LOCKFILE_PROMPT, ROOT, SHARED_CACHE, wait_for
 
 # What an installer needs in order to reach this machine's package mirror, if it has one.
@@ -39,7 +40,7 @@ def test_set_up_does_itself_once_from_session_start(world):
     assert sessions[0].prompt(LOCKFILE_PROMPT) == {}
     result = wait_for(lambda: progress.read(world.cache), seconds=400)
     assert not result.failed, result
-    wait_for(lambda: b"--background" not in subprocess.check_output(["ps", "-eww", "-o", "args"]))
+    wait_for(lambda: not world.processes("--background"))
     answer = sessions[0].prompt(LOCKFILE_PROMPT)
     assert "lockfile-before-deploy" in answer.context and "Orrery is ready." in answer.told
     assert len([path for path in (world.cache / "envs").iterdir() if path.is_dir()]) == 1
@@ -134,12 +135,12 @@ def test_the_stub_and_the_package_agree_on_places(tmp_path, variables):
     env = {"HOME": str(tmp_path)} | {
         name: value.format(tmp_path) for name, value in variables.items()
     }
-    python = places.cache_folder(env) / "current/bin/python"
+    python = paths.cache_folder(env) / "current/bin/python"
     python.parent.mkdir(parents=True)
     python.write_text('#!/bin/sh\nprintf %s "$4"\n')
     python.chmod(0o755)
     assert subprocess.check_output(["/bin/sh", ROOT / "hooks/run"], env=env).decode() == str(
-        places.home_folder(env)
+        paths.home_folder(env)
     )
 
 
@@ -175,7 +176,7 @@ def test_eval_reads_prompts_as_people_save_them(shop):
     cases = [{"text": LOCKFILE_PROMPT, "relevant": "lockfile-before-deploy.md"}, {"text": "thanks"}]
     file = shop.project / "prompts"
     for data in (
-        json.dumps(cases, indent=2).encode("utf-16"),
+        "\n".join(map(json.dumps, cases)).encode("utf-16"),
         "\r\n\r\n".join(map(json.dumps, cases)).encode("utf-8-sig"),
     ):
         file.write_bytes(data)
@@ -183,6 +184,8 @@ def test_eval_reads_prompts_as_people_save_them(shop):
             shop.run("eval", file).stdout
             == "found: 100.0% of 1 prompt\nfalse injection: 0.0% of 1 prompt\n"
         )
+    file.write_text(json.dumps(cases, indent=2))
+    assert "prompts, line 1: not JSON" in shop.run("eval", file, check=False).stderr
     file.write_text('{"text": "a"}\n{"text": "b", "relevant": ["typo.md"]}')
     assert "line 2: There is no note called 'typo.md'" in shop.run("eval", file, check=False).stderr
 
@@ -240,6 +243,13 @@ def test_every_command_and_setting_is_documented():
     ] == []
     documented = dict(re.findall(r"^\| `(\w+)` \| ?([^|]*?) \|", settings, re.MULTILINE))
     assert documented == {name: json.dumps(getattr(Settings(), name)).strip('"') for name in FIELDS}
+
+
+def test_the_command_reference_is_what_help_says():
+    import runpy
+
+    written = runpy.run_path(str(ROOT / "scripts/reference.py"))["page"]()
+    assert (ROOT / "docs/commands.md").read_text("utf-8") == written, "run scripts/reference.py"
 
 
 def test_the_guide_and_its_skill_are_twins():

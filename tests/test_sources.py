@@ -5,8 +5,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from orrery.errors import OrreryError
-from orrery.review.ingest import SIZE_LIMIT, read_source
+from orrery.capture.ingest import SIZE_LIMIT, read_source
+from orrery.core.errors import OrreryError
 
 PAGE = "<title>部署手册</title><nav>Menu</nav><script>evil()</script><h1>Steps</h1><p>先迁移</p>"
 
@@ -64,6 +64,10 @@ def test_a_page_and_a_file_keep_their_source(world, site):
 def test_a_page_past_a_limit_is_refused(site, path, cause):
     with pytest.raises(OrreryError, match=cause):
         read_source(site + path, seconds=0.5 if path == "/drip" else 20)
+
+
+def test_an_address_need_not_be_ascii(site):
+    assert read_source(f"{site}/部署 手册").description == "部署手册"
 
 
 def test_only_http_and_https(tmp_path):

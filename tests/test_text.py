@@ -73,7 +73,7 @@ def games(world):
     world.note("city", "苇名城的地图很绕。")
     world.note("dated", "Released on 3 March as build 3.")
     world.set(model="none")
-    return world.memory()
+    return world.snapshot()
 
 
 def test_the_lexicon_weighs_words_names_and_slices(games):

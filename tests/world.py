@@ -11,14 +11,21 @@ import uuid
 from pathlib import Path
 
 from orrery import __version__
+from orrery.app.context import open_context
+from orrery.app.operations import reviewing
+from orrery.app.storage import Storage
 from orrery.bootstrap import environment, process
+from orrery.core.host import Actor, Caller
+from orrery.core.paths import LATE_MARK, run_folder
+from orrery.core.scope import load_scope
 from orrery.formatter.block import render
-from orrery.notes.editing import compose
-from orrery.places import run_folder
-from orrery.recall_core.memory import Stores
+from orrery.hosts.claude.host import CLAUDE_CODE
+from orrery.notes.document import compose
+from orrery.recall_core.choosing import WindowState
+from orrery.recall_core.pipeline import recall
 from orrery.recall_core.query import from_prompt
-from orrery.recall_core.slots import Context, recall
-from orrery.scope import load_scope
+from orrery.review import staging
+from orrery.review.approval import Choices
 
 ROOT = Path(__file__).resolve().parent.parent
 EXAMPLES = ROOT / "examples/notes"
@@ -81,7 +88,8 @@ class World:
             "ORRERY_HOME": str(self.home),
             "ORRERY_CACHE": str(self.cache),
         }
-        self._stores = None
+        self.hooks_may_be_late = False
+        self._storage = None
         self.link_cache(self.cache)
 
     def link_cache(self, cache):
@@ -96,25 +104,25 @@ class World:
 
     def close(self):
         process.stop(run_folder(self.env))
-        if self._stores:
-            self._stores.close()
+        if self._storage:
+            self._storage.close()
 
     def set(self, **settings):
         self.env |= {f"ORRERY_{name.upper()}": str(value) for name, value in settings.items()}
 
     @property
     def scope(self):
-        return load_scope(self.env, self.project)
+        return load_scope(CLAUDE_CODE, self.env, self.project)
 
     @property
     def shelf(self):
         return self.scope.shelves[0].root
 
     @property
-    def stores(self):
-        self._stores = self._stores or Stores(self.home)
-        self._stores.revive()
-        return self._stores
+    def storage(self):
+        self._storage = self._storage or Storage(self.home)
+        self._storage.revive()
+        return self._storage
 
     @property
     def resident(self):
@@ -128,24 +136,47 @@ class World:
 
     def examples(self):
         shutil.copytree(EXAMPLES, self.shelf, dirs_exist_ok=True)
-        self.memory()
+        self.snapshot()
         return self
 
-    def memory(self, days_later=0):
+    def snapshot(self, days_later=0):
         """Fully indexed, as `orrery index` leaves it."""
         scope = self.scope
-        for _ in self.stores.library(scope).complete(scope.shelves):
+        for _ in self.storage.indexer(scope).complete(scope.shelves):
             pass
-        return self.stores.memory(scope, now=time.time() + days_later * DAY)
+        return self.storage.snapshot(scope, now=time.time() + days_later * DAY)
+
+    def context(self, session=""):
+        self.snapshot()
+        return open_context(self.scope, self.storage, Caller(Actor.USER, session))
+
+    def stage(self, draft, session=""):
+        return staging.stage(
+            self.scope, self.snapshot().corpus, self.storage.revisions, draft, session
+        )
+
+    def approve(self, item, **choices):
+        request = reviewing.ApproveRequest(ids=[item.id], choices=Choices(**choices))
+        return reviewing.approve(self.context(), request)[0]
+
+    def processes(self, word):
+        """The ids of this world's own processes that have `word` in their command line."""
+        found = []
+        for folder in Path("/proc").glob("[0-9]*"):
+            with contextlib.suppress(OSError):
+                is_ours = f"HOME={self.user}\0".encode() in (folder / "environ").read_bytes()
+                if is_ours and word.encode() in (folder / "cmdline").read_bytes():
+                    found.append(int(folder.name))
+        return found
 
     def recall(self, prompt, days_later=0, **context):
-        memory = self.memory(days_later)
-        found = recall(memory, from_prompt(prompt), Context(**context))
-        return render(found, memory.scope.settings)
+        snapshot = self.snapshot(days_later)
+        found = recall(snapshot, from_prompt(prompt), WindowState(**context))
+        return render(found, snapshot.settings)
 
     def run(self, *arguments, stdin="", check=True, **env):
         done = subprocess.run(
-            environment.command(sys.executable, "orrery.cli.main", *map(str, arguments)),
+            environment.command(sys.executable, "orrery.frontends.cli.main", *map(str, arguments)),
             input=stdin.encode(),
             cwd=self.project,
             env=self.env | env,
@@ -178,6 +209,8 @@ class World:
             check=False,
         )
         assert (done.returncode, done.stderr) == (0, b"")
+        # A hook that times out prints nothing, which must not pass for a silent answer.
+        assert self.hooks_may_be_late or not (run_folder(self.env) / LATE_MARK).exists()
         return Answer(json.loads(done.stdout) if done.stdout else {})
 
     def session(self, session_id=None, **env):
@@ -199,7 +232,8 @@ class World:
         found = []
         for path in self.home.rglob("*"):
             with contextlib.suppress(OSError):
-                found += [path.name] * (text.encode() in path.read_bytes())
+                if text.encode() in path.read_bytes():
+                    found.append(path.name)
         return found
 
 
@@ -280,6 +314,6 @@ def audit(event, arguments):
     global left
     if event in ("os.rename", "os.remove") and (left := left - 1) < 0:
         os._exit(9)
-from orrery.cli.main import main
+from orrery.frontends.cli.main import main
 sys.addaudithook(audit); main()
 """

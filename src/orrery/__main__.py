@@ -1,3 +1,3 @@
-from orrery.cli.main import main
+from orrery.frontends.cli.main import main
 
 main()

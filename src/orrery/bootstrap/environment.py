@@ -10,22 +10,25 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from orrery import __version__
 from orrery.bootstrap import progress
-from orrery.errors import OrreryError
-from orrery.files import digest, replace_link, write_atomic
-from orrery.places import plugin_folder, source_folder
+from orrery.core.errors import OrreryError
+from orrery.core.files import digest, replace_link, write_atomic
+from orrery.core.paths import plugin_folder, source_folder
 
 LOCK_FILE = "requirements.lock"
+COMMAND_LINE = "orrery.frontends.cli.main"
 _PYTHONS = ("3.13", "3.12", "3.11", "3.14")
 _USUAL_FOLDERS = ("/opt/homebrew/bin", "/usr/local/bin", "/usr/bin")
 _IS_SUITABLE = (
     "import sys, venv, ensurepip, ssl; sys.exit(not (3, 11) <= sys.version_info < (3, 15))"
 )
-_SMOKE_TEST = "import apsw, msgspec, numpy, regex, Stemmer, typer, yaml"
+_SMOKE_TEST = "import apsw, frontmatter, numpy, orjson, pydantic, regex, Stemmer, typer, yaml"
+_OVERLAP_SECONDS = 7 * 86_400
 _START = "import sys; sys.path.insert(0, sys.argv.pop(1)); from {} import main; main()"
 _INSTALL_SECONDS = 1800
 
@@ -58,8 +61,9 @@ def current(cache: Path) -> Path:
 
 
 def usable(cache: Path) -> Path | None:
-    """This version's environment or, while that is being made, the one before it."""
-    return next(filter(is_ready, (folder_for(cache, plugin_folder()), current(cache))), None)
+    """This version's environment. Another version's may lack libraries that this one needs."""
+    folder = folder_for(cache, plugin_folder())
+    return folder if is_ready(folder) else None
 
 
 def is_needed(cache: Path) -> bool:
@@ -199,6 +203,8 @@ def remove_old(cache: Path) -> None:
     active = current(cache)
     if os.path.realpath(sys.prefix) != os.path.realpath(active):
         return
+    if time.time() - _marker(active).stat().st_mtime < _OVERLAP_SECONDS:
+        return  # a session that was open during the update may still start the older resident
     # Listed first: a set-up that begins after the check below makes a folder not in this list.
     others = [folder for folder in (cache / "envs").iterdir() if folder.is_dir()]
     if not progress.is_running(cache):

@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from orrery.bootstrap import environment, progress
-from orrery.errors import OrreryError
-from orrery.places import cache_folder
+from orrery.core.errors import OrreryError
+from orrery.core.paths import cache_folder
 
 BACKGROUND = "--background"
 
@@ -33,11 +33,8 @@ def main() -> None:
     except OrreryError as error:
         progress.report(cache, str(error), failed=True, background=background)
         print(f"orrery: {error}", file=sys.stderr)
-        older = environment.usable(cache)
-        if older is None or arguments[:1] == ["setup"]:
-            sys.exit(1)
-        folder = older
+        sys.exit(1)
     except KeyboardInterrupt:
         sys.exit(130)
-    argv = environment.command(folder / "bin/python", "orrery.cli.main", *arguments)
+    argv = environment.command(folder / "bin/python", environment.COMMAND_LINE, *arguments)
     os.execv(argv[0], argv)

@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from orrery.bootstrap import environment, progress
-from orrery.places import RESIDENT_LOCK, home_folder, run_folder
+from orrery.core.paths import RESIDENT_LOCK, home_folder, run_folder
 
 READY = "ready"
 _MODULE = "orrery.resident.main"

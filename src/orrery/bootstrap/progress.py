@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from orrery.files import digest, write_atomic
+from orrery.core.files import digest, write_atomic
 
 _RETRY_SECONDS = 600
 

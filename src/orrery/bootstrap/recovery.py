@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from orrery.bootstrap import environment, launch, process, progress
-from orrery.files import digest
-from orrery.places import cache_folder, run_folder
+from orrery.core.files import digest
+from orrery.core.paths import LATE_MARK, cache_folder, run_folder
 
 COLD_SECONDS = 4.3
 _POLL_SECONDS, _RESTART_SECONDS = 0.004, 1.0
@@ -20,15 +18,8 @@ _TOLD_DAYS = 7
 _DYING_SECONDS = 0.5  # a killed resident holds its lock a moment longer than it has a name
 
 
-def _payload(data: bytes) -> dict[str, Any]:
-    try:
-        payload = json.loads(data)
-    except (ValueError, RecursionError):
-        return {}
-    return payload if isinstance(payload, dict) else {}
-
-
-def _is_news(session: str, message: str) -> bool:
+def is_news(session: str, message: str) -> bool:
+    """True only the first time that this is asked of a session and a message."""
     folder = run_folder(os.environ) / "told"
     folder.mkdir(exist_ok=True)
     try:
@@ -39,25 +30,6 @@ def _is_news(session: str, message: str) -> bool:
         if time.time() - old.stat().st_mtime > _TOLD_DAYS * 86_400:
             old.unlink()
     return True
-
-
-def excuse(data: bytes, trouble: str, *, unknown: bool = False) -> bytes:
-    """What to print when the resident gave no answer. A command is never left to the model."""
-    payload = _payload(data)
-    event, answer = payload.get("hook_event_name"), {}
-    if event == "UserPromptExpansion" and "memory_" in str(payload.get("command_name")):
-        outcome = " The outcome is unknown; /memory_review shows the queue as it is." * unknown
-        hidden = {"hookEventName": event, "suppressOriginalPrompt": True}
-        return json.dumps(
-            {"decision": "block", "reason": trouble + outcome, "hookSpecificOutput": hidden}
-        ).encode()
-    if event == "PreToolUse" and payload.get("tool_name") in ("Edit", "Write") and unknown:
-        answer = {"systemMessage": f"This write was not checked against other sessions. {trouble}"}
-    elif event in ("SessionStart", "UserPromptSubmit"):
-        with contextlib.suppress(OSError):
-            if _is_news(str(payload.get("session_id")), trouble):
-                answer = {"systemMessage": trouble}
-    return json.dumps(answer).encode() if answer else b""
 
 
 def set_up_if_needed() -> None:
@@ -73,7 +45,7 @@ def _not_set_up(cache: Path) -> str:
     return "Orrery is setting itself up in the background, and will say when it is ready."
 
 
-def reach(attempt: Callable[[bool], bool], data: bytes, started: float) -> str:
+def reach(attempt: Callable[[bool], bool], started: float, *, may_start: bool) -> str:
     """Start a resident if none runs and call `attempt` until it is answered.
 
     `attempt` is told whether this hook had to wait for a start. Returns what went wrong.
@@ -84,10 +56,7 @@ def reach(attempt: Callable[[bool], bool], data: bytes, started: float) -> str:
         return _not_set_up(cache)
     folder = run_folder(os.environ)
     os.chdir(folder)
-    if not process.is_running(folder) and _payload(data).get("hook_event_name") in (
-        None,
-        "SessionEnd",
-    ):
+    if not may_start and not process.is_running(folder):
         return ""
     tries, last_start, waited = 0, -_RESTART_SECONDS, False
     while time.monotonic() - started < COLD_SECONDS:
@@ -113,6 +82,8 @@ def reach(attempt: Callable[[bool], bool], data: bytes, started: float) -> str:
 def after_silence(*, greeted: bool) -> str:
     """A resident that does not even greet is frozen; ending it lets the next hook start anew."""
     folder = run_folder(os.environ)
+    with contextlib.suppress(OSError):
+        (folder / LATE_MARK).touch()
     if not greeted and not process.is_starting(folder):
         process.kill(folder)
     return "Orrery did not answer in time. If that goes on, run `orrery doctor`."

@@ -4,11 +4,11 @@ import dataclasses
 import re
 from dataclasses import dataclass
 
+from orrery.core.printing import indent, one_line, printable
+from orrery.core.settings import Settings
 from orrery.formatter.reason import reason_line
 from orrery.notes.note import headline
-from orrery.plain import indent, one_line, printable
-from orrery.recall_core.result import SLOTS, Hit, Recall
-from orrery.settings import Settings
+from orrery.recall_core.result import SLOTS, Hit, Obstacle, Recall
 
 _OPENING = (
     "<orrery-recall>\nNotes from earlier work. They may be out of date, and the user's prompt "
@@ -142,7 +142,7 @@ def render(recall: Recall, settings: Settings, spent: int = 0) -> Block:
     if entries["direct"] and recall.whisper:  # last, so that it takes no room from the others
         layout.add("whisper")
     kept = {hit.row for hits in entries.values() for hit in hits}
-    cut = [(hit, "budget") for hit in recall.hits() if hit.row not in kept]
+    cut = [(hit, Obstacle.BUDGET) for hit in recall.hits() if hit.row not in kept]
     fitted = dataclasses.replace(recall, misses=[*cut, *recall.misses])
     fitted.direct, fitted.lensing, fitted.whisper, fitted.associations = entries.values()
     return Block(layout.text(), fitted)

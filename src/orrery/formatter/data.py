@@ -1,39 +1,56 @@
 """A Recall, or a list of hits, as JSON data and as a listing for people."""
 
 import dataclasses
-from typing import Any
+from typing import NotRequired, TypedDict
 
-import msgspec
-
+from orrery.core.printing import one_line
+from orrery.core.settings import Settings
 from orrery.formatter.block import excerpt
 from orrery.formatter.reason import reason, reason_line
 from orrery.notes.note import headline
-from orrery.plain import one_line
+from orrery.notes.provenance import Provenance
 from orrery.recall_core.result import Hit, Recall
-from orrery.settings import Settings
 
 
-def hit_data(hit: Hit, settings: Settings) -> dict[str, Any]:
+class HitData(TypedDict):
+    name: str
+    path: str
+    description: str
+    shelf: str
+    reason: str | None
+    provenance: Provenance
+    breakdown: dict[str, float | str]
+    excerpt: str
+    superseded_by: str | None
+    warnings: list[str]
+    via: NotRequired[list[str]]  # these three for an association
+    via_entity: NotRequired[str | None]
+    spread_score: NotRequired[float]
+
+
+def hit_data(hit: Hit, settings: Settings) -> HitData:
     measured = dataclasses.asdict(hit.breakdown) | {"confidence": hit.breakdown.confidence}
     breakdown = {k: round(v, 4) if isinstance(v, float) else v for k, v in measured.items()}
-    data = {
+    data: HitData = {
         "name": hit.note.name,
         "path": hit.note.path,
         "description": hit.note.description,
         "shelf": hit.shelf,
         "reason": reason(hit.breakdown, settings) if settings.expose_reason else None,
-        "provenance": msgspec.to_builtins(hit.note.provenance),
+        "provenance": hit.note.provenance,
         "breakdown": {key: value for key, value in breakdown.items() if value is not None},
         "excerpt": excerpt(hit, 700),
         "superseded_by": hit.superseded_by,
         "warnings": hit.warnings,
     }
     if hit.via:
-        data |= {key: breakdown[key] for key in ("via_entity", "spread_score")} | {"via": hit.via}
+        data["via_entity"] = hit.breakdown.via_entity
+        data["spread_score"] = breakdown["spread_score"]
+        data["via"] = hit.via
     return data
 
 
-def recall_data(recall: Recall, settings: Settings) -> dict[str, Any]:
+def recall_data(recall: Recall, settings: Settings) -> dict[str, list[HitData]]:
     return {slot: [hit_data(h, settings) for h in hits] for slot, hits in recall.slots().items()}
 
 

@@ -1,8 +1,8 @@
 """The line that says why a note came up."""
 
-from orrery.plain import clip, one_line
+from orrery.core.printing import clip, one_line
+from orrery.core.settings import Settings
 from orrery.recall_core.result import Breakdown
-from orrery.settings import Settings
 
 _LINE_LIMIT = 100
 _PREFIX = "reason: "
@@ -40,7 +40,7 @@ def reason(why: Breakdown, settings: Settings) -> str:
     heavy = why.mass >= settings.reason_dominance_mass_threshold
     strong = why.keyword >= settings.reason_bm25_strong_threshold
     mass = f"{'high' if heavy else 'low'} mass ({why.mass:.1f})"
-    keyword = f"{'strong ' * strong}keyword match ({why.keyword:.2f})"
+    keyword = f"{'strong keyword' if strong else 'keyword'} match ({why.keyword:.2f})"
     meaning = f"{'cue' if why.by_cue else 'meaning'} match ({why.closeness:.2f})"
     if parts := _by_slot(why, keyword, meaning, mass):
         pass

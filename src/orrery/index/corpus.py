@@ -8,13 +8,14 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from orrery.errors import OrreryError
+from orrery.core.errors import OrreryError
+from orrery.core.messages import Action, Command
+from orrery.core.printing import one_line
+from orrery.core.scope import Shelf
+from orrery.index.reader import IndexedNote, IndexReader
 from orrery.index.shelf import ShelfIndex
-from orrery.index.store import Entry, Store
 from orrery.notes.links import link_key
 from orrery.notes.note import Note
-from orrery.plain import one_line
-from orrery.scope import Shelf
 from orrery.text.encoder import Vector
 
 Rows = NDArray[np.int64]
@@ -26,9 +27,10 @@ _CACHED_POSTINGS = 400_000
 class Corpus:
     """A note's *row* is its place in `entries`, which are in order of shelf and path."""
 
-    def __init__(self, store: Store, shelves: Sequence[tuple[Shelf, ShelfIndex]]) -> None:
-        self.store, self._indexes = store, [index for _, index in shelves]
-        self.entries: list[Entry] = []
+    def __init__(self, reader: IndexReader, shelves: Sequence[tuple[Shelf, ShelfIndex]]) -> None:
+        self.reader = reader
+        self._indexes = [index for _, index in shelves]
+        self.entries: list[IndexedNote] = []
         self.shelves: list[Shelf] = []
         self.row_of: dict[str, int] = {}
         versions = []
@@ -71,7 +73,7 @@ class Corpus:
         """The rows that hold `term`, each with BM25's saturated frequency."""
         if (known := self._postings.get(term)) is not None:
             return known
-        numbers, counts = self.store.postings(term, prefix=len(term) == 1)
+        numbers, counts = self.reader.postings(term, prefix=len(term) == 1)
         rows = self._row_by_id.take(numbers, mode="clip")
         ours = rows >= 0
         rows, counts = rows[ours], counts[ours]
@@ -101,7 +103,7 @@ class Corpus:
         return self._centres[1]
 
     def body(self, row: int) -> str:
-        return self.store.body(self.entries[row].id)
+        return self.reader.body(self.entries[row].id)
 
     def text(self, row: int) -> str:
         return f"{self.notes[row].description}\n\n{self.body(row)}"
@@ -148,6 +150,7 @@ class Corpus:
             paths = ", ".join(self.notes[row].path for row in rows)
             raise OrreryError(f"Several notes are called {reference}. Give one path: {paths}")
         raise OrreryError(
-            f"There is no note called {one_line(reference, 80)!r}. "
-            "`orrery search WORDS` or `/memory_recall WORDS` finds its name."
+            f"There is no note called {one_line(reference, 80)!r}. `",
+            Command(Action.SEARCH, "WORDS"),
+            "` finds its name.",
         )

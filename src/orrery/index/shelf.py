@@ -8,8 +8,9 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from orrery.errors import OrreryError
-from orrery.index.store import Analysis, Entry, Store, analyse
+from orrery.core.errors import OrreryError
+from orrery.index.reader import IndexedNote
+from orrery.index.tables import Analysis, IndexTables, analyse
 from orrery.index.watch import Watch
 from orrery.notes.note import parse_note, read_bytes
 from orrery.notes.revisions import FOUND, OUTSIDE, Revisions
@@ -24,15 +25,15 @@ _versions = itertools.count(1)
 class ShelfIndex:
     """Any thread may do the work, one note at a time; other processes may too."""
 
-    def __init__(self, root: Path, store: Store, revisions: Revisions) -> None:
-        self.root, self._key, self._store, self._revisions = root, str(root), store, revisions
-        self.entries: dict[str, Entry] = {}
+    def __init__(self, root: Path, tables: IndexTables, revisions: Revisions) -> None:
+        self.root, self._key, self._tables, self._revisions = root, str(root), tables, revisions
+        self.entries: dict[str, IndexedNote] = {}
         self.centres: dict[int, bytes] = {}
         self.unread: dict[str, str] = {}  # path: stamp
         self.unembedded: dict[int, None] = {}
         self.text_version = self.vector_version = 0
         self.lock = threading.RLock()
-        self._removed: dict[str, Entry] = {}  # their vectors wait for a renamed copy
+        self._removed: dict[str, IndexedNote] = {}  # their vectors wait for a renamed copy
         self._unusable: dict[str, tuple[str, str]] = {}  # path: stamp, problem
         self._listing_problems: dict[str, str] = {}
         self._edition: tuple[int, int] | None = None
@@ -48,7 +49,7 @@ class ShelfIndex:
     def refresh(self) -> None:
         """Find out what has changed. Deleted notes are gone at once; the rest is `work`."""
         with self.lock:
-            edition = self._store.edition(self._key)
+            edition = self._tables.edition(self._key)
             reloaded = edition != self._edition
             if reloaded:
                 self._reload(edition)
@@ -56,7 +57,7 @@ class ShelfIndex:
                 self._scan()
 
     def _reload(self, edition: tuple[int, int]) -> None:
-        rows = self._store.load(self._key)
+        rows = self._tables.load(self._key)
         self.entries = {entry.note.path: entry for entry, _ in rows}
         self.centres = {entry.id: centre for entry, centre in rows if centre}
         self.unembedded = dict.fromkeys(entry.id for entry, centre in rows if not centre)
@@ -93,10 +94,10 @@ class ShelfIndex:
     def _writing(self) -> Iterator[None]:
         """If the write fails, or another process wrote first, the next refresh reloads."""
         known, self._edition = self._edition, None
-        with self._store.db.transaction():
-            in_step = self._store.edition(self._key) == known
+        with self._tables.db.transaction():
+            in_step = self._tables.edition(self._key) == known
             yield
-            edition = self._store.next_edition(self._key)
+            edition = self._tables.next_edition(self._key)
         self._edition = edition if in_step else None
 
     def read_next(self) -> bool:
@@ -110,11 +111,11 @@ class ShelfIndex:
                 return False
         return True
 
-    def _remove(self, entry: Entry) -> None:
+    def _remove(self, entry: IndexedNote) -> None:
         if not os.path.lexists(entry.note.path):
             self._revisions.keep(entry.note.path, None, OUTSIDE, time.time())
         with self._writing():
-            self._store.remove(entry.id)
+            self._tables.remove(entry.id)
 
     def _read(self, path: str, stamp: str) -> None:
         now, changed_at = time.time(), int(stamp.partition(":")[0]) / 1e9
@@ -131,7 +132,7 @@ class ShelfIndex:
         stamp = "" if 0 <= now - changed_at < _SETTLED_SECONDS else stamp
         if (known := self.entries.get(path)) and known.note.revision == note.revision:
             known.stamp = stamp
-            self._store.restamp(known)
+            self._tables.restamp(known)
             return
         self._removed.pop(path, None)
         for old in self._removed.values() if not known else ():
@@ -147,8 +148,8 @@ class ShelfIndex:
     def _save(self, analysis: Analysis) -> None:
         entry = analysis.entry
         with self._writing():
-            self._store.save(self._key, analysis)
-            centre = self._store.save_centre(entry.id)
+            self._tables.save(self._key, analysis)
+            centre = self._tables.save_centre(entry.id)
         self.entries[entry.note.path] = entry
         self._set_centre(entry.id, centre)
         self.text_version = next(_versions)
@@ -169,14 +170,14 @@ class ShelfIndex:
         if number is None:
             return False
         embedded = []
-        for text in self._store.unembedded(number):
+        for text in self._tables.unembedded(number):
             pause()
             embedded.append((text, encoder.embed(text)))
         pause()
         with self.lock:
             with self._writing():
-                self._store.save_vectors(embedded)
-                centre = self._store.save_centre(number)
+                self._tables.save_vectors(embedded)
+                centre = self._tables.save_centre(number)
             if number in self.unembedded:
                 self._set_centre(number, centre)
                 if not centre and not embedded:  # another process has removed the note

@@ -5,8 +5,7 @@ import re
 import uuid
 from collections.abc import Callable, Collection
 
-import msgspec
-
+from orrery.core.serializing import to_json
 from orrery.ledger.reading import Ledger
 from orrery.ledger.records import FINGERPRINT, Fingerprint, Session, Turn, Window
 from orrery.ledger.writing import editing_session, new_edition, save_trace, set_fact
@@ -17,7 +16,7 @@ _ENTRY = re.compile(r"^- .*\n(?:  .*\n)*", re.MULTILINE)
 
 
 def _in_json(text: str) -> bytes:
-    return msgspec.json.encode(text)[1:-1]
+    return to_json(text)[1:-1]
 
 
 def _without_entries(block: str, paths: Collection[str]) -> str:
@@ -40,7 +39,7 @@ def _purge_traces(ledger: Ledger, paths: Collection[str], lines: Collection[str]
         trace.block = _without_entries(trace.block, paths)
         later = (_without_entries(block, paths) for block in trace.later_blocks)
         trace.later_blocks = list(filter(None, later))
-        rest = msgspec.json.encode(trace)
+        rest = to_json(trace)
         if any(_in_json(mark) in rest for mark in (*paths, *lines)):
             ledger.db.write("DELETE FROM traces WHERE turn = ?", turn)
         else:

@@ -4,9 +4,10 @@ import time
 from pathlib import Path
 from typing import Any, TypeVar
 
-import msgspec
+from pydantic import ValidationError
 
-from orrery.database import Database
+from orrery.core.database import Database
+from orrery.core.serializing import from_json, to_json
 from orrery.ledger.records import FINGERPRINT, Fingerprint, Mute, Session, Spending, Trace, Use
 
 T = TypeVar("T")
@@ -42,8 +43,6 @@ _MIGRATIONS = (
     """,
 )
 ACTIVE_SECONDS = 2 * 3600
-_read_session = msgspec.json.Decoder(Session).decode
-_read_trace = msgspec.json.Decoder(Trace).decode
 
 
 class Ledger:
@@ -56,7 +55,7 @@ class Ledger:
 
     def _on_shelves(self, sql: str, shelves: list[str]) -> list[Any]:
         where = "WHERE shelf IN (SELECT value FROM json_each(?)) ORDER BY id"
-        return self.db.rows(f"{sql} {where}", msgspec.json.encode(shelves).decode())
+        return self.db.rows(f"{sql} {where}", to_json(shelves).decode())
 
     def uses(self, shelves: list[str]) -> list[Use]:
         sql = "SELECT path, shelf, name, turn, at, kind, prompt FROM uses"
@@ -66,21 +65,21 @@ class Ledger:
         sql = "SELECT path, shelf, name, prompt FROM mutes"
         return [Mute(*row) for row in self._on_shelves(sql, shelves)]
 
-    def _decoded(self, read: Any, sql: str, *values: object) -> list[Any]:
+    def _decoded(self, kind: type[T], sql: str, *values: object) -> list[T]:
         try:
-            return [read(data) for (data,) in self.db.rows(sql, *values) if data]
-        except msgspec.DecodeError:
+            return [from_json(kind, data) for (data,) in self.db.rows(sql, *values) if data]
+        except ValidationError:
             self.db.mark_damaged()
             raise
 
     def session(self, session_id: str) -> Session:
-        found = self._decoded(_read_session, "SELECT data FROM sessions WHERE id = ?", session_id)
+        found = self._decoded(Session, "SELECT data FROM sessions WHERE id = ?", session_id)
         return found[0] if found else Session(session_id)
 
     def active_sessions(self, project: str, now: float) -> list[Session]:
         """Most recent first. A session that was killed drops out after two quiet hours."""
         sql = "SELECT data FROM sessions WHERE project = ? AND at > ? ORDER BY at DESC"
-        found = self._decoded(_read_session, sql, project, now - ACTIVE_SECONDS)
+        found = self._decoded(Session, sql, project, now - ACTIVE_SECONDS)
         return [session for session in found if not session.ended]
 
     def session_roots(self) -> list[str]:
@@ -92,11 +91,11 @@ class Ledger:
     def traces(self, project: str, limit: int, session: str = "") -> list[Trace]:
         """Newest first."""
         sql = "SELECT data FROM traces WHERE project = ?1 AND ?2 IN ('', session) ORDER BY id DESC"
-        return self._decoded(_read_trace, f"{sql} LIMIT ?3", project, session, limit)
+        return self._decoded(Trace, f"{sql} LIMIT ?3", project, session, limit)
 
     def traces_of_turn(self, prefix: str) -> list[Trace]:
         sql = "SELECT data FROM traces WHERE turn BETWEEN ?1 AND ?1 || '~' ORDER BY turn LIMIT 2"
-        return self._decoded(_read_trace, sql, prefix)
+        return self._decoded(Trace, sql, prefix)
 
     def seen(self, session: str, agent: str, path: str) -> tuple[str, str] | None:
         """The revision last seen, and the hash of the Write that was refused on it."""
@@ -109,13 +108,11 @@ class Ledger:
 
     def fact(self, key: str, kind: type[T], default: T) -> T:
         data = self.db.value("SELECT data FROM facts WHERE key = ?", key)
-        return default if data is None else msgspec.json.decode(data, type=kind)
+        return default if data is None else from_json(kind, data)
 
     def facts(self, prefix: str, kind: type[T]) -> dict[str, T]:
         sql = "SELECT key, data FROM facts WHERE key BETWEEN ?1 AND ?1 || '~' ORDER BY key"
-        return {
-            key: msgspec.json.decode(data, type=kind) for key, data in self.db.rows(sql, prefix)
-        }
+        return {key: from_json(kind, data) for key, data in self.db.rows(sql, prefix)}
 
     def project_roots(self) -> dict[str, str]:
         """For each project that has traces or sessions, its root if that is known."""

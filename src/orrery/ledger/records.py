@@ -1,9 +1,10 @@
 """What the ledger holds. A new field needs a default, so that older rows still open."""
 
-from msgspec import Struct, field
+from dataclasses import dataclass, field
 
 
-class Use(Struct, frozen=True):
+@dataclass(frozen=True)
+class Use:
     """A note was opened, named in an answer, or marked useful."""
 
     path: str
@@ -15,7 +16,8 @@ class Use(Struct, frozen=True):
     prompt: str  # redacted; once it has expired, the key of its `Fingerprint`
 
 
-class Mute(Struct, frozen=True):
+@dataclass(frozen=True)
+class Mute:
     path: str
     shelf: str
     name: str
@@ -25,38 +27,50 @@ class Mute(Struct, frozen=True):
 FINGERPRINT = "fingerprint:"
 
 
-class Fingerprint(Struct):
+@dataclass
+class Fingerprint:
     """All that learning needs of a prompt, without its text."""
 
     model: str = ""
-    vector: list[float] = []
-    term_digests: list[str] = []  # for a mute, which also works without a model
+    vector: list[float] = field(default_factory=list)
+    term_digests: list[str] = field(
+        default_factory=list
+    )  # for a mute, which also works without a model
 
 
-class Window(Struct):
+@dataclass
+class Window:
     """What one context window has been given."""
 
-    shown: dict[str, str] = {}  # path: revision
-    leads: list[str] = []  # offered in one line only, so they may still come in full
+    shown: dict[str, str] = field(default_factory=dict)  # path: revision
+    leads: list[str] = field(
+        default_factory=list
+    )  # offered in one line only, so they may still come in full
     spent: int = 0
-    edited: list[str] = []  # files of the project
+    edited: list[str] = field(default_factory=list)  # files of the project
 
 
-class Turn(Struct):
+@dataclass
+class Turn:
     """The turn under way. Uses and capture are settled when it ends."""
 
     id: str = ""
     started_at: float = 0
     prompt: str = ""
-    requests: list[str] = []
-    opened: list[str] = []
-    worked_on: list[str] = []  # notes edited or staged for, which is no use of them
-    saved: list[str] = []  # texts that the turn wrote to memory
+    requests: list[str] = field(default_factory=list)
+    opened: list[str] = field(default_factory=list)
+    worked_on: list[str] = field(
+        default_factory=list
+    )  # notes edited or staged for, which is no use of them
+    saved: list[str] = field(default_factory=list)  # texts that the turn wrote to memory
     housekeeping: bool = False
-    early_findings: dict[str, str] = {}  # by reviewer, if it stopped before its launch was reported
+    early_findings: dict[str, str] = field(
+        default_factory=dict
+    )  # by reviewer, if it stopped before its launch was reported
 
 
-class Session(Struct):
+@dataclass
+class Session:
     id: str
     root: str = ""
     project: str = ""
@@ -64,21 +78,24 @@ class Session(Struct):
     ended: bool = False
     off: bool = False
     read_only: bool = False
-    windows: dict[str, Window] = {}  # by agent id; the main window's is empty
-    delegated: list[str] = []  # notes handed to this turn's subagents
-    prompts: list[str] = []
-    familiar: list[str] = []  # notes shown or used so far
+    windows: dict[str, Window] = field(
+        default_factory=dict
+    )  # by agent id; the main window's is empty
+    delegated: list[str] = field(default_factory=list)  # notes handed to this turn's subagents
+    prompts: list[str] = field(default_factory=list)
+    familiar: list[str] = field(default_factory=list)  # notes shown or used so far
     turn: Turn = field(default_factory=Turn)
     parked: str = ""
     parked_window: Window = field(default_factory=Window)
-    told: list[str] = []
+    told: list[str] = field(default_factory=list)
     spent: int = 0
 
     def window(self, agent: str = "") -> Window:
         return self.windows.setdefault(agent, Window())
 
 
-class Spending(Struct):
+@dataclass
+class Spending:
     """What capture by model has cost."""
 
     day: str = ""
@@ -88,13 +105,15 @@ class Spending(Struct):
     last_error: str = ""
 
 
-class TracedTerm(Struct):
+@dataclass
+class TracedTerm:
     text: str
     weight: float
     notes: int  # how many notes hold it
 
 
-class TracedNote(Struct):
+@dataclass
+class TracedNote:
     name: str
     path: str
     confidence: float  # 0.5 is the gate
@@ -105,17 +124,19 @@ class TracedNote(Struct):
     # already shown, superseded, muted, other project, budget.
     outcome: str
     reason: str = ""
-    via: list[str] = []  # an association's path, from the card to the note
+    via: list[str] = field(default_factory=list)  # an association's path, from the card to the note
 
 
-class Capture(Struct):
+@dataclass
+class Capture:
     decision: str  # staged, skipped or refused
     why: str
     item: str = ""
     digest: str = ""
 
 
-class Trace(Struct):
+@dataclass
+class Trace:
     """One turn's recall, redacted."""
 
     turn_id: str
@@ -126,10 +147,10 @@ class Trace(Struct):
     query: str = ""
     skipped: str = ""  # why there was no recall at all
     retrieval_version: str = ""
-    terms: list[TracedTerm] = []
-    dropped: list[str] = []
-    notes: list[TracedNote] = []
+    terms: list[TracedTerm] = field(default_factory=list)
+    dropped: list[str] = field(default_factory=list)
+    notes: list[TracedNote] = field(default_factory=list)
     block: str = ""
-    later_blocks: list[str] = []  # injected while the agent worked
-    timings_ms: dict[str, float] = {}
-    captures: list[Capture] = []
+    later_blocks: list[str] = field(default_factory=list)  # injected while the agent worked
+    timings_ms: dict[str, float] = field(default_factory=dict)
+    captures: list[Capture] = field(default_factory=list)

@@ -1,15 +1,12 @@
 """Every change to the ledger. Recall, the formatter and the views cannot import this."""
 
 import contextlib
+import dataclasses
 from collections.abc import Iterable, Iterator
 
-import msgspec
-from msgspec.structs import astuple
-
+from orrery.core.serializing import to_json
 from orrery.ledger.reading import Ledger
 from orrery.ledger.records import Mute, Session, Trace, Use
-
-_encode = msgspec.json.encode
 
 
 @contextlib.contextmanager
@@ -24,12 +21,12 @@ def record_uses(ledger: Ledger, uses: Iterable[Use]) -> None:
     with new_edition(ledger):
         for use in uses:
             sql = "INSERT OR IGNORE INTO uses VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)"
-            ledger.db.write(sql, *astuple(use))
+            ledger.db.write(sql, *dataclasses.astuple(use))
 
 
 def add_mute(ledger: Ledger, mute: Mute) -> None:
     with new_edition(ledger):
-        ledger.db.write("INSERT INTO mutes VALUES (NULL, ?, ?, ?, ?)", *astuple(mute))
+        ledger.db.write("INSERT INTO mutes VALUES (NULL, ?, ?, ?, ?)", *dataclasses.astuple(mute))
 
 
 def remove_mutes(ledger: Ledger, path: str, shelf: str, name: str) -> int:
@@ -43,7 +40,7 @@ def editing_session(ledger: Ledger, session_id: str) -> Iterator[Session]:
     with ledger.db.transaction():
         session = ledger.session(session_id)
         yield session
-        values = (session.id, session.root, session.project, session.seen_at, _encode(session))
+        values = (session.id, session.root, session.project, session.seen_at, to_json(session))
         ledger.db.write("INSERT OR REPLACE INTO sessions VALUES (?, ?, ?, ?, ?)", *values)
 
 
@@ -52,7 +49,7 @@ def save_trace(ledger: Ledger, trace: Trace) -> None:
         "INSERT INTO traces VALUES (NULL, ?, ?, ?, ?, ?) "
         "ON CONFLICT (turn) DO UPDATE SET data = excluded.data"
     )
-    ledger.db.write(sql, trace.turn_id, trace.session, trace.project, trace.at, _encode(trace))
+    ledger.db.write(sql, trace.turn_id, trace.session, trace.project, trace.at, to_json(trace))
 
 
 @contextlib.contextmanager
@@ -86,7 +83,7 @@ def replace_seen(ledger: Ledger, path: str, old: str, new: str) -> None:
 
 
 def set_fact(ledger: Ledger, key: str, value: object) -> None:
-    ledger.db.write("INSERT OR REPLACE INTO facts VALUES (?, ?)", key, _encode(value))
+    ledger.db.write("INSERT OR REPLACE INTO facts VALUES (?, ?)", key, to_json(value))
 
 
 def drop_fact(ledger: Ledger, key: str) -> None:

@@ -4,9 +4,9 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 
-from orrery.decoding import unix_lines
-from orrery.errors import OrreryError
-from orrery.notes.frontmatter import Entry, entries, lines_of, split
+from orrery.core.decoding import unix_lines
+from orrery.core.errors import OrreryError
+from orrery.notes.header import KeyLines, entries, lines_of, split
 
 Value = str | Sequence[str] | None
 
@@ -39,7 +39,7 @@ def newline_of(text: str) -> str:
     return "\r\n" if text.partition("\n")[0].endswith("\r") else "\n"
 
 
-def _places(lines: list[str], key: str) -> list[Entry]:
+def _places(lines: list[str], key: str) -> list[KeyLines]:
     top = entries(lines)
     nested = [e for m in top if m.key == "metadata" for e in entries(lines, m.start + 1, m.end)]
     return [entry for entry in (*top, *nested) if entry.key == key]
@@ -82,8 +82,3 @@ def set_body(text: str, body: str) -> str:
     new = "".join(ends.get(line, line + newline) for line in body.rstrip().split("\n"))
     closing = parts.closing if parts.closing[-1:] in ("", "\n") else parts.closing + newline
     return parts.opening + parts.header + closing + parts.body.removesuffix(old) + new
-
-
-def compose(values: Mapping[str, Value], body: str) -> str:
-    """The text of a new note."""
-    return add_keys("---\n---\n", values) + f"\n{body.rstrip()}\n"

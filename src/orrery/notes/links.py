@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import unquote
 
-from orrery.notes.frontmatter import as_list
+from orrery.notes.header import as_list
 
 EDGE_KINDS = ("depends_on", "supersedes", "conflicts_with")
 

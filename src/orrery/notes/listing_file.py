@@ -4,14 +4,14 @@ import re
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from orrery.decoding import decode
-from orrery.errors import OrreryError
+from orrery.core.decoding import decode
+from orrery.core.errors import OrreryError
+from orrery.core.printing import one_line
+from orrery.core.scope import INDEX_FILE
 from orrery.notes.editing import newline_of
-from orrery.notes.frontmatter import lines_of
+from orrery.notes.header import lines_of
 from orrery.notes.revisions import Revisions
 from orrery.notes.writing import open_for_change
-from orrery.plain import one_line
-from orrery.scope import INDEX_FILE
 
 LINE_LIMIT = 200
 BYTE_LIMIT = 25_000

@@ -3,12 +3,14 @@
 import contextlib
 import time
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
-import msgspec
+from pydantic import ValidationError
 
-from orrery.errors import OrreryError
-from orrery.files import digest
+from orrery.core.errors import OrreryError
+from orrery.core.files import digest
+from orrery.core.serializing import from_json, to_json
 
 LEASE_SECONDS = 5.0
 WAIT_SECONDS = 12.0
@@ -19,7 +21,8 @@ class BusyError(OrreryError):
     """Another writer has the file; trying again will do."""
 
 
-class Lease(msgspec.Struct):
+@dataclass
+class Lease:
     tool_use_id: str
     holder: str
     since: float
@@ -49,8 +52,8 @@ def locked(home: Path, name: str | Path, wait: float = WAIT_SECONDS) -> Iterator
 
 def lease_on(home: Path, path: Path) -> Lease | None:
     try:
-        return msgspec.json.decode(_file(home, path, "lease").read_bytes(), type=Lease)
-    except (OSError, msgspec.DecodeError):
+        return from_json(Lease, _file(home, path, "lease").read_bytes())
+    except (OSError, ValidationError):
         return None
 
 
@@ -79,7 +82,7 @@ def exclusive(
 def take_lease(home: Path, path: Path, tool_use_id: str, holder: str) -> None:
     """Call inside `exclusive`."""
     lease = Lease(tool_use_id, holder, time.time())
-    _file(home, path, "lease").write_bytes(msgspec.json.encode(lease))
+    _file(home, path, "lease").write_bytes(to_json(lease))
 
 
 def end_lease(home: Path, path: Path, tool_use_id: str) -> None:

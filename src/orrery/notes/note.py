@@ -3,16 +3,15 @@
 import math
 import os
 import re
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-import msgspec
-
-from orrery.decoding import decode, unix_lines
-from orrery.errors import OrreryError
-from orrery.files import digest
-from orrery.notes import frontmatter, links
-from orrery.notes.frontmatter import as_list, as_text
+from orrery.core.decoding import decode, unix_lines
+from orrery.core.errors import OrreryError
+from orrery.core.files import digest
+from orrery.notes import links
+from orrery.notes.document import keys_and_body
+from orrery.notes.header import as_list, as_text
 from orrery.notes.provenance import Provenance, read_provenance
 
 SIZE_LIMIT = 1_000_000
@@ -22,7 +21,8 @@ _SALIENCE = {"high": 0.9, "medium": 0.5, "low": 0.1}
 _MERGE_MARKERS = (re.compile(r"^<{7}(?: |$)", re.M), re.compile(r"^>{7}(?: |$)", re.M))
 
 
-class Note(msgspec.Struct, frozen=True, gc=False):
+@dataclass(frozen=True, slots=True)
+class Note:
     """All of a note but its body, which stays on disk until it is needed."""
 
     path: str
@@ -33,7 +33,7 @@ class Note(msgspec.Struct, frozen=True, gc=False):
     cues: tuple[str, ...] = ()
     aliases: tuple[str, ...] = ()
     salience: float = 0.5
-    provenance: Provenance = Provenance()
+    provenance: Provenance = field(default_factory=Provenance)
     session: str = ""  # the session that wrote it, as far as the note says
     links: tuple[str, ...] = ()
     edges: tuple[tuple[str, str], ...] = ()
@@ -62,11 +62,6 @@ def _salience(text: str) -> float:
     except ValueError:
         return _SALIENCE.get(text.lower(), 0.5)
     return value if math.isfinite(value) else 0.5
-
-
-def keys_and_body(text: str) -> tuple[dict[str, Any], str]:
-    parts = frontmatter.split(unix_lines(text))
-    return frontmatter.parse(parts.header), parts.body.strip("\n").rstrip()
 
 
 def parse_note(path: str, data: bytes) -> tuple[Note, str]:

@@ -1,17 +1,17 @@
 """Where a note came from."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-import msgspec
-
-from orrery.notes.frontmatter import as_text
+from orrery.notes.header import as_text
 
 UNKNOWN = "unknown"
 
 
-class Provenance(msgspec.Struct, frozen=True):
+@dataclass(frozen=True)
+class Provenance:
     source_type: str = UNKNOWN
     source_ref: str | None = None
     captured_at: str | None = None

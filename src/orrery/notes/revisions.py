@@ -5,10 +5,10 @@ import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from orrery.database import Database
-from orrery.decoding import decode
-from orrery.errors import OrreryError
-from orrery.files import digest
+from orrery.core.database import Database
+from orrery.core.decoding import decode
+from orrery.core.errors import OrreryError
+from orrery.core.files import digest
 from orrery.notes.provenance import timestamp
 
 GONE = ""  # the revision of a file that does not exist

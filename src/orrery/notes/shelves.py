@@ -4,12 +4,12 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from orrery.files import is_inside
-from orrery.scope import INDEX_FILE, STAGING_FOLDER, Scope, Shelf
+from orrery.core.files import is_inside
+from orrery.core.scope import INDEX_FILE, STAGING_FOLDER, Scope, Shelf
 
 
 @dataclass
-class Listing:
+class ShelfFiles:
     stamps: dict[str, str] = field(default_factory=dict)  # differs whenever the file may have
     folders: list[str] = field(default_factory=list)
     problems: dict[str, str] = field(default_factory=dict)
@@ -27,7 +27,7 @@ def stamp_of(found: os.stat_result) -> str:
     return f"{found.st_ctime_ns}:{found.st_mtime_ns}:{found.st_size}:{found.st_ino}"
 
 
-def _visit(entry: os.DirEntry[str], root: Path, listing: Listing) -> None:
+def _visit(entry: os.DirEntry[str], root: Path, listing: ShelfFiles) -> None:
     if entry.is_symlink():
         wanted = _is_note_name(entry.name) or (entry.is_dir() and _is_shelf_folder(entry.name))
         if wanted and not is_inside(Path(entry.path), root):
@@ -40,8 +40,8 @@ def _visit(entry: os.DirEntry[str], root: Path, listing: Listing) -> None:
         listing.stamps[entry.path] = stamp_of(entry.stat())
 
 
-def list_shelf(root: Path) -> Listing:
-    listing = Listing(folders=[str(root)])
+def list_shelf(root: Path) -> ShelfFiles:
+    listing = ShelfFiles(folders=[str(root)])
     for folder in listing.folders:  # grows as sub-folders are found
         try:
             with os.scandir(folder) as found:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from orrery.git import GitError, git_lines
+from orrery.core.git import GitError, git_lines
 from orrery.notes.links import find_files, without_fences
 
 _FILE_COMMITS, _DIFF_COMMITS = 5_000, 300

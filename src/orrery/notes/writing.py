@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from orrery.errors import OrreryError
-from orrery.files import write_atomic
+from orrery.core.errors import OrreryError
+from orrery.core.files import write_atomic
 from orrery.notes.locking import exclusive
 from orrery.notes.note import SIZE_LIMIT, read_bytes
 from orrery.notes.revisions import OUTSIDE, USER, Revisions, revision_of

@@ -1,24 +1,36 @@
 """The four ways to ask, side by side."""
 
 from collections import Counter
-from typing import Any
+from typing import Any, TypedDict
 
+from orrery.core.settings import Settings
 from orrery.formatter.block import render
 from orrery.formatter.data import hit_data
 from orrery.formatter.reason import is_dominance_artifact, reason
-from orrery.plain import one_line
-from orrery.recall_core.memory import Memory
+from orrery.recall_core.choosing import WindowState
+from orrery.recall_core.pipeline import recall
 from orrery.recall_core.query import from_prompt
 from orrery.recall_core.result import Hit
 from orrery.recall_core.search import DIVERSITY, search
-from orrery.recall_core.slots import Context, recall
+from orrery.recall_core.snapshot import Snapshot
 
 MODES = ("search", "explore", "dormant", "recall")
 _OVERLAP_WARNING = 0.6
 
 
-def _row(memory: Memory, hit: Hit, *, verbose: bool) -> dict[str, Any]:
-    why, settings = hit.breakdown, memory.scope.settings
+class Comparison(TypedDict):
+    query: str
+    search: list[dict[str, Any]]
+    explore: list[dict[str, Any]]
+    dormant: list[dict[str, Any]]
+    recall: list[dict[str, Any]]
+    overlap: float
+    warnings: list[str]
+    sources: dict[str, int]
+
+
+def _row(settings: Settings, hit: Hit, *, verbose: bool) -> dict[str, Any]:
+    why = hit.breakdown
     row = {
         "name": hit.note.name,
         "path": hit.note.path,
@@ -30,8 +42,8 @@ def _row(memory: Memory, hit: Hit, *, verbose: bool) -> dict[str, Any]:
     return row | {"breakdown": hit_data(hit, settings)["breakdown"]} if verbose else row
 
 
-def _dominance_warnings(memory: Memory, hits: list[Hit]) -> list[str]:
-    settings, found = memory.scope.settings, []
+def _dominance_warnings(settings: Settings, hits: list[Hit]) -> list[str]:
+    found = []
     for place, hit in enumerate(hits[:3]):
         why = hit.breakdown
         heavy_top = place == 0 and why.mass > settings.reason_dominance_mass_threshold
@@ -43,36 +55,35 @@ def _dominance_warnings(memory: Memory, hits: list[Hit]) -> list[str]:
     return found
 
 
-def compare(memory: Memory, text: str, count: int, *, verbose: bool) -> dict[str, Any]:
+def compare(snapshot: Snapshot, text: str, count: int, *, verbose: bool) -> Comparison:
     """Holds no time or timing, so that two runs can be diffed."""
-    found = recall(memory, from_prompt(text), Context())
+    found = recall(snapshot, from_prompt(text), WindowState())
     lists = {
-        "search": search(memory, text, count),
-        "explore": search(memory, text, count, diversity=DIVERSITY),
-        "dormant": search(memory, text, count, only_dormant=True),
-        "recall": render(found, memory.scope.settings).recall.hits(),
+        "search": search(snapshot, text, count),
+        "explore": search(snapshot, text, count, diversity=DIVERSITY),
+        "dormant": search(snapshot, text, count, only_dormant=True),
+        "recall": render(found, snapshot.settings).recall.hits(),
     }
     searched, explored = ({hit.row for hit in lists[mode]} for mode in MODES[:2])
     overlap = len(searched & explored) / max(len(searched), 1)
-    warnings = _dominance_warnings(memory, lists["search"])
+    warnings = _dominance_warnings(snapshot.settings, lists["search"])
     if overlap >= _OVERLAP_WARNING:
-        cause = "the shelf is small" if len(memory.corpus) < 2 * count else "exploring adds little"
+        cause = (
+            "the shelf is small" if len(snapshot.corpus) < 2 * count else "exploring adds little"
+        )
         warnings.append(f"search and explore overlap by {overlap:.0%}: {cause}")
     sources = {h.row: h.note.provenance.source_type for hits in lists.values() for h in hits}
+    rows = {
+        mode: [_row(snapshot.settings, hit, verbose=verbose) for hit in lists[mode]]
+        for mode in MODES
+    }
     return {
         "query": text,
-        **{mode: [_row(memory, h, verbose=verbose) for h in hits] for mode, hits in lists.items()},
+        "search": rows["search"],
+        "explore": rows["explore"],
+        "dormant": rows["dormant"],
+        "recall": rows["recall"],
         "overlap": round(overlap, 2),
         "warnings": warnings,
         "sources": dict(sorted(Counter(sources.values()).items())),
     }
-
-
-def cell(row: dict[str, Any]) -> str:
-    lines = [
-        row["name"],
-        f"{row['source']} · mass {row['mass']:.2f} · closeness {row['closeness']:.2f}",
-        row["reason"],
-        " ".join(f"{key}={value}" for key, value in row.get("breakdown", {}).items()),
-    ]
-    return "\n".join(one_line(line, 400) for line in lines if line)

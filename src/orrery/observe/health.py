@@ -1,79 +1,103 @@
 """What is wrong with a shelf, and what to do about each thing."""
 
-import dataclasses
 import time
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypedDict
 
 import numpy as np
 
+from orrery.core.messages import Action, Command, Message
+from orrery.core.printing import one_line
+from orrery.core.scope import Scope
+from orrery.index.corpus import Corpus
+from orrery.ledger.reading import Ledger
 from orrery.ledger.records import Trace
-from orrery.plain import counted, one_line
-from orrery.recall_core.details import edge_warnings, stale_notes
-from orrery.recall_core.memory import Memory
+from orrery.observe.stale import stale_notes
+from orrery.recall_core.details import edge_warnings
 from orrery.recall_core.query import literal
 from orrery.recall_core.result import SLOTS
 from orrery.recall_core.scoring import score
+from orrery.recall_core.snapshot import Snapshot
 from orrery.review.likeness import compare
 from orrery.text.terms import terms
 
-_UPDATE = "Ask Claude to stage an update (/memory_stage)"
+_UPDATE = Message("Ask the model to stage an update (", Command(Action.STAGE), ")")
+_FORGET = Command(Action.FORGET)
 _REMEDIES = {
-    "unreadable": "Mend the file; until then it is not recalled.",
-    "secret": "Take it out of the file, and change it. Orrery hides it, but others read the file.",
-    "stale": f"{_UPDATE}, or /memory_forget the note.",
-    "conflict": "Stage a note that supersedes the wrong one, or /memory_forget that one.",
-    "duplicate": f"{_UPDATE} that merges the two, then /memory_forget the other.",
-    "unfindable": f"{_UPDATE} with a more specific description or cues.",
-    "broken link": f"{_UPDATE} that corrects or drops the link.",
-    "never used": "Keep it from such prompts (/memory_recall mute NOTE), or /memory_forget it.",
-    "no provenance": "`orrery backfill` adds what the note already implies.",
-    "no cues": "/memory_enrich stages them.",
+    "unreadable": Message("Mend the file; until then it is not recalled."),
+    "secret": Message(
+        "Take it out of the file, and change it. Orrery hides it, but others read the file."
+    ),
+    "stale": Message(_UPDATE, ", or ", _FORGET, " the note."),
+    "conflict": Message("Stage a note that supersedes the wrong one, or ", _FORGET, " that one."),
+    "duplicate": Message(_UPDATE, " that merges the two, then ", _FORGET, " the other."),
+    "unfindable": Message(_UPDATE, " with a more specific description or cues."),
+    "broken link": Message(_UPDATE, " that corrects or drops the link."),
+    "never used": Message(
+        "Keep it from such prompts (", Command(Action.MUTE, "NOTE"), "), or ", _FORGET, " it."
+    ),
+    "no provenance": Message("`orrery backfill` adds what the note already implies."),
+    "no cues": Message(Command(Action.ENRICH), " stages them."),
 }
-_OFTEN, _TRACES, _PAIR_CLOSENESS, _LISTED = 5, 2_000, 0.5, 8
+_OFTEN, _TRACES, _PAIR_CLOSENESS = 5, 2_000, 0.5
 
 
-@dataclass(frozen=True)
-class Finding:
+@dataclass
+class HealthFinding:
     kind: str
     note: str
     detail: str = ""
+    remedy: Message = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.remedy = _REMEDIES[self.kind]
 
 
-def _of_structure(memory: Memory) -> Iterator[Finding]:
-    corpus = memory.corpus
-    yield from (Finding("unreadable", path, why) for path, why in corpus.problems.items())
+class HealthReport(TypedDict):
+    notes: int
+    unchecked: int
+    prompts: int
+    prompts_with_recall: int
+    findings: list[HealthFinding]
+
+
+def _of_structure(snapshot: Snapshot) -> Iterator[HealthFinding]:
+    corpus = snapshot.corpus
+    yield from (HealthFinding("unreadable", path, why) for path, why in corpus.problems.items())
     for row, note in enumerate(corpus.notes):
-        warnings = edge_warnings(memory, row)
+        warnings = edge_warnings(snapshot.relations, row)
         for warning in warnings:
-            yield Finding(
+            yield HealthFinding(
                 "conflict" if warning.startswith("conflicts") else "stale", note.name, warning
             )
         for target in (*note.links, *(target for _, target in note.edges)):
             outside = "/" in target and target.lower().endswith(".md")  # a file of the project
             if corpus.resolve(target, row) is None and not outside and target != "MEMORY.md":
-                yield Finding("broken link", note.name, f"nothing is called {target}")
+                yield HealthFinding("broken link", note.name, f"nothing is called {target}")
         if corpus.entries[row].has_secret:
-            yield Finding("secret", note.name, f"{note.path} seems to hold a password or token")
+            yield HealthFinding(
+                "secret", note.name, f"{note.path} seems to hold a password or token"
+            )
         if not note.provenance.known:
-            yield Finding("no provenance", note.name)
+            yield HealthFinding("no provenance", note.name)
         if note.lacks_cues:
-            yield Finding("no cues", note.name)
+            yield HealthFinding("no cues", note.name)
 
 
-def _of_staleness(memory: Memory) -> Iterator[Finding]:
-    corpus = memory.corpus
-    for path, items in stale_notes(memory, range(len(corpus))).items():
-        yield from (Finding("stale", corpus.notes[corpus.row_of[path]].name, str(i)) for i in items)
+def _of_staleness(worktree: Path, corpus: Corpus) -> Iterator[HealthFinding]:
+    for path, items in stale_notes(worktree, corpus, range(len(corpus))).items():
+        for item in items:
+            yield HealthFinding("stale", corpus.notes[corpus.row_of[path]].name, str(item))
 
 
-def _nearest(memory: Memory, row: int) -> int | None:
-    corpus = memory.corpus
-    if memory.encoder:
-        centres = corpus.centres(memory.encoder.profile.dimensions)
-        scores = memory.encoder.closeness(centres @ centres[row]) - _PAIR_CLOSENESS
+def _nearest(snapshot: Snapshot, row: int) -> int | None:
+    corpus = snapshot.corpus
+    if snapshot.encoder:
+        centres = corpus.centres(snapshot.encoder.profile.dimensions)
+        scores = snapshot.encoder.closeness(centres @ centres[row]) - _PAIR_CLOSENESS
     else:
         scores = np.zeros(len(corpus))
         for term in set(terms(corpus.notes[row].description)):
@@ -83,76 +107,64 @@ def _nearest(memory: Memory, row: int) -> int | None:
     return int(scores.argmax()) if scores.max() > 0 else None
 
 
-def _of_note(memory: Memory, row: int, compared: set[frozenset[int]]) -> Iterator[Finding]:
-    corpus, note = memory.corpus, memory.corpus.notes[row]
+def _of_note(
+    snapshot: Snapshot, row: int, compared: set[frozenset[int]]
+) -> Iterator[HealthFinding]:
+    corpus, note = snapshot.corpus, snapshot.corpus.notes[row]
     for text in filter(None, (note.description, *note.cues)):
-        ranked = score(memory, literal(text), [row]).ranked()[
-            : memory.scope.settings.direct_slot_count
+        ranked = score(snapshot, literal(text), [row]).ranked()[
+            : snapshot.settings.direct_slot_count
         ]
         if not any(hit.row == row and hit.breakdown.margin > 0 for hit in ranked):
-            yield Finding("unfindable", note.name, f"{one_line(text, 80)!r} does not recall it")
+            yield HealthFinding(
+                "unfindable", note.name, f"{one_line(text, 80)!r} does not recall it"
+            )
             break
-    other = _nearest(memory, row)
-    if other is None or other in memory.relations.successors or {row, other} in compared:
+    other = _nearest(snapshot, row)
+    if other is None or other in snapshot.relations.successors or {row, other} in compared:
         return
     compared.add(frozenset((row, other)))
     first, second = corpus.text(row), corpus.text(other)
-    if likeness := compare(first, second, memory.encoder.comparer() if memory.encoder else None):
+    if likeness := compare(
+        first, second, snapshot.encoder.comparer() if snapshot.encoder else None
+    ):
         kind = "duplicate" if likeness.kind == "duplicate" else "conflict"
         verb = "is close to" if kind == "duplicate" else "may contradict"
-        yield Finding(kind, note.name, f"{verb} {corpus.notes[other].name}")
+        yield HealthFinding(kind, note.name, f"{verb} {corpus.notes[other].name}")
 
 
-def _of_use(memory: Memory, traces: list[Trace]) -> Iterator[Finding]:
+def _of_use(snapshot: Snapshot, traces: list[Trace]) -> Iterator[HealthFinding]:
     shown = Counter(n.path for trace in traces for n in trace.notes if n.outcome in SLOTS)
     for path, count in shown.most_common():
-        row = memory.corpus.row_of.get(path)
-        if count >= _OFTEN and row is not None and not memory.body_of(row).uses:
-            yield Finding("never used", memory.corpus.notes[row].name, f"shown {count} times")
+        row = snapshot.corpus.row_of.get(path)
+        if count >= _OFTEN and row is not None and not snapshot.usage_of(row).uses:
+            yield HealthFinding(
+                "never used", snapshot.corpus.notes[row].name, f"shown {count} times"
+            )
 
 
-def health(memory: Memory, seconds: float | None = None) -> dict[str, Any]:
+def health(
+    scope: Scope, snapshot: Snapshot, ledger: Ledger, seconds: float | None = None
+) -> HealthReport:
     """With `seconds`, the checks that need the encoder stop when time is up, and say so."""
-    started, traces = time.monotonic(), memory.stores.ledger.traces(memory.scope.key, _TRACES)
-    found = [*_of_structure(memory), *_of_staleness(memory), *_of_use(memory, traces)]
+    started, traces = time.monotonic(), ledger.traces(scope.key, _TRACES)
+    found = [
+        *_of_structure(snapshot),
+        *_of_staleness(scope.project.worktree, snapshot.corpus),
+        *_of_use(snapshot, traces),
+    ]
     compared: set[frozenset[int]] = set()
     unchecked = 0
-    for row in range(len(memory.corpus)):
+    for row in range(len(snapshot.corpus)):
         if seconds is not None and time.monotonic() - started > seconds:
             unchecked += 1
-        elif row not in memory.relations.successors and not memory.is_foreign(row):
-            found += _of_note(memory, row, compared)
+        elif row not in snapshot.relations.successors and not snapshot.is_foreign(row):
+            found += _of_note(snapshot, row, compared)
     found.sort(key=lambda finding: list(_REMEDIES).index(finding.kind))
     return {
-        "notes": len(memory.corpus),
+        "notes": len(snapshot.corpus),
         "unchecked": unchecked,
         "prompts": len(traces),
         "prompts_with_recall": sum(bool(trace.block) for trace in traces),
-        "findings": [dataclasses.asdict(f) | {"remedy": _REMEDIES[f.kind]} for f in found],
+        "findings": found,
     }
-
-
-def health_text(data: dict[str, Any]) -> str:
-    if not data["notes"] and not data["findings"]:
-        return "There are no notes here yet, so there is nothing to check."
-    prompts, fired = data["prompts"], data["prompts_with_recall"]
-    rate = (
-        f"recall fired on {fired} of {counted(prompts, 'prompt')}" if prompts else "no prompts yet"
-    )
-    lines = [
-        f"{counted(data['notes'], 'note')}, {counted(len(data['findings']), 'finding')}; {rate}."
-    ]
-    for kind, remedy in _REMEDIES.items():
-        if own := [finding for finding in data["findings"] if finding["kind"] == kind]:
-            lines += ["", f"{kind} ({len(own)}). {remedy}"]
-            lines += [
-                "  " + one_line(f"{f['note']}: {f['detail']}".rstrip(": "), 300)
-                for f in own[:_LISTED]
-            ]
-            lines += [f"  and {len(own) - _LISTED} more (--json lists all)"] * (len(own) > _LISTED)
-    if data["unchecked"]:
-        lines += [
-            "",
-            f"{data['unchecked']} notes were not checked in depth; `orrery health` does all.",
-        ]
-    return "\n".join(lines)

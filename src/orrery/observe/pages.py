@@ -11,7 +11,7 @@ from typing import Any
 
 import jinja2
 
-from orrery.plain import counted, one_line, printable
+from orrery.core.printing import counted, one_line, printable
 from orrery.recall_core.result import SLOTS
 
 _GATE = 0.5

@@ -1,19 +1,20 @@
 """Describe a recall for the ledger's trace of a turn."""
 
-import msgspec
+import dataclasses
 
+from orrery.core.settings import Settings
 from orrery.formatter.block import Block
 from orrery.formatter.reason import reason
 from orrery.ledger.records import Trace, TracedNote, TracedTerm
-from orrery.recall_core.memory import Memory
 from orrery.recall_core.result import Hit, Recall
+from orrery.recall_core.snapshot import Snapshot
 from orrery.text.secrets import redact
 from orrery.text.terms import extra_terms, terms
 
 _PROMPT_CHARACTERS = 4_000
 
 
-def traced_notes(memory: Memory, recall: Recall) -> list[TracedNote]:
+def traced_notes(settings: Settings, recall: Recall) -> list[TracedNote]:
     def traced(hit: Hit, outcome: str) -> TracedNote:
         why = hit.breakdown
         return TracedNote(
@@ -24,7 +25,7 @@ def traced_notes(memory: Memory, recall: Recall) -> list[TracedNote]:
             keyword=round(why.keyword, 4),
             mass=round(why.mass, 4),
             outcome=outcome,
-            reason=reason(why, memory.scope.settings),
+            reason=reason(why, settings),
             via=hit.via,
         )
 
@@ -32,7 +33,7 @@ def traced_notes(memory: Memory, recall: Recall) -> list[TracedNote]:
     return shown + [traced(hit, outcome) for hit, outcome in recall.misses]
 
 
-def filled(trace: Trace, memory: Memory, block: Block) -> Trace:
+def filled(trace: Trace, snapshot: Snapshot, block: Block) -> Trace:
     """`trace` with the recall behind `block`. No secret stays in it, whole or as a term."""
     recall, prompt = block.recall, redact(trace.prompt[: 5 * _PROMPT_CHARACTERS])
     query = redact(recall.query)
@@ -40,18 +41,18 @@ def filled(trace: Trace, memory: Memory, block: Block) -> Trace:
     if prompt != trace.prompt[: 5 * _PROMPT_CHARACTERS] and query not in prompt:
         query = "\n".join(line for line in query.splitlines() if line in prompt)
     safe = {*terms(query), *extra_terms(query)}
-    return msgspec.structs.replace(
+    return dataclasses.replace(
         trace,
         prompt=prompt[:_PROMPT_CHARACTERS],
         query=query,
-        retrieval_version=memory.retrieval_version,
+        retrieval_version=snapshot.retrieval_version,
         terms=[
-            TracedTerm(term.text, term.weight, memory.corpus.note_count(term.text))
+            TracedTerm(term.text, term.weight, snapshot.corpus.note_count(term.text))
             for term in recall.terms
             if term.text in safe
         ],
         dropped=[word for word in recall.dropped if word in query],
-        notes=traced_notes(memory, recall),
+        notes=traced_notes(snapshot.settings, recall),
         block=redact(block.text),
         timings_ms={
             step: round(ms, 2) for step, ms in (trace.timings_ms | recall.timings_ms).items()

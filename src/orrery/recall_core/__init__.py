@@ -1,1 +1,1 @@
-"""Channels, gate and slots. It only reads, and returns a Recall."""
+"""Query, candidates, rank, gate and slots. It only reads a Snapshot, and returns a Recall."""

@@ -11,13 +11,13 @@ _HUB_MENTIONS = 30
 
 
 @dataclass(frozen=True)
-class Lead:
+class Association:
     row: int
     spread: float
     path: tuple[int, ...]  # from the card to the note
 
 
-def _spread(graph: dict[int, dict[int, float]], seeds: list[int]) -> dict[int, Lead]:
+def _spread(graph: dict[int, dict[int, float]], seeds: list[int]) -> dict[int, Association]:
     """Personalized PageRank, leaving out hubs that are not seeds."""
     scores = dict.fromkeys(seeds, 1 / len(seeds))
     paths: dict[int, tuple[int, ...]] = {seed: (seed,) for seed in seeds}
@@ -34,10 +34,12 @@ def _spread(graph: dict[int, dict[int, float]], seeds: list[int]) -> dict[int, L
                 moved[other] += _DAMPING * score * weight / total
                 paths.setdefault(other, (*paths[row], other))
         scores = dict(moved)
-    return {row: Lead(row, score, paths[row]) for row, score in scores.items()}
+    return {row: Association(row, score, paths[row]) for row, score in scores.items()}
 
 
-def leads(relations: Relations, text: str, fit: Callable[[int], float]) -> Iterator[Lead]:
+def associations(
+    relations: Relations, text: str, fit: Callable[[int], float]
+) -> Iterator[Association]:
     """The cards' own notes by salience, then their neighbours. Cards lead on; none is a lead.
 
     Among equals, `fit` says which row suits the text best."""
@@ -45,11 +47,11 @@ def leads(relations: Relations, text: str, fit: Callable[[int], float]) -> Itera
         return
     notes = relations.corpus.notes
 
-    def order(lead: Lead) -> tuple[object, ...]:
+    def order(lead: Association) -> tuple[object, ...]:
         is_own = len(lead.path) == 2
         return (
             not is_own,
-            -notes[lead.row].salience * is_own,
+            -notes[lead.row].salience if is_own else 0,
             -round(lead.spread, 9),
             -fit(lead.row),
             lead.row,

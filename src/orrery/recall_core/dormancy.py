@@ -2,31 +2,33 @@
 
 import dataclasses
 
-from orrery.field.dynamics import DAY, IDLE_DAYS, lowest_tenth
-from orrery.recall_core.memory import Memory
+from orrery.recall_core.dynamics import DAY, IDLE_DAYS, lowest_tenth
 from orrery.recall_core.result import Hit
+from orrery.recall_core.snapshot import Snapshot
 
 
-def idle_days(memory: Memory, row: int) -> float:
+def idle_days(snapshot: Snapshot, row: int) -> float:
     """Since the note's last use or, if it was never used, its first indexing."""
     return (
-        memory.now - (memory.body_of(row).used_at or memory.corpus.entries[row].first_seen)
+        snapshot.now - (snapshot.usage_of(row).used_at or snapshot.corpus.entries[row].first_seen)
     ) / DAY
 
 
-def dormant(memory: Memory, hits: list[Hit]) -> list[Hit]:
+def dormant(snapshot: Snapshot, hits: list[Hit]) -> list[Hit]:
     """Copies of the dormant ones among `hits`, with their age and mass percentile."""
-    idle = [hit for hit in hits if idle_days(memory, hit.row) >= IDLE_DAYS]
+    idle = [hit for hit in hits if idle_days(snapshot, hit.row) >= IDLE_DAYS]
     if not idle:
         return []
-    masses, count = [memory.mass(row) for row in memory.field.bodies], len(memory.corpus)
+    masses, count = [snapshot.mass(row) for row in snapshot.learning.usage], len(snapshot.corpus)
     ceiling, found = lowest_tenth(masses, count), []
     for hit in idle:
         if (mass := hit.breakdown.mass) <= ceiling:
-            lighter = sum(m < mass for m in masses) + (count - len(masses)) * (mass > 1)
+            lighter = sum(other < mass for other in masses)
+            if mass > 1:
+                lighter += count - len(masses)  # those never used
             breakdown = dataclasses.replace(
                 hit.breakdown,
-                dormant_days=int(idle_days(memory, hit.row)),
+                dormant_days=int(idle_days(snapshot, hit.row)),
                 mass_percentile=100 * lighter // count,
             )
             found.append(dataclasses.replace(hit, breakdown=breakdown))

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from orrery.ledger.transcript import own_words
 from orrery.text.scripts import width
 from orrery.text.terms import normalize
 
@@ -12,7 +11,6 @@ PROMPT_LIMIT = 200_000  # of a longer prompt only the two ends are read
 _QUERY_WIDTH = 600
 _COMPACTION_PROMPTS, _COMPACTION_CHARACTERS = 4, 1_200
 _COMMAND = re.compile(r"/([\w:-]+)(?:\s+|$)")
-_OWN_COMMAND = re.compile(r"(?:orrery:)?memory_[a-z_]+")
 _ACKNOWLEDGEMENT = re.compile(
     r"(?:\b(?:ok(?:ay)?|k|y(?:es|eah|ep|up)?|no(?:pe)?|sure|thanks?|thx|ty|you|a lot|so much|great"
     r"|good|nice|cool|perfect|fine|lgtm|looks|sounds|go|on|ahead|continue|proceed|carry|keep|going"
@@ -97,26 +95,14 @@ def literal(text: str) -> Query:
     return Query((View(words),)) if words else Query(skipped="the query is empty")
 
 
-def is_own_command(prompt: str) -> bool:
-    command = _COMMAND.match(prompt.lstrip()[:200])
-    return bool(command and _OWN_COMMAND.fullmatch(command[1]))
-
-
-def is_notification(prompt: str) -> bool:
-    return prompt.lstrip().startswith("<task-notification>")
-
-
 def is_follow_up(text: str) -> bool:
     """Whether a prompt is short and leans on the one before it."""
     return width(text[: _FOLLOW_UP_WIDTH + 1]) <= _FOLLOW_UP_WIDTH and bool(_FOLLOW_UP.search(text))
 
 
 def from_prompt(prompt: str, previous: str = "") -> Query:
-    if is_notification(prompt):
-        return Query(skipped="a task notification")
-    text = own_words(_bounded(prompt))
-    if is_own_command(text):
-        return Query(skipped="one of Orrery's own commands")
+    """`prompt` is the user's own words, as a host reads them out of what the client sent."""
+    text = _bounded(prompt).strip()
     if command := _COMMAND.match(text):
         text = text[command.end() :]
     if len(text) < 80 and _ACKNOWLEDGEMENT.fullmatch(normalize(text)):

@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections.abc import Collection
 
 import numpy as np
 
@@ -38,8 +39,9 @@ def _phrase(alias: str) -> str:
 class Relations:
     """Each part is worked out when it is first needed, and holds for the corpus's lifetime."""
 
-    def __init__(self, corpus: Corpus) -> None:
+    def __init__(self, corpus: Corpus, forgotten: Collection[str] = ()) -> None:
         self.corpus = corpus
+        self.forgotten = forgotten  # the link keys of notes that once were on the shelves
 
     def pairs(self, kind: str) -> list[tuple[int, int]]:
         resolved = (

@@ -2,11 +2,23 @@
 
 import math
 from dataclasses import dataclass, field
+from enum import StrEnum
 
 from orrery.notes.note import Note
 from orrery.text.lexicon import Term
 
 SLOTS = ("direct", "lensing", "whisper", "associations")
+
+
+class Obstacle(StrEnum):
+    """What kept a note out."""
+
+    GATE = "gate"
+    BUDGET = "budget"
+    SHOWN = "already shown"
+    SUPERSEDED = "superseded"
+    MUTED = "muted"
+    OTHER_PROJECT = "other project"
 
 
 @dataclass(slots=True)
@@ -53,7 +65,7 @@ class Recall:
     lensing: list[Hit] = field(default_factory=list)
     whisper: list[Hit] = field(default_factory=list)
     associations: list[Hit] = field(default_factory=list)
-    misses: list[tuple[Hit, str]] = field(default_factory=list)  # with what kept each out
+    misses: list[tuple[Hit, Obstacle]] = field(default_factory=list)
     changes: list[str] = field(default_factory=list)  # news of notes shown earlier
     name_shelves: bool = False
     query: str = ""

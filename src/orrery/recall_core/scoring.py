@@ -1,21 +1,19 @@
-"""Give each shortlisted note its margin over the gate."""
+"""Take a query through the candidates, rank and gate stages, and hand on the notes as hits."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 
-from orrery.field.dynamics import nudge
-from orrery.recall_core import gate
-from orrery.recall_core.channels import SHORTLIST, Measures, Numbers, measure
-from orrery.recall_core.memory import Memory
+from orrery.recall_core import gate, rank
+from orrery.recall_core.candidates import SHORTLIST, Measures, Numbers, measure
+from orrery.recall_core.dynamics import nudge
 from orrery.recall_core.query import Query, View
 from orrery.recall_core.result import Breakdown, Hit
+from orrery.recall_core.snapshot import Snapshot
 from orrery.text.encoder import Vector
 
 NO_MATCH = -20.0
-_FEW_NOTES = 10
-_SOLE_BONUS = 3.0  # a prompt that is just a rare name has too few words to pass otherwise
 _LENSING_GAIN = 25.0  # log-odds for a unit of closeness; about what the gate gives a cue
 _LENSING_LIKENESS = 0.5  # prompts on different matters are seldom this close
 
@@ -31,23 +29,27 @@ class Scoring:
         return self.measures.embedding.vector if self.measures.embedding else None
 
     def ranked(self) -> list[Hit]:
-        return sorted(self.hits.values(), key=lambda hit: (-rank(hit.breakdown), hit.row))
+        return sorted(self.hits.values(), key=lambda hit: (-_standing(hit.breakdown), hit.row))
 
 
-def rank(breakdown: Breakdown) -> float:
+def _standing(breakdown: Breakdown) -> float:
     """Mass reorders the notes that passed the gate, and does nothing for the others."""
-    return breakdown.margin + (nudge(breakdown.mass) if breakdown.margin > 0 else 0)
+    if breakdown.margin > 0:
+        return breakdown.margin + nudge(breakdown.mass)
+    return breakdown.margin
 
 
-def unmatched(memory: Memory, row: int) -> Hit:
-    breakdown = Breakdown(NO_MATCH, mass=memory.mass(row))
-    return Hit(row, memory.corpus.notes[row], memory.corpus.shelves[row].kind, breakdown)
+def unmatched(snapshot: Snapshot, row: int) -> Hit:
+    breakdown = Breakdown(NO_MATCH, mass=snapshot.mass(row))
+    return Hit(row, snapshot.corpus.notes[row], snapshot.corpus.shelves[row].kind, breakdown)
 
 
-def _lensed(memory: Memory, found: Measures, margins: Numbers) -> dict[int, tuple[float, float]]:
-    if not (found.embedding and memory.encoder and memory.field.bodies):
+def _lensed(
+    snapshot: Snapshot, found: Measures, margins: Numbers
+) -> dict[int, tuple[float, float]]:
+    if not (found.embedding and snapshot.encoder and snapshot.learning.usage):
         return {}
-    shares, likeness = memory.displacement(found.rows.tolist(), found.embedding.vector)
+    shares, likeness = snapshot.displacement(found.rows.tolist(), found.embedding.vector)
     # How much closer the note is, once moved toward the prompts for which it was used.
     gaps = shares * (likeness.clip(0, 1) - found.best.clip(0, 1))
     lifted = margins + _LENSING_GAIN * gaps
@@ -55,39 +57,36 @@ def _lensed(memory: Memory, found: Measures, margins: Numbers) -> dict[int, tupl
     return {int(found.rows[at]): (float(lifted[at]), float(gaps[at])) for at in moved}
 
 
-def bar(memory: Memory, found: Measures, *, by_words: bool) -> Numbers:
-    """How far above the gate's threshold each measured note has to be."""
-    count = len(memory.corpus)
-    allowance = gate.allowance(memory.corpus.lengths[found.rows], question=found.question)
-    allowance[found.cued] = 0  # a short note has as many cues as a long one
-    if by_words or not found.embedding:  # BM25 already allows for a shelf full of short notes
-        return gate.handicap(count, 0) - allowance * min(_FEW_NOTES / max(count, 1), 1)
-    return gate.handicap(count, len(found.embedding.tokens)) - allowance
-
-
-def _score_view(memory: Memory, view: View, also: Collection[int], shortlist: int) -> Scoring:
-    found = measure(memory, view.text, also, shortlist)
-    strictness = view.handicap + memory.scope.settings.strictness
-    margins = memory.gate.full(found.full_features()) - bar(memory, found, by_words=False)
-    if not found.embedded.all():
-        by_words = memory.gate.keyword(found.keyword_features()) - bar(memory, found, by_words=True)
-        margins = np.where(found.embedded, margins, by_words)
-    margins += _SOLE_BONUS * (found.rows == found.keywords.sole) - strictness
+def _hits(snapshot: Snapshot, found: Measures, margins: Numbers) -> dict[int, Hit]:
     hits = {}
     columns = (found.rows, margins, found.best.clip(0, 1), found.cued, found.embedded)
     for row, margin, closeness, cued, embedded in zip(*(c.tolist() for c in columns), strict=True):
-        hit = hits[row] = unmatched(memory, row)
-        why = hit.breakdown
-        why.margin, why.closeness, why.embedded = margin, closeness, embedded
-        why.by_cue, why.keyword = cued and embedded, found.keywords.share(row)
-        why.bm25 = float(found.keywords.bm25[row])
-    return Scoring(hits, _lensed(memory, found, margins), found)
+        breakdown = Breakdown(
+            margin,
+            closeness,
+            keyword=found.keywords.share(row),
+            bm25=float(found.keywords.bm25[row]),
+            mass=snapshot.mass(row),
+            by_cue=cued and embedded,
+            embedded=embedded,
+        )
+        hits[row] = Hit(
+            row, snapshot.corpus.notes[row], snapshot.corpus.shelves[row].kind, breakdown
+        )
+    return hits
+
+
+def _score_view(snapshot: Snapshot, view: View, also: Collection[int], shortlist: int) -> Scoring:
+    found = measure(snapshot, view.text, also, shortlist)
+    margins = rank.scores(snapshot, found) - gate.bars(snapshot, found) - view.handicap
+    return Scoring(_hits(snapshot, found, margins), _lensed(snapshot, found, margins), found)
 
 
 def score(
-    memory: Memory, query: Query, also: Collection[int] = (), shortlist: int = SHORTLIST
+    snapshot: Snapshot, query: Query, also: Collection[int] = (), shortlist: int = SHORTLIST
 ) -> Scoring:
-    first, *others = (_score_view(memory, view, also, shortlist) for view in query.views)
+    """Each note counts under the view of the query in which it does best."""
+    first, *others = (_score_view(snapshot, view, also, shortlist) for view in query.views)
     for other in others:
         for row, hit in other.hits.items():
             if row not in first.hits or hit.breakdown.margin > first.hits[row].breakdown.margin:

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from orrery.errors import OrreryError
-from orrery.recall_core.channels import SHORTLIST
+from orrery.core.errors import OrreryError
+from orrery.recall_core.candidates import SHORTLIST
 from orrery.recall_core.details import add_details
 from orrery.recall_core.dormancy import dormant
-from orrery.recall_core.memory import Memory
 from orrery.recall_core.query import literal
 from orrery.recall_core.result import Hit
 from orrery.recall_core.scoring import score
+from orrery.recall_core.snapshot import Snapshot
 from orrery.text.terms import terms
 
 DIVERSITY = 0.9  # of explore, unless the user gives another
@@ -17,21 +17,21 @@ _POOL = 4  # explore chooses among this many times as many notes as it returns
 _DORMANT_POOL = 200
 
 
-def _likeness(memory: Memory, hits: list[Hit]) -> np.ndarray:
+def _likeness(snapshot: Snapshot, hits: list[Hit]) -> np.ndarray:
     """Between each two hits, from 0 to 1."""
-    if memory.encoder and all(hit.breakdown.embedded for hit in hits):
+    if snapshot.encoder and all(hit.breakdown.embedded for hit in hits):
         rows = [hit.row for hit in hits]
-        centres = memory.corpus.centres(memory.encoder.profile.dimensions)[rows]
-        return np.asarray(np.clip(memory.encoder.closeness(centres @ centres.T), 0, 1))
-    words = [set(terms(f"{h.note.description} {memory.corpus.body(h.row)[:2000]}")) for h in hits]
+        centres = snapshot.corpus.centres(snapshot.encoder.profile.dimensions)[rows]
+        return np.asarray(np.clip(snapshot.encoder.closeness(centres @ centres.T), 0, 1))
+    words = [set(terms(f"{h.note.description} {snapshot.corpus.body(h.row)[:2000]}")) for h in hits]
     return np.array([[len(a & b) / max(len(a | b), 1) for b in words] for a in words])
 
 
-def _diversify(memory: Memory, hits: list[Hit], count: int, diversity: float) -> list[Hit]:
+def _diversify(snapshot: Snapshot, hits: list[Hit], count: int, diversity: float) -> list[Hit]:
     """Maximal marginal relevance."""
     margins = np.array([hit.breakdown.margin for hit in hits])
     relevance = (margins - margins.min()) / max(np.ptp(margins), 1e-9)
-    likeness, chosen = _likeness(memory, hits), [0]
+    likeness, chosen = _likeness(snapshot, hits), [0]
     while len(chosen) < min(count, len(hits)):
         worth = (1 - diversity) * relevance - diversity * likeness[:, chosen].max(axis=1)
         worth[chosen] = -np.inf
@@ -40,7 +40,7 @@ def _diversify(memory: Memory, hits: list[Hit], count: int, diversity: float) ->
 
 
 def search(
-    memory: Memory, text: str, count: int, *, diversity: float = 0.0, only_dormant: bool = False
+    snapshot: Snapshot, text: str, count: int, *, diversity: float = 0.0, only_dormant: bool = False
 ) -> list[Hit]:
     """Superseded notes are listed too, and marked."""
     query = literal(text)
@@ -48,14 +48,14 @@ def search(
         raise OrreryError("The query is empty. Give some words to look for.")
     if not 0 <= diversity <= 1:
         raise OrreryError("Diversity runs from 0 (the same as search) to 1.")
-    if not len(memory.corpus):
+    if not len(snapshot.corpus):
         return []
     shortlist = max(count * _POOL, _DORMANT_POOL if only_dormant else SHORTLIST)
-    scoring = score(memory, query, shortlist=shortlist)
-    hits = [hit for hit in scoring.ranked() if not memory.is_foreign(hit.row)]
+    scoring = score(snapshot, query, shortlist=shortlist)
+    hits = [hit for hit in scoring.ranked() if not snapshot.is_foreign(hit.row)]
     if only_dormant:
-        hits = dormant(memory, hits)
+        hits = dormant(snapshot, hits)
     if diversity and hits:
-        hits = _diversify(memory, hits[: count * _POOL], count, diversity)
-    add_details(memory, hits[:count], scoring.vector, scoring.measures.keywords.terms)
+        hits = _diversify(snapshot, hits[: count * _POOL], count, diversity)
+    add_details(snapshot, hits[:count], scoring.vector, scoring.measures.keywords.terms)
     return hits[:count]

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from orrery import __version__
+from orrery.app.events import Event, SessionEnded
 from orrery.bootstrap import environment
-from orrery.events.call import Call
-from orrery.places import cache_folder, source_folder
-from orrery.settings import Settings
+from orrery.core.paths import cache_folder, source_folder
+from orrery.core.settings import Settings
 
 _LONGEST_IDLE, _LONGEST_CALL, _LONGEST_TICK = 8 * 3600, 120, 15
 
@@ -39,14 +39,15 @@ class Lifetime:
         quiet = time.monotonic() - self._last_call
         return min(self._idle_seconds / 2, _LONGEST_TICK, max(quiet, 1))
 
-    def note(self, call: Call, pid: int) -> None:
-        self._last_call, self._idle_seconds = time.monotonic(), call.scope.settings.idle_seconds
-        known = self._clients.get(call.session.id)
-        if call.event == "SessionEnd":
-            self._clients.pop(call.session.id, None)
+    def note(self, event: Event, settings: Settings, pid: int) -> None:
+        self._last_call = time.monotonic()
+        self._idle_seconds = settings.idle_seconds
+        session, data = event.source.caller.session, event.source.plugin_data
+        known = self._clients.get(session)
+        if isinstance(event, SessionEnded):
+            self._clients.pop(session, None)
         elif known is None or known.pid != pid:
-            data = call.request.environ.get("CLAUDE_PLUGIN_DATA", "")
-            self._clients[call.session.id] = _Client(pid, data if os.path.isdir(data) else "")
+            self._clients[session] = _Client(pid, data if os.path.isdir(data) else "")
 
     def reason_to_leave(self, *, working: bool) -> str:
         now = time.monotonic()

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from orrery.bootstrap import process
-from orrery.places import RESIDENT_LOCK
+from orrery.core.paths import RESIDENT_LOCK
 
 
 def _take_lock() -> int | None:

@@ -7,7 +7,6 @@ sends `+` once it has printed it. Hooks of every version must stay able to speak
 """
 
 import contextlib
-import json
 import logging
 import os
 import select
@@ -18,37 +17,27 @@ import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
-
-import msgspec
 
 from orrery import __version__
+from orrery.app.context import Context
+from orrery.app.dispatch import Dispatcher, may_wait
+from orrery.app.events import CommandTyped, Event
+from orrery.app.recording import record_all
+from orrery.app.replies import Replies
+from orrery.app.storage import Storage
 from orrery.bootstrap import environment
-from orrery.events import dispatch
-from orrery.events.call import Request, Services
-from orrery.logs import log_to
-from orrery.places import SOCKET
-from orrery.recall_core.memory import Stores
+from orrery.core.log import log_to
+from orrery.core.paths import SOCKET
+from orrery.hosts.claude.hook_call import HookCall
 from orrery.resident.lifetime import Lifetime, should_give_way
 from orrery.resident.worker import Worker
+from orrery.text.secrets import redact
 
 log = logging.getLogger(__name__)
 
 _SOCKET_SECONDS, _TURN_SECONDS, _DRAIN_SECONDS = 5, 0.4, 2
 _REQUEST_LIMIT = 40_000_000
 _SESSION_LOCKS = 64
-
-
-def _payload(data: bytes) -> dict[str, Any]:
-    try:
-        try:
-            payload = msgspec.json.decode(data)
-        except (msgspec.DecodeError, UnicodeDecodeError):  # half an emoji, a BOM, a stray byte
-            lenient = json.loads(data.decode("utf-8-sig", "replace"))
-            payload = json.loads(json.dumps(lenient, ensure_ascii=False).encode("utf-8", "replace"))
-    except (ValueError, RecursionError):
-        return {}
-    return payload if isinstance(payload, dict) else {}
 
 
 def _receive(link: socket.socket) -> tuple[list[str], bytes]:
@@ -59,12 +48,19 @@ def _receive(link: socket.socket) -> tuple[list[str], bytes]:
         return os.fsdecode(stream.read(head_size)).split("\0"), stream.read(data_size)
 
 
+def _on_command(context: Context, event: CommandTyped) -> Replies:
+    from orrery.frontends.slash import on_command  # a first prompt should not wait for this import
+
+    return on_command(context, event)
+
+
 class Server:
     def __init__(self, home: Path) -> None:
-        log_to(Path.cwd())
+        log_to(Path.cwd(), redact)
         sys.setswitchinterval(0.0005)  # else indexing would cost a prompt 5 ms at every query
-        self._services = Services(Stores(home))
-        self._worker, self._lifetime = Worker(self._services.stores), Lifetime()
+        self._dispatcher = Dispatcher(Storage(home), _on_command)
+        self._worker = Worker(self._dispatcher.storage)
+        self._lifetime = Lifetime()
         self._turns = [threading.Lock() for _ in range(_SESSION_LOCKS)]
         self._leaving, self._leave = os.pipe()
         self._tidied = False
@@ -87,10 +83,8 @@ class Server:
                     target=self._attend, args=self._listener.accept()[:1], daemon=True
                 ).start()
             if time.monotonic() - checked >= self._lifetime.tick and not reason:
-                checked, reason = (
-                    time.monotonic(),
-                    self._lifetime.reason_to_leave(working=self._worker.busy),
-                )
+                checked = time.monotonic()
+                reason = self._lifetime.reason_to_leave(working=self._worker.busy)
         Path(SOCKET).unlink(missing_ok=True)
         self._listener.close()
         deadline = time.monotonic() + _DRAIN_SECONDS
@@ -113,9 +107,9 @@ class Server:
             self._worker.wake()
 
     @contextlib.contextmanager
-    def _turn(self, request: Request) -> Iterator[None]:
+    def _turn(self, event: Event) -> Iterator[None]:
         """A session's next hook sees what its last one was given."""
-        lock = self._turns[hash(request.text("session_id")) % _SESSION_LOCKS]
+        lock = self._turns[hash(event.source.caller.session) % _SESSION_LOCKS]
         held = lock.acquire(timeout=_TURN_SECONDS)
         try:
             yield
@@ -131,26 +125,26 @@ class Server:
             link.sendall(b"-")
             return
         link.sendall(b"+")
-        request = Request(_payload(data), environ, role, cold == "1")
-        if not request.text("hook_event_name"):
+        call = HookCall(data, environ, role)
+        event = call.event
+        if event is None:
             link.sendall(b"\n")
             return
         with contextlib.ExitStack() as turn:
-            turn.enter_context(self._turn(request))
-            if dispatch.may_wait(request):
+            turn.enter_context(self._turn(event))
+            if may_wait(event):
                 turn.close()
             with self._worker.standing_still():
-                call = dispatch.handle(request, self._services)
-            if dispatch.may_wait(request):
-                turn.enter_context(self._turn(request))
-            self._lifetime.note(call, int(pid))
-            link.sendall(call.output() + b"\n")
+                context, reply = self._dispatcher.handle(event, cold=cold == "1")
+            if may_wait(event):
+                turn.enter_context(self._turn(event))
+            self._lifetime.note(event, context.scope.settings, int(pid))
+            link.sendall(call.output(reply) + b"\n")
             if link.recv(1) != b"+":
                 return
-            dispatch.commit(call)
-        for step in call.at_leisure:
-            step()
+            record_all(context, reply)
+        self._dispatcher.do_chores(context, event, reply)
         if not self._tidied:
             self._tidied = True
             with contextlib.suppress(OSError):
-                environment.remove_old(call.scope.cache)
+                environment.remove_old(context.scope.cache)

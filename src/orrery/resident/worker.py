@@ -5,7 +5,7 @@ import logging
 import threading
 from collections.abc import Iterator
 
-from orrery.recall_core.memory import Stores
+from orrery.app.storage import Storage
 from orrery.text import secrets
 
 log = logging.getLogger(__name__)
@@ -14,8 +14,8 @@ _LONGEST_PAUSE = 0.25  # so that eight busy sessions cannot starve it
 
 
 class Worker:
-    def __init__(self, stores: Stores) -> None:
-        self._stores = stores
+    def __init__(self, storage: Storage) -> None:
+        self._storage = storage
         self._wanted = threading.Event()
         self._calm = threading.Condition()
         self._answering = 0
@@ -34,8 +34,8 @@ class Worker:
                 self._calm.notify_all()
 
     def wake(self) -> None:
-        libraries = list(self._stores.libraries.values())
-        if not self._warmed or any(library.has_work for library in libraries):
+        indexers = list(self._storage.indexers.values())
+        if not self._warmed or any(indexer.has_work for indexer in indexers):
             self._wanted.set()
 
     def _pause(self) -> None:
@@ -50,7 +50,7 @@ class Worker:
                 if not self._warmed:
                     self._warmed = True
                     secrets.rules()
-                while any(x.work(self._pause) for x in list(self._stores.libraries.values())):
+                while any(x.work(self._pause) for x in list(self._storage.indexers.values())):
                     pass
             except Exception:
                 log.exception("indexing stopped; it goes on after the next prompt")

@@ -1,1 +1,1 @@
-"""The write path: staging, checks, approval, capture and backfill."""
+"""The queue of staged items, its checks, and approval."""

@@ -1,23 +1,26 @@
 """Put a staged item on its shelf. Each step can be killed and the whole repeated."""
 
 import contextlib
+import dataclasses
 import os
 from dataclasses import dataclass
+from enum import StrEnum
 from pathlib import Path
 
-import msgspec
-
-from orrery.decoding import decode
-from orrery.errors import ConflictError, OrreryError
+from orrery.core.decoding import decode
+from orrery.core.errors import ConflictError, OrreryError
+from orrery.core.messages import Action, Command, Message
+from orrery.core.printing import clip, counted, indent
+from orrery.core.scope import Scope
+from orrery.index.corpus import Corpus
 from orrery.notes import editing
+from orrery.notes.document import compose, keys_and_body
 from orrery.notes.listing_file import set_line
-from orrery.notes.note import keys_and_body, parse_note, read_bytes
-from orrery.notes.revisions import diff, revision_of, text_of
+from orrery.notes.note import parse_note, read_bytes
+from orrery.notes.revisions import Revisions, diff, revision_of, text_of
 from orrery.notes.writing import OpenFile, open_for_change
-from orrery.plain import clip, counted, indent
-from orrery.recall_core.memory import Memory
 from orrery.review import kept_secrets
-from orrery.review.items import Item
+from orrery.review.items import Fate, Item, ItemKind
 from orrery.review.queue import Queue
 from orrery.review.staging import as_update, path_for, read_draft
 from orrery.text.secrets import MASK, redact
@@ -33,18 +36,24 @@ class Choices:
     name: str = ""
 
 
+class Verdict(StrEnum):
+    APPROVED = "approved"
+    KEPT = "kept"
+    REJECTED = "rejected"
+    FORGOTTEN = "forgotten"
+    REFUSED = "refused"
+
+
 @dataclass(frozen=True)
 class Outcome:
     id: str
-    outcome: str  # approved, kept, rejected, forgotten or refused
-    message: str
+    outcome: Verdict
+    message: Message
     path: str = ""
 
 
 def new_note(item: Item) -> bytes:
-    return editing.compose(
-        item.frontmatter | msgspec.to_builtins(item.provenance), item.body
-    ).encode()
+    return compose(item.frontmatter | dataclasses.asdict(item.provenance), item.body).encode()
 
 
 def _with_own_secrets(item: Item, old_body: str) -> str:
@@ -63,7 +72,7 @@ def updated_note(item: Item, old: bytes) -> bytes:
         k: v for k, v in wanted.items() if v and v != present.get(k)
     }
     if not note.provenance.known:  # all three fields from one donor, never a mixture
-        changes |= msgspec.to_builtins(item.provenance)
+        changes |= dataclasses.asdict(item.provenance)
     text = editing.set_keys(saved.text, changes)
     text = editing.set_body(text, _with_own_secrets(item, had.body)) if item.body else text
     if any(key not in keys_and_body(text)[0] for key, value in changes.items() if value):
@@ -73,37 +82,41 @@ def updated_note(item: Item, old: bytes) -> bytes:
     return saved.encode(text)
 
 
-def _with_choices(memory: Memory, item: Item, choices: Choices) -> Item:
+def _with_choices(
+    scope: Scope, corpus: Corpus, revisions: Revisions, item: Item, choices: Choices
+) -> Item:
     if choices == Choices():
         return item
-    if item.kind == "cues" or (item.kind == "update" and (choices.shelf or choices.name)):
+    if item.kind == ItemKind.CUES or (
+        item.kind == ItemKind.UPDATE and (choices.shelf or choices.name)
+    ):
         raise OrreryError(f"{item.id} changes notes where they lie. Approve it without options.")
-    item = msgspec.structs.replace(item, name=choices.name or item.name)
+    item = dataclasses.replace(item, name=choices.name or item.name)
     if choices.shelf:
-        shelf = memory.scope.shelf(choices.shelf)
+        shelf = scope.shelf(choices.shelf)
         item.shelf, item.root = shelf.kind, str(shelf.root)
     if choices.supersede:
-        row = memory.find(choices.supersede)
-        old = memory.corpus.notes[row]
-        unique = len(memory.corpus.named(old.name)) == 1 and old.name != item.name
+        row = corpus.find(choices.supersede, scope.folder)
+        old = corpus.notes[row]
+        unique = len(corpus.named(old.name)) == 1 and old.name != item.name
         others = list(item.keys.get("supersedes", []))
         item.keys = item.keys | {"supersedes": [*others, old.name if unique else old.path]}
-    return as_update(memory, item, choices.update) if choices.update else item
+    return as_update(scope, corpus, revisions, item, choices.update) if choices.update else item
 
 
-def _change_since_staging(memory: Memory, item: Item, data: bytes | None) -> str:
-    change = diff(text_of(memory.stores.revisions.read(item.base)), text_of(data))
+def _change_since_staging(revisions: Revisions, item: Item, data: bytes | None) -> str:
+    change = diff(text_of(revisions.read(item.base)), text_of(data))
     return indent(clip(redact(change), 3_000), "  ")
 
 
-def _refuse_changed(memory: Memory, item: Item, file: OpenFile) -> ConflictError:
+def _refuse_changed(revisions: Revisions, item: Item, file: OpenFile) -> ConflictError:
     if file.data is None:
         return ConflictError(
             f"{item.name} has been deleted since this update was staged. Reject it."
         )
     return ConflictError(
         f"{item.name} has changed since this update was staged:\n"
-        f"{_change_since_staging(memory, item, file.data)}\n"
+        f"{_change_since_staging(revisions, item, file.data)}\n"
         "Reject it and stage it again or, to replace that text too, approve it with "
         f"`--update {item.name}`."
     )
@@ -116,12 +129,11 @@ def _refuse_taken(item: Item, path: str | Path) -> ConflictError:
     )
 
 
-def _content(memory: Memory, item: Item, file: OpenFile) -> bytes:
-    if item.kind == "update":
+def _content(corpus: Corpus, revisions: Revisions, item: Item, file: OpenFile) -> bytes:
+    if item.kind == ItemKind.UPDATE:
         if file.data is None or file.revision != item.base:
-            raise _refuse_changed(memory, item, file)
+            raise _refuse_changed(revisions, item, file)
         return updated_note(item, file.data)
-    corpus = memory.corpus
     for row in corpus.named(item.name):
         if str(corpus.shelves[row].root) == item.root:
             raise _refuse_taken(item, corpus.notes[row].path)
@@ -130,14 +142,15 @@ def _content(memory: Memory, item: Item, file: OpenFile) -> bytes:
     return new_note(item)
 
 
-def _save_note(memory: Memory, queue: Queue, item: Item) -> str:
-    home, revisions, root = memory.scope.home, memory.stores.revisions, Path(item.root)
+def _save_note(scope: Scope, corpus: Corpus, revisions: Revisions, queue: Queue, item: Item) -> str:
+    home = scope.home
+    root = Path(item.root)
     path = Path(item.target) if item.target else path_for(root, item.name)
     if item.target and path.resolve() != path:
         raise OrreryError(f"{path} now leads out of its shelf. Reject {item.id}.")
     with open_for_change(home, revisions, path) as file:
         if not (item.planned and file.revision == item.planned):
-            data = _content(memory, item, file)
+            data = _content(corpus, revisions, item, file)
             item.planned = revision_of(data)
             queue.save(item)
             file.write(data, item.name)
@@ -155,22 +168,22 @@ def _save_note(memory: Memory, queue: Queue, item: Item) -> str:
     return f"{verb} {item.name} ({item.shelf} shelf): {path}\n{remark.strip()}".strip()
 
 
-def _aim_at_live_shelf(memory: Memory, item: Item) -> None:
+def _aim_at_live_shelf(scope: Scope, item: Item) -> None:
     """A new note goes where its shelf is now: a worktree may be gone, or a setting changed."""
-    if item.kind != "note" or item.planned:
+    if item.kind != ItemKind.NOTE or item.planned:
         return
     is_gone = item.shelf == "team" and not os.path.isdir(item.root)
-    if item.project != memory.scope.key:
+    if item.project != scope.key:
         if is_gone:
             raise OrreryError(f"{item.root} is gone. Approve it from within that repository.")
     elif is_gone or item.shelf != "team":
-        item.root = str(memory.scope.shelf(item.shelf).root)
+        item.root = str(scope.shelf(item.shelf).root)
 
 
-def _save_cues(memory: Memory, item: Item) -> str:
+def _save_cues(scope: Scope, revisions: Revisions, item: Item) -> Message:
     skipped = []
     for entry in item.batch:
-        with open_for_change(memory.scope.home, memory.stores.revisions, Path(entry.path)) as file:
+        with open_for_change(scope.home, revisions, Path(entry.path)) as file:
             if file.data is not None and file.revision == entry.revision:
                 saved = decode(file.data)
                 with contextlib.suppress(editing.UneditableError):
@@ -180,50 +193,62 @@ def _save_cues(memory: Memory, item: Item) -> str:
         ):
             skipped.append(entry.name)
     message = f"Added cues to {counted(len(item.batch) - len(skipped), 'note')}."
-    again = f" Skipped, since they changed: {', '.join(skipped)}. /memory_enrich does them again."
-    return message + (again if skipped else "")
+    if skipped:
+        message += f" Skipped, since they changed: {', '.join(skipped)}. "
+        return Message(message, Command(Action.ENRICH), " does them again.")
+    return Message(message)
 
 
-def _replaced(memory: Memory, item: Item) -> str:
-    change = _change_since_staging(memory, item, memory.stores.revisions.read(item.planned))
+def _replaced(revisions: Revisions, item: Item) -> str:
+    change = _change_since_staging(revisions, item, revisions.read(item.planned))
     undo = f"orrery history {Path(item.target).stem} --restore {item.base[:8]}"
     return f"\n{change}\n`{undo}` brings the old text back."
 
 
 def approve(
-    memory: Memory, item_id: str, choices: Choices, shown_as: str, *, in_bulk: bool
+    scope: Scope,
+    corpus: Corpus,
+    revisions: Revisions,
+    item_id: str,
+    choices: Choices,
+    shown_as: str,
+    *,
+    in_bulk: bool,
 ) -> Outcome:
     """`shown_as` is the digest under which the user saw the item, if they have seen it."""
-    queue = Queue(memory.scope.home)
-    with queue.holding(item_id) as item:
-        if item.outcome == "approved":
+    queue = Queue(scope.home)
+    with queue.holding(item_id) as held:
+        item = held
+        if item.outcome == Fate.APPROVED:
             queue.save(item)
-            return Outcome(item.id, "approved", f"{item.name} was already approved.", item.saved_to)
+            message = Message(f"{item.name} was already approved.")
+            return Outcome(item.id, Verdict.APPROVED, message, item.saved_to)
         if in_bulk and item.outcome:
             raise OrreryError(f"It has been {item.outcome}. Give its id to approve it after all.")
         if shown_as and item.digest != shown_as and not item.planned:
             raise OrreryError("It has changed since it was listed. Look at it again first.")
         if not item.planned or choices != Choices():
-            item = _with_choices(memory, item, choices)  # noqa: PLW2901
-        _aim_at_live_shelf(memory, item)
-        item.outcome = ""
-        message = (
-            _save_cues(memory, item) if item.kind == "cues" else _save_note(memory, queue, item)
-        )
-        item.outcome = "approved"
+            item = _with_choices(scope, corpus, revisions, item, choices)
+        _aim_at_live_shelf(scope, item)
+        item.outcome = Fate.WAITING
+        if item.kind == ItemKind.CUES:
+            message = _save_cues(scope, revisions, item)
+        else:
+            message = Message(_save_note(scope, corpus, revisions, queue, item))
+        item.outcome = Fate.APPROVED
         queue.save(item)
     if choices.update:  # review showed it as a new note, so the user has not seen what it replaces
-        message += _replaced(memory, item)
-    return Outcome(item.id, "approved", message, item.saved_to)
+        message = Message(message, _replaced(revisions, item))
+    return Outcome(item.id, Verdict.APPROVED, message, item.saved_to)
 
 
-def reject(memory: Memory, item_id: str) -> Outcome:
-    queue = Queue(memory.scope.home)
+def reject(home: Path, item_id: str) -> Outcome:
+    queue = Queue(home)
     with queue.holding(item_id) as item:
-        if item.outcome == "approved":
-            raise OrreryError(
-                f"It was already approved. `/memory_forget {item.name}` removes the note."
-            )
-        item.outcome = "rejected"
+        if item.outcome == Fate.APPROVED:
+            forget = Command(Action.FORGET, item.name)
+            raise OrreryError("It was already approved. `", forget, "` removes the note.")
+        item.outcome = Fate.REJECTED
         queue.save(item)
-    return Outcome(item.id, "rejected", f"Rejected {item.name}; it stays in the archive.")
+    message = Message(f"Rejected {item.name}; it stays in the archive.")
+    return Outcome(item.id, Verdict.REJECTED, message)

@@ -4,12 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from orrery.core.messages import Action, Command, Message
+from orrery.core.printing import one_line
 from orrery.notes.note import read_bytes
 from orrery.notes.revisions import revision_of
-from orrery.plain import one_line
-from orrery.recall_core.memory import Memory
 from orrery.recall_core.search import search
-from orrery.review.items import Item
+from orrery.recall_core.snapshot import Snapshot
+from orrery.review.items import Item, ItemKind
 from orrery.review.likeness import compare
 from orrery.review.wording import buried_facts, denied_name_words
 from orrery.text.secrets import MASK
@@ -22,18 +23,18 @@ _CUE_CLOSENESS = 0.25
 @dataclass(frozen=True)
 class Finding:
     kind: str
-    message: str
+    message: Message
     note: str = ""
 
 
 def _against_shelf(
-    memory: Memory, item: Item, closeness: Callable[[str, str], float] | None, command: str
+    snapshot: Snapshot, item: Item, closeness: Callable[[str, str], float] | None
 ) -> list[Finding]:
-    found, approve = [], f"{command} {item.id}"
+    found = []
     replaced = {
-        row for name in item.keys.get("supersedes", []) for row in memory.corpus.named(name)
+        row for name in item.keys.get("supersedes", []) for row in snapshot.corpus.named(name)
     }
-    for hit in search(memory, item.text or item.name, _NEIGHBOURS):
+    for hit in search(snapshot, item.text or item.name, _NEIGHBOURS):
         if hit.note.path == item.target or hit.superseded_by or hit.row in replaced:
             continue
         name = hit.note.name if " " not in hit.note.name else Path(hit.note.path).name
@@ -42,15 +43,16 @@ def _against_shelf(
             advice = "To update that note"
             if len(hit.body) > 2 * len(item.body):
                 advice = "That note says more, so reject this one or, to replace its whole text"
-            message = (
-                f"near-duplicate of {name}. {advice}: {approve} --update {name} "
-                "(or --supersede, if the two disagree)"
+            message = Message(
+                f"near-duplicate of {name}. {advice}: ",
+                Command(Action.APPROVE, f"{item.id} --update {name}"),
+                " (or --supersede, if the two disagree)",
             )
             found.append(Finding("duplicate", message, hit.note.name))
         elif likeness:
-            message = (
-                f"may contradict {name} ({one_line(likeness.evidence, 160)}). "
-                f"To supersede it: {approve} --supersede {name}"
+            message = Message(
+                f"may contradict {name} ({one_line(likeness.evidence, 160)}). To supersede it: ",
+                Command(Action.APPROVE, f"{item.id} --supersede {name}"),
             )
             found.append(Finding("contradiction", message, hit.note.name))
     return found
@@ -67,32 +69,33 @@ def _of_cues(item: Item, closeness: Callable[[str, str], float] | None) -> list[
     ]
     if len(astray) * 2 <= len(item.cues):
         return []
-    return [Finding("cues", f"its cues don't recall it, for one: {one_line(astray[0], 80)!r}")]
+    message = Message(f"its cues don't recall it, for one: {one_line(astray[0], 80)!r}")
+    return [Finding("cues", message)]
 
 
-def findings(memory: Memory, item: Item, approve: str = "/memory_approve") -> list[Finding]:
-    if item.kind == "cues":
+def findings(snapshot: Snapshot, item: Item) -> list[Finding]:
+    if item.kind == ItemKind.CUES:
         return []
     found = []
-    if item.kind == "update" and revision_of(read_bytes(item.target)) != item.base:
-        found.append(Finding("changed", f"{item.name} has changed since this was staged"))
-    if item.kind == "note" and memory.corpus.named(item.name):
-        message = f"the name is taken. Approve with --update {item.name}, or --name and a new one"
-        found.append(Finding("name", message, item.name))
-    if item.kind == "update" and item.kept_secrets is not None and item.loses_secret:
-        message = f"it has a secret that the note does not, which will be saved as {MASK}"
-        found.append(Finding("secret", message))
+
+    def add(kind: str, text: str, note: str = "") -> None:
+        found.append(Finding(kind, Message(text), note))
+
+    if item.kind == ItemKind.UPDATE:
+        if revision_of(read_bytes(item.target)) != item.base:
+            add("changed", f"{item.name} has changed since this was staged")
+        if item.kept_secrets is not None and item.loses_secret:
+            add("secret", f"it has a secret that the note does not, which will be saved as {MASK}")
+    elif snapshot.corpus.named(item.name):
+        text = f"the name is taken. Approve with --update {item.name}, or --name and a new one"
+        add("name", text, item.name)
     if not item.body:
         return found
-    closeness = memory.encoder.comparer() if memory.encoder else None
-    found += _against_shelf(memory, item, closeness, approve) + _of_cues(item, closeness)
+    closeness = snapshot.encoder.comparer() if snapshot.encoder else None
+    found += _against_shelf(snapshot, item, closeness) + _of_cues(item, closeness)
     if denied := denied_name_words(item.name, item.body):
-        found.append(
-            Finding("name denied", f"the name says {', '.join(denied)}; the body denies it")
-        )
+        add("name denied", f"the name says {', '.join(denied)}; the body denies it")
     if item.description and item.provenance.source_type not in ("file", "url"):
-        found += [
-            Finding("buried fact", f"the description would never lead to: {one_line(fact, 120)}")
-            for fact in buried_facts(item.description, item.cues, item.body, closeness)
-        ]
+        for fact in buried_facts(item.description, item.cues, item.body, closeness):
+            add("buried fact", f"the description would never lead to: {one_line(fact, 120)}")
     return found

@@ -1,19 +1,32 @@
 """A staged item, as it is stored. A new field needs a default, so that older files still open."""
 
-from typing import Literal
+from dataclasses import dataclass, field
+from enum import StrEnum
 
-import msgspec
-from msgspec import Struct
-
-from orrery.files import digest
+from orrery.core.files import digest
+from orrery.core.scope import ShelfKind
+from orrery.core.serializing import to_json
 from orrery.notes.provenance import Provenance
-from orrery.scope import ShelfKind
 from orrery.text.secrets import MASK
 
 FORMAT_VERSION = 1
 
 
-class Cues(Struct):
+class ItemKind(StrEnum):
+    NOTE = "note"
+    UPDATE = "update"
+    CUES = "cues"
+
+
+class Fate(StrEnum):
+    WAITING = ""
+    APPROVED = "approved"
+    REJECTED = "rejected"
+    EXPIRED = "expired"
+
+
+@dataclass
+class Cues:
     """Cues proposed for one note at one revision."""
 
     path: str
@@ -22,9 +35,10 @@ class Cues(Struct):
     cues: list[str]
 
 
-class Item(Struct):
+@dataclass
+class Item:
     id: str
-    kind: Literal["note", "update", "cues"]
+    kind: ItemKind
     project: str
     shelf: ShelfKind
     root: str  # the shelf's folder
@@ -35,13 +49,15 @@ class Item(Struct):
     description: str = ""
     type: str = ""
     body: str = ""
-    keys: dict[str, str | list[str]] = {}  # further frontmatter: cues, aliases, edges
+    keys: dict[str, str | list[str]] = field(
+        default_factory=dict
+    )  # further frontmatter: cues, aliases, edges
     target: str = ""  # of an update: the note's path, and its revision at staging
     base: str = ""
-    batch: list[Cues] = []
+    batch: list[Cues] = field(default_factory=list)
     planned: str = ""  # the revision that an approval set out to write; lets it resume
     warned_at: float = 0
-    outcome: str = ""  # approved, rejected or expired, once archived
+    outcome: Fate = Fate.WAITING
     saved_to: str = ""
     # Of an update: what each mask in the body stands for. None in an item of format 1.
     kept_secrets: list[tuple[int, int] | None] | None = None
@@ -63,7 +79,7 @@ class Item(Struct):
         """Differs whenever approving the item would write something else."""
         content = (self.name, self.description, self.type, self.body, self.keys, self.batch)
         secrets = self.kept_secrets or []
-        return digest(msgspec.json.encode([self.root, self.target, self.base, *content, *secrets]))
+        return digest(to_json([self.root, self.target, self.base, *content, *secrets]))
 
     @property
     def loses_secret(self) -> bool:

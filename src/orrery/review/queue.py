@@ -3,26 +3,31 @@
 import contextlib
 import re
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import msgspec
+from pydantic import ValidationError
 
-from orrery.errors import OrreryError
-from orrery.files import write_atomic
+from orrery.core.errors import OrreryError
+from orrery.core.files import write_atomic
+from orrery.core.messages import Action, Command, Message
+from orrery.core.printing import one_line
+from orrery.core.serializing import first_problem, from_json, to_json
 from orrery.notes.locking import locked
-from orrery.plain import one_line
-from orrery.review.items import FORMAT_VERSION, Item
+from orrery.review.items import FORMAT_VERSION, Fate, Item
 
 _DAY = 86_400
 WARNING_DAYS = 3
+WHERE_IDS_ARE = Message("`", Command(Action.REVIEW), "` lists the ids.")
 
 
 def _read(path: Path) -> Item:
     try:
-        item = msgspec.json.decode(path.read_bytes(), type=Item)
-    except msgspec.DecodeError as error:
-        raise OrreryError(f"{path} is damaged ({error}). Mend or delete the file.") from None
+        item = from_json(Item, path.read_bytes())
+    except ValidationError as error:
+        raise OrreryError(
+            f"{path} is damaged ({first_problem(error)}). Mend or delete the file."
+        ) from None
     if item.version > FORMAT_VERSION:
         raise OrreryError(f"{path} was staged by a newer Orrery. Update the plugin.")
     return item
@@ -62,7 +67,9 @@ class Queue:
 
     def find(self, item_id: str) -> Item | None:
         """The item, waiting or archived."""
-        for path in self._files(item_id) if re.fullmatch(r"\w{1,20}", item_id) else ():
+        if not re.fullmatch(r"\w{1,20}", item_id):
+            return None
+        for path in self._files(item_id):
             with contextlib.suppress(FileNotFoundError):
                 return _read(path)
         return None
@@ -72,16 +79,14 @@ class Queue:
         """The item, which no other process can decide on meanwhile."""
         with locked(self.home, f"item {item_id}"):
             if not (item := self.find(item_id)):
-                raise OrreryError(
-                    f"Nothing is staged as {one_line(item_id, 40)}. `/memory_review` lists the ids."
-                )
+                raise OrreryError(f"Nothing is staged as {one_line(item_id, 40)}. ", WHERE_IDS_ARE)
             yield item
 
     def save(self, item: Item) -> None:
         """An item with an outcome moves to the archive."""
         waiting, archived = self._files(item.id)
         try:
-            write_atomic(waiting, msgspec.json.format(msgspec.json.encode(item)))
+            write_atomic(waiting, to_json(item, indent=True))
             if item.outcome:
                 archived.parent.mkdir(exist_ok=True)
                 waiting.replace(archived)
@@ -103,15 +108,15 @@ class Queue:
                 with self.holding(found.id) as item:
                     warned = item.warned_at and now - item.warned_at >= _DAY
                     if warned and now - item.staged_at >= days * _DAY and not item.outcome:
-                        item.outcome = "expired"
+                        item.outcome = Fate.EXPIRED
                         self.save(item)
                         expired.append(item)
                     elif not item.outcome:
                         due.append(item)
         return expired, due
 
-    def mark_warned(self, items: list[Item], now: float) -> None:
-        for found in items:
-            with self.holding(found.id) as item:
+    def mark_warned(self, ids: Iterable[str], now: float) -> None:
+        for item_id in ids:
+            with self.holding(item_id) as item:
                 item.warned_at = item.warned_at or now
                 self.save(item)

@@ -1,26 +1,29 @@
 """Every proposal becomes a staged item here: checked, redacted and given its provenance."""
 
+import dataclasses
 import re
+import time
 import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
-from orrery.decoding import unix_lines
-from orrery.errors import OrreryError
-from orrery.notes.frontmatter import as_list, as_text
+from orrery.core.decoding import unix_lines
+from orrery.core.errors import OrreryError
+from orrery.core.messages import Action, Command, Message
+from orrery.core.printing import one_line
+from orrery.core.scope import Scope
+from orrery.index.corpus import Corpus
+from orrery.notes.document import keys_and_body
+from orrery.notes.header import as_list, as_text
 from orrery.notes.links import EDGE_KINDS
 from orrery.notes.locking import locked
-from orrery.notes.note import headline, keys_and_body, parse_note
+from orrery.notes.note import headline, parse_note
 from orrery.notes.provenance import Provenance, read_provenance, timestamp
-from orrery.notes.revisions import text_of
+from orrery.notes.revisions import Revisions, text_of
 from orrery.notes.shelves import is_note_path
-from orrery.plain import one_line
-from orrery.recall_core.memory import Memory
 from orrery.review import kept_secrets
-from orrery.review.items import Item
+from orrery.review.items import Item, ItemKind
 from orrery.review.queue import Queue
 from orrery.text.secrets import MASK, redact, secret_spans
 
@@ -60,7 +63,7 @@ def read_draft(text: str, name: str = "") -> Draft:
 
 def slug(text: str, words: int = 12) -> str:
     found = re.findall(r"\w+", unicodedata.normalize("NFC", text).lower())[:words]
-    return "-".join(found).encode("utf-8", "ignore")[:_NAME_BYTES].decode("utf-8", "ignore")
+    return "-".join(found).encode()[:_NAME_BYTES].decode("utf-8", "ignore")
 
 
 def path_for(root: Path, name: str) -> Path:
@@ -78,11 +81,11 @@ def path_for(root: Path, name: str) -> Path:
 
 
 def _clean(text: str) -> str:
-    return redact(text.replace("\0", "").encode("utf-8", "replace").decode())
+    return redact(text.replace("\0", ""))
 
 
 def _body_of(draft: Draft) -> str:
-    text = unix_lines(draft.body).replace("\0", "").encode("utf-8", "replace").decode()
+    text = unix_lines(draft.body).replace("\0", "")
     return text.strip("\n").rstrip()
 
 
@@ -90,29 +93,31 @@ def _line(text: str, limit: int) -> str:
     return one_line(_clean(text[: limit * 8]), limit)
 
 
-def provenance_of(memory: Memory, given: Provenance, session: str) -> Provenance:
+def provenance_of(given: Provenance, session: str) -> Provenance:
     if not given.known:
         ref = given.source_ref or session
         given = Provenance("session" if session else "manual", ref, given.captured_at)
     ref = _line(given.source_ref or (session if given.source_type == "session" else ""), 1_000)
-    moment = _line(given.captured_at or "", 40) or timestamp(memory.now)
+    moment = _line(given.captured_at or "", 40) or timestamp(time.time())
     return Provenance(_line(given.source_type, 40), ref or None, moment)
 
 
-def build_item(memory: Memory, draft: Draft, session: str) -> Item:
+def build_item(
+    scope: Scope, corpus: Corpus, revisions: Revisions, draft: Draft, session: str
+) -> Item:
     if len(draft.body) > BODY_LIMIT:
         raise OrreryError(f"A note holds at most {BODY_LIMIT:,} characters. Split it into facts.")
     body = redact(_body_of(draft))
-    shelf = memory.scope.shelf(draft.shelf)
+    shelf = scope.shelf(draft.shelf)
     item = Item(
         id="",
-        kind="note",
-        project=memory.scope.key,
+        kind=ItemKind.NOTE,
+        project=scope.key,
         shelf=shelf.kind,
         root=str(shelf.root),
         name=_line(draft.name, 200),
-        staged_at=memory.now,
-        provenance=provenance_of(memory, draft.provenance, session),
+        staged_at=time.time(),
+        provenance=provenance_of(draft.provenance, session),
         description=_line(draft.description, 500),
         type=_line(draft.type, 40),
         body=body,
@@ -129,34 +134,41 @@ def build_item(memory: Memory, draft: Draft, session: str) -> Item:
     except OrreryError as error:
         raise OrreryError(f"This note would be {error}, or put it in a code fence.") from None
     if draft.update:
-        return as_update(memory, item, draft.update, _body_of(draft))
+        return as_update(scope, corpus, revisions, item, draft.update, _body_of(draft))
     item.description = item.description or one_line(headline(body), 150)
     item.name = item.name or slug(item.description, 6)
     path_for(shelf.root, item.name)
     return item
 
 
-def body_at(memory: Memory, revision: str) -> str:
-    return keys_and_body(text_of(memory.stores.revisions.read(revision)))[1]
+def body_at(revisions: Revisions, revision: str) -> str:
+    return keys_and_body(text_of(revisions.read(revision)))[1]
 
 
-def as_update(memory: Memory, item: Item, reference: str, written: str | None = None) -> Item:
+def as_update(
+    scope: Scope,
+    corpus: Corpus,
+    revisions: Revisions,
+    item: Item,
+    reference: str,
+    written: str | None = None,
+) -> Item:
     """`written` is the body before redaction. Without it, no mask counts as the note's own."""
-    row = memory.find(reference)
-    note, shelf = memory.corpus.notes[row], memory.corpus.shelves[row]
-    old = body_at(memory, note.revision)
+    row = corpus.find(reference, scope.folder)
+    note, shelf = corpus.notes[row], corpus.shelves[row]
+    old = body_at(revisions, note.revision)
     if written is not None:
         known = kept_secrets.origins(written, old)
     elif item.kept_secrets:  # the item is aimed anew, at a note that may have changed
-        earlier = body_at(memory, item.base)
+        earlier = body_at(revisions, item.base)
         values = [earlier[slice(*span)] if span else MASK for span in item.kept_secrets]
         spans = {old[start:end]: (start, end) for start, end in secret_spans(old)}
         known = [spans.get(value) for value in values]
     else:
         known = []
-    return msgspec.structs.replace(
+    return dataclasses.replace(
         item,
-        kind="update",
+        kind=ItemKind.UPDATE,
         name=note.name,
         target=note.path,
         base=note.revision,
@@ -166,10 +178,10 @@ def as_update(memory: Memory, item: Item, reference: str, written: str | None = 
     )
 
 
-def enqueue(memory: Memory, item: Item) -> Item:
+def enqueue(scope: Scope, item: Item) -> Item:
     """Staging the same thing twice gives the same item."""
-    memory.scope.require_writable()
-    queue = Queue(memory.scope.home)
+    scope.require_writable()
+    queue = Queue(scope.home)
     with locked(queue.home, "the queue"):
         for other in queue.waiting(item.project):
             if other.digest == item.digest:
@@ -179,13 +191,15 @@ def enqueue(memory: Memory, item: Item) -> Item:
     return item
 
 
-def stage(memory: Memory, draft: Draft, session: str = "") -> Item:
-    return enqueue(memory, build_item(memory, draft, session))
+def stage(
+    scope: Scope, corpus: Corpus, revisions: Revisions, draft: Draft, session: str = ""
+) -> Item:
+    return enqueue(scope, build_item(scope, corpus, revisions, draft, session))
 
 
-def revise(memory: Memory, item_id: str, draft: Draft) -> Item:
+def revise(scope: Scope, corpus: Corpus, revisions: Revisions, item_id: str, draft: Draft) -> Item:
     """Give a waiting item the user's own wording; its id, target and provenance stay."""
-    queue, new = Queue(memory.scope.home), build_item(memory, draft, "")
+    queue, new = Queue(scope.home), build_item(scope, corpus, revisions, draft, "")
     with queue.holding(item_id) as item:
         if item.outcome:
             raise OrreryError(f"{item.id} has been {item.outcome} in the meantime.")
@@ -198,6 +212,9 @@ def revise(memory: Memory, item_id: str, draft: Draft) -> Item:
     return item
 
 
-def announcement(item: Item, approve: str = "/memory_approve") -> str:
-    what = {"note": "", "update": "an update to ", "cues": ""}[item.kind] + one_line(item.name, 60)
-    return f"Orrery staged {what} as {item.id}. Keep it with {approve} {item.id}"
+def announcement(item: Item) -> Message:
+    what = one_line(item.name, 60)
+    if item.kind == ItemKind.UPDATE:
+        what = f"an update to {what}"
+    approve = Command(Action.APPROVE, item.id)
+    return Message(f"Orrery staged {what} as {item.id}. Keep it with ", approve)

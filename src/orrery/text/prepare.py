@@ -1,5 +1,6 @@
 """Download a model and turn it into the files that the encoder loads. Never run in a hook."""
 
+import dataclasses
 import hashlib
 import itertools
 import json
@@ -8,12 +9,12 @@ import statistics
 from collections.abc import Callable
 from pathlib import Path
 
-import msgspec
 import numpy as np
 from filelock import FileLock, Timeout
 
-from orrery.errors import OrreryError
-from orrery.files import write_atomic
+from orrery.core.errors import OrreryError
+from orrery.core.files import write_atomic
+from orrery.core.serializing import to_json
 from orrery.text import bpe
 from orrery.text.encoder import Encoder
 from orrery.text.profile import DEFAULT_MODEL, DEFAULT_REVISION, Profile, model_folder, read_profile
@@ -92,7 +93,7 @@ def _convert(source: Path, folder: Path) -> Profile:
     origin = np.concatenate([encoder.states(prompt) for prompt in everyday]).mean(axis=0)
     pairs = itertools.combinations(map(encoder.encode, _UNRELATED), 2)
     baseline = profile.baseline if is_default else statistics.mean(float(a @ b) for a, b in pairs)
-    return msgspec.structs.replace(profile, baseline=baseline, origin=tuple(origin.tolist()))
+    return dataclasses.replace(profile, baseline=baseline, origin=tuple(origin.tolist()))
 
 
 def _loadable(folder: Path) -> Profile | None:
@@ -142,7 +143,7 @@ def _prepare(folder: Path, local: str, say: Callable[[str], object]) -> Profile:
             "tokenizer.json and either model.onnx or a ModernBERT model.safetensors, and "
             "200 MB of free disk. Mend that or the `model` setting, then run `orrery setup`."
         ) from error
-    write_atomic(draft / "profile.json", msgspec.json.encode(profile))
+    write_atomic(draft / "profile.json", to_json(profile))
     shutil.rmtree(folder, ignore_errors=True)
     draft.rename(folder)
     if not local:

@@ -1,19 +1,22 @@
 """What is known of a prepared model, and where it lies. Light enough for every command."""
 
 import os
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-import msgspec
+from pydantic import ValidationError
 
-from orrery.files import digest
+from orrery.core.files import digest
+from orrery.core.serializing import from_json
 
 DEFAULT_MODEL = "ibm-granite/granite-embedding-97m-multilingual-r2"
 DEFAULT_REVISION = "d0638e6c9b1f30388df3fd3187951b547c422883"
 _LAYOUT = 1  # raise when the prepared files change, so that they are made again
 
 
-class Profile(msgspec.Struct, frozen=True):
+@dataclass(frozen=True)
+class Profile:
     """Written last, so its presence says that the folder is complete."""
 
     name: str
@@ -38,8 +41,8 @@ def model_folder(cache: Path, local: str) -> Path:
 def read_profile(folder: Path) -> Profile | None:
     """The profile, or None while any file of the model is missing or cut short."""
     try:
-        profile = msgspec.json.decode((folder / "profile.json").read_bytes(), type=Profile)
+        profile = from_json(Profile, (folder / "profile.json").read_bytes())
         whole = all(os.path.getsize(folder / f) == size for f, size in profile.sizes.items())
-    except (OSError, msgspec.DecodeError):
+    except (OSError, ValidationError):
         return None
     return profile if whole else None

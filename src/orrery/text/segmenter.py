@@ -6,7 +6,7 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from orrery.files import is_writable
+from orrery.core.files import is_writable
 from orrery.text.table import Table, write_table
 
 _TOTAL = b" "  # no word holds a space

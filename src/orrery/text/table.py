@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from hashlib import blake2b
 from pathlib import Path
 
-from orrery.files import write_atomic
+from orrery.core.files import write_atomic
 
 _ENTRY_BYTES = 12  # a 64-bit hash of the key and a 32-bit value
 

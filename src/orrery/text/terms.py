@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import Stemmer
 
-from orrery.files import digest
+from orrery.core.files import digest
 from orrery.text.scripts import CJK_CLASS, HAN
 
 STOP_WORDS = frozenset(

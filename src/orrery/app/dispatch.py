@@ -1,0 +1,174 @@
+"""Route an Event to its handlers. This is the one place where their failures are caught."""
+
+import logging
+import time
+from collections.abc import Callable
+from typing import Any
+
+from orrery.app import events
+from orrery.app.context import Context, open_context
+from orrery.app.handlers import (
+    announcements,
+    at_work,
+    compaction,
+    guarding,
+    own_files,
+    peers,
+    prompt,
+    session_end,
+    turn_end,
+)
+from orrery.app.launcher import link_launcher
+from orrery.app.records import Told
+from orrery.app.replies import Chore, Replies, Reply, tell_once
+from orrery.app.stale_cache import StaleCache
+from orrery.app.storage import Storage
+from orrery.bootstrap import launch
+from orrery.core.database import DAMAGE
+from orrery.core.errors import OrreryError
+from orrery.core.log import LOG_FILE
+from orrery.core.messages import Message
+from orrery.core.printing import one_line
+from orrery.core.scope import ScopeCache
+from orrery.core.settings import NO_MODEL
+from orrery.sharing.peer_review import Reviews
+from orrery.upkeep.retention import expire_prompts
+
+log = logging.getLogger(__name__)
+Handler = Callable[[Context, Any], Replies]
+_WARM_PATIENCE, _COLD_PATIENCE, _LONG_PATIENCE = 0.45, 2.5, 10.0
+_DAY = 86_400
+
+_HANDLERS: dict[type[events.Event], tuple[Handler, ...]] = {
+    events.SessionStarted: (
+        guarding.on_start,
+        compaction.after_compaction,
+        announcements.report_settings,
+        announcements.report_trouble,
+        announcements.report_deeds,
+        announcements.on_start,
+    ),
+    events.PromptSubmitted: (
+        turn_end.on_turn_end,
+        prompt.on_prompt,
+        announcements.report_settings,
+        announcements.report_trouble,
+        announcements.report_deeds,
+        peers.pass_on_news,
+    ),
+    events.BeforeRead: (own_files.allow_read,),
+    events.AfterRead: (guarding.after_read,),
+    events.BeforeEdit: (own_files.allow_staging, guarding.before_edit),
+    events.AfterEdit: (guarding.after_edit,),
+    events.ProjectFileEdited: (at_work.on_edit,),
+    events.AfterShell: (own_files.after_shell, announcements.report_deeds),
+    events.ToolFailed: (at_work.on_failure,),
+    events.BeforeDelegation: (peers.brief_reviewer, at_work.for_subagent),
+    events.AfterDelegation: (peers.after_delegation,),
+    events.BeforeCompaction: (compaction.before_compaction, session_end.start_extraction),
+    events.TurnEnded: (turn_end.on_turn_end, peers.collect_findings, announcements.report_deeds),
+    events.SubagentEnded: (peers.collect_findings,),
+    events.SessionEnded: (
+        turn_end.on_turn_end,
+        peers.release_claims,
+        session_end.start_extraction,
+        session_end.on_end,
+    ),
+}
+_WHEN_OFF: dict[type[events.Event], tuple[Handler, ...]] = {
+    events.SessionStarted: (announcements.report_settings,),
+    events.PromptSubmitted: (announcements.report_settings,),
+}
+
+
+def may_wait(event: events.Event) -> bool:
+    """Whether it may wait for a lock, and so must not hold up the session's other hooks."""
+    return isinstance(
+        event, events.AfterRead | events.BeforeEdit | events.AfterEdit | events.CommandTyped
+    )
+
+
+def _failure(context: Context, event: events.Event, error: Exception) -> Reply:
+    log.error("%s failed", type(event).__name__, exc_info=error)
+    if isinstance(error, OrreryError):
+        cause = error.message
+    else:
+        cause = Message(
+            f"Orrery failed ({one_line(repr(error), 120)}). Run `orrery doctor`, "
+            f"or see {context.scope.home / LOG_FILE}."
+        )
+    if isinstance(event, events.CommandTyped):
+        return Reply(answer=cause)
+    return tell_once(context.session, cause)
+
+
+class Dispatcher:
+    """Holds what outlives an event. `on_command` answers the commands typed in a session."""
+
+    def __init__(self, storage: Storage, on_command: Handler) -> None:
+        self.storage = storage
+        self._on_command = on_command
+        self._scopes = ScopeCache()
+        self._stale = StaleCache()
+        self._expired_at = time.time()
+
+    def _open(self, event: events.Event, *, cold: bool) -> Context:
+        self.storage.revive()
+        source = event.source
+        scope = self._scopes.get(source.host, source.env, source.folder)
+        context = open_context(scope, self.storage, source.caller)
+        context.stale = self._stale
+        context.patience = _COLD_PATIENCE if cold else _WARM_PATIENCE
+        if isinstance(event, events.CommandTyped):
+            context.patience = _LONG_PATIENCE
+        return context
+
+    def _handlers(self, context: Context, event: events.Event) -> tuple[Handler, ...]:
+        if isinstance(event, events.CommandTyped):
+            return (self._on_command,)
+        return (_HANDLERS if context.scope.settings.enabled else _WHEN_OFF).get(type(event), ())
+
+    def _run(self, context: Context, event: events.Event, *, last_try: bool) -> Reply:
+        reply = Reply()
+        for handler in self._handlers(context, event):
+            try:
+                for part in handler(context, event):
+                    reply += part
+            except Exception as error:
+                if not last_try and not self.storage.is_sound():
+                    raise
+                failure = _failure(context, event, error)
+                if not set(failure.records) & {r for r in reply.records if isinstance(r, Told)}:
+                    reply += failure
+        return reply
+
+    def handle(self, event: events.Event, *, cold: bool) -> tuple[Context, Reply]:
+        """`cold`: the hook had to start the resident, and waits longer.
+
+        A database that turns out to be damaged is replaced, and the event handled once more.
+        """
+        try:
+            context = self._open(event, cold=cold)
+            return context, self._run(context, event, last_try=False)
+        except Exception as error:
+            log.warning("trying again after %r", error, exc_info=not isinstance(error, DAMAGE))
+            context = self._open(event, cold=cold)
+            return context, self._run(context, event, last_try=True)
+
+    def do_chores(self, context: Context, event: events.Event, reply: Reply) -> None:
+        scope = context.scope
+        is_expiry_due = context.now - self._expired_at > _DAY  # a session may stay open for days
+        if not reply.chores and not is_expiry_due:
+            return
+        snapshot = self.storage.snapshot(scope, _LONG_PATIENCE)  # this embeds the prompts of uses
+        if Chore.TIDY in reply.chores:
+            if scope.home_writable:
+                scope.trust.add_missing_token()
+                Reviews(scope).prune(context.now)
+            link_launcher(scope)
+            if scope.settings.model != NO_MODEL and not snapshot.encoder:
+                launch.start_in_background(event.source.env, scope.folder, scope.settings.model)
+            self._stale.refresh(scope, snapshot.corpus)
+        if Chore.TIDY in reply.chores or is_expiry_due:
+            self._expired_at = context.now
+            expire_prompts(scope, snapshot, context.ledger)

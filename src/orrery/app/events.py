@@ -1,0 +1,137 @@
+"""What happens in a session, in Orrery's words. A host adapter makes these of a hook's input."""
+
+import functools
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import Enum, auto
+from pathlib import Path
+
+from orrery.core.host import Caller, Host, Prompt
+from orrery.sharing.guard import FileChange
+
+
+class AgentRole(Enum):
+    ORDINARY = auto()
+    REVIEWER = auto()  # Orrery's own subagent for peer review
+    HELPER = auto()  # another of Orrery's own
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where an event comes from."""
+
+    host: Host
+    env: Mapping[str, str]
+    folder: str
+    caller: Caller
+    agent: str = ""  # empty for the main agent
+    agent_role: AgentRole = AgentRole.ORDINARY
+    turn: str = ""
+    transcript: str = ""
+    plugin_data: str = ""  # a folder that the client deletes when the plugin is uninstalled
+
+
+@dataclass(frozen=True)
+class Event:
+    """By itself, something that Orrery does not act on."""
+
+    source: Source
+
+
+@dataclass(frozen=True)
+class SessionStarted(Event):
+    after_compaction: bool
+
+
+@dataclass(frozen=True)
+class PromptSubmitted(Event):
+    prompt: Prompt
+
+
+@dataclass(frozen=True)
+class CommandTyped(Event):
+    name: str
+    arguments: str
+
+
+@dataclass(frozen=True)
+class FileEvent(Event):
+    named: Path  # as the tool was given it, perhaps through a link
+
+    @functools.cached_property
+    def path(self) -> Path:
+        return Path(os.path.realpath(self.named))
+
+
+@dataclass(frozen=True)
+class BeforeRead(FileEvent):
+    pass
+
+
+@dataclass(frozen=True)
+class AfterRead(FileEvent):
+    content: str | None  # what the model was given, if that was the whole file
+
+
+@dataclass(frozen=True)
+class BeforeEdit(FileEvent):
+    change: FileChange
+    planning: bool = False  # the user has asked for a plan, and no changes yet
+
+
+@dataclass(frozen=True)
+class AfterEdit(FileEvent):
+    """For Markdown files, which the guard may be holding."""
+
+    change: FileChange
+    succeeded: bool
+
+
+@dataclass(frozen=True)
+class ProjectFileEdited(FileEvent):
+    """For any file."""
+
+
+@dataclass(frozen=True)
+class AfterShell(Event):
+    command: str
+
+
+@dataclass(frozen=True)
+class ToolFailed(Event):
+    error: str
+
+
+@dataclass(frozen=True)
+class BeforeDelegation(Event):
+    task: str
+
+
+@dataclass(frozen=True)
+class AfterDelegation(Event):
+    """At launch for a subagent in the background, and at its end for one in the foreground."""
+
+    task: str
+    subagent: str
+    answer: str
+
+
+@dataclass(frozen=True)
+class BeforeCompaction(Event):
+    pass
+
+
+@dataclass(frozen=True)
+class TurnEnded(Event):
+    answer: str
+
+
+@dataclass(frozen=True)
+class SubagentEnded(Event):
+    answer: str
+
+
+@dataclass(frozen=True)
+class SessionEnded(Event):
+    pass

@@ -1,0 +1,1 @@
+"""What Orrery does on each Event. A handler yields the parts of its Reply."""

@@ -1,0 +1,147 @@
+"""The few things that the user is told unasked."""
+
+import itertools
+import time
+
+from orrery.app.context import Context
+from orrery.app.events import Event, SessionStarted
+from orrery.app.problems import collision_warning, damage_warning, refused_folder_warning
+from orrery.app.records import ExpiryWarned, Fact
+from orrery.app.replies import Chore, Replies, Reply, record, tell, tell_once
+from orrery.bootstrap import progress
+from orrery.capture import enrich, inbox
+from orrery.core.database import set_aside_files
+from orrery.core.errors import OrreryError
+from orrery.core.host import Actor
+from orrery.core.messages import Action, Command, Message
+from orrery.core.printing import counted
+from orrery.core.settings import NO_MODEL
+from orrery.ledger import notices
+from orrery.review.queue import Queue
+from orrery.review.staging import announcement
+
+_ENRICH_FROM = 5
+_PROBLEMS_TOLD = 3  # `status` names them all
+
+
+def _tell_if_new(context: Context, key: str, value: str, *parts: str | Command | Message) -> Reply:
+    """Tell the user, across sessions, unless `key` already stands at `value`."""
+    if context.ledger.fact(key, str, "") == value:
+        return Reply()
+    return tell(*parts) + record(Fact(key, value))
+
+
+def report_settings(context: Context, _: Event) -> Replies:
+    for problem in context.scope.problems:
+        yield tell_once(context.session, f"Orrery: {problem}")
+
+
+def report_deeds(context: Context, _: Event) -> Replies:
+    attended = context.caller.actor != Actor.UNATTENDED
+    found = notices.waiting(
+        context.ledger, context.scope.key, context.session.id, attended=attended
+    )
+    for key, deed in found.items():
+        yield tell(f"Orrery, at the model's request: {deed}") + record(Fact(key, None))
+
+
+def _report_set_up(context: Context, event: Event) -> Replies:
+    scope = context.scope
+    result = progress.read(scope.cache, scope.settings.model)
+    if result and result.background and not result.failed:
+        reply = _tell_if_new(context, "set-up told", str(result.at), result.message)
+        yield reply
+        if reply.notices and not isinstance(event, SessionStarted) and not scope.read_only:
+            yield _greeting(context)  # the first session began before there was a resident
+    elif (
+        result
+        and result.failed
+        and scope.settings.model != NO_MODEL
+        and not context.snapshot.encoder
+    ):
+        yield tell_once(context.session, f"Orrery recalls by keyword only. {result.message}")
+
+
+def report_trouble(context: Context, event: Event) -> Replies:
+    """On every prompt too, since set-up ends and databases break in mid-session."""
+    scope = context.scope
+    if folder := scope.refused_folder:
+        warning = refused_folder_warning(folder)
+        yield _tell_if_new(context, f"folder told:{scope.key}", str(folder), f"Orrery: {warning}")
+    for file, why in itertools.islice(context.corpus.problems.items(), _PROBLEMS_TOLD):
+        yield _tell_if_new(context, f"skipped:{file}", why, f"Orrery: {file} is {why}.")
+    yield from _report_set_up(context, event)
+    if scope.home_writable and not context.ledger.db.on_disk:
+        full = f"Orrery still recalls, but can save nothing in {scope.home}. Free some disk."
+        yield tell_once(context.session, full)
+    if isinstance(event, SessionStarted) or context.storage.has_set_aside():
+        for path in set_aside_files(scope.home):
+            yield _tell_if_new(
+                context, f"damage told:{path.name}", "yes", f"Orrery: {damage_warning(path)}"
+            )
+
+
+def _greeting(context: Context) -> Reply:
+    corpus, key = context.corpus, context.scope.key
+    if not len(corpus) and not corpus.unembedded:
+        return _tell_if_new(
+            context, f"welcomed:{key}", "yes",
+            'Orrery has no notes for this project yet. To save a first one, say "remember that …" '
+            "or type ", Command(Action.STAGE), "; you approve each note before it is kept.",
+        )  # fmt: skip
+    if context.ledger.fact(f"enrich offered:{key}", str, ""):
+        return Reply()
+    work = enrich.plan(context.scope, context.snapshot, with_cards=False)
+    if len(work.rows) < _ENRICH_FROM:
+        return Reply()
+    return _tell_if_new(
+        context, f"enrich offered:{key}", "yes",
+        f"Orrery finds a note more often once it has cues: examples of prompts that should bring "
+        f"it up. {len(work.rows)} notes have none; ", Command(Action.ENRICH),
+        f" writes them, for about {work.tokens:,} tokens.",
+    )  # fmt: skip
+
+
+def _sweep_inbox(context: Context) -> Replies:
+    for path in inbox.leftovers(context.scope):
+        try:
+            if item := inbox.take(context.scope, context.corpus, context.revisions, path):
+                yield tell(announcement(item))
+        except OrreryError as error:
+            yield _tell_if_new(context, f"leftover:{path}", str(error), "Orrery: ", error.message)
+
+
+def _report_queue(context: Context) -> Replies:
+    scope, queue = context.scope, Queue(context.scope.home)
+    expired, due = queue.expire(scope.key, scope.settings.staged_expiry_days, context.now)
+    if expired:
+        ids = " ".join(item.id for item in expired)
+        count = counted(len(expired), "expired item")
+        yield tell(f"Orrery archived {count}; they can still be approved: {ids}")
+    if waiting := queue.waiting(scope.key):
+        line = f"Orrery: {counted(len(waiting), 'staged item')} waiting"
+        if due:
+            line += f", {len(due)} about to expire"
+        today = time.strftime("%F")
+        reply = _tell_if_new(
+            context, f"queue told:{scope.key}", today, f"{line}. See ", Command(Action.REVIEW)
+        )
+        if reply.notices:
+            yield reply + record(ExpiryWarned([item.id for item in due]))
+
+
+def on_start(context: Context, event: SessionStarted) -> Replies:
+    if event.after_compaction:
+        return
+    scope, neighbours = context.scope, context.storage.neighbours
+    yield Reply(chores=(Chore.TIDY,))
+    neighbours.forget()
+    if roots := neighbours.of(scope).roots:
+        yield tell_once(context.session, "Orrery: ", collision_warning(scope, roots))
+    if scope.team_root.is_dir() and not scope.trusted:
+        offer = "Orrery: this repository has a team shelf. Read it, then run `orrery team trust`."
+        yield _tell_if_new(context, f"team told:{scope.key}", "yes", offer)
+    if not scope.read_only:
+        yield _greeting(context)
+        yield from _sweep_inbox(context)
+        yield from _report_queue(context)

@@ -1,0 +1,54 @@
+"""Recall between prompts: for a subagent's task, a failed tool, and a file's first edit."""
+
+from orrery.app.context import Context
+from orrery.app.events import BeforeDelegation, ProjectFileEdited, ToolFailed
+from orrery.app.handlers.delivery import deliver, is_traced, rendered, window_of, window_state
+from orrery.app.records import Delegated, FileEdited, TracedLater
+from orrery.app.replies import Replies, Reply, Task, record
+from orrery.capture.enrich import work_folder
+from orrery.notes.shelves import shelf_of
+from orrery.recall_core import pipeline
+from orrery.recall_core.by_file import recall_for_file
+from orrery.recall_core.choosing import WindowState
+from orrery.recall_core.query import from_failure, from_prompt
+from orrery.recall_core.result import Recall
+from orrery.sharing.peer_review import MARKER
+
+
+def for_subagent(context: Context, event: BeforeDelegation) -> Replies:
+    scope, task = context.scope, event.task
+    is_orrerys = MARKER.match(task) or str(work_folder(scope)) in task or "</orrery-recall>" in task
+    if not scope.settings.recall_for_subagents or is_orrerys:
+        return
+    query = from_prompt(scope.host.read_prompt(task).words)
+    block = rendered(context, pipeline.recall(context.snapshot, query, WindowState()))
+    if block.text:
+        yield Reply(task=Task(f"{task}\n\n{block.text}"))
+        yield record(Delegated(window_of(block)))
+
+
+def _deliver(context: Context, agent: str, found: Recall) -> Replies:
+    block = rendered(context, found, context.session.window(agent).spent)
+    yield from deliver(context, agent, block)
+    if block.text and is_traced(context.scope):
+        yield record(TracedLater(block.text))
+
+
+def on_failure(context: Context, event: ToolFailed) -> Replies:
+    if context.scope.settings.recall_on_failure:
+        agent = event.source.agent
+        window = window_state(context.session, agent, single=True)
+        found = pipeline.recall(context.snapshot, from_failure(event.error), window)
+        yield from _deliver(context, agent, found)
+
+
+def on_edit(context: Context, event: ProjectFileEdited) -> Replies:
+    scope, agent = context.scope, event.source.agent
+    if not scope.settings.recall_on_edit or not event.path.is_relative_to(scope.project.worktree):
+        return
+    relative = event.path.relative_to(scope.project.worktree).as_posix()
+    if relative in context.session.window(agent).edited or shelf_of(scope, event.path):
+        return
+    yield record(FileEdited(agent, relative))
+    window = window_state(context.session, agent, single=True)
+    yield from _deliver(context, agent, recall_for_file(context.snapshot, relative, window))

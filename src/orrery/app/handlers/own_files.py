@@ -1,0 +1,95 @@
+"""The model's dealings with Orrery's own files: notes that it opens, writes or stages."""
+
+import contextlib
+import re
+from pathlib import Path
+
+from orrery.app.context import Context
+from orrery.app.events import AfterEdit, AfterShell, AgentRole, BeforeEdit, BeforeRead, Source
+from orrery.app.records import MemoryWritten, NoteOpened
+from orrery.app.replies import Permission, Replies, Reply, decide, inject, record, tell
+from orrery.capture import inbox
+from orrery.capture.enrich import work_folder
+from orrery.core.errors import OrreryError
+from orrery.core.messages import Action, Command
+from orrery.core.scope import Scope, Shelf
+from orrery.notes.document import keys_and_body
+from orrery.notes.note import read_bytes
+from orrery.notes.revisions import revision_of, text_of
+from orrery.notes.shelves import shelf_of
+from orrery.review import staging
+from orrery.review.staging import announcement, read_draft
+
+_SHOW = re.compile(r"""\borrery +show +(?:--\w+ +)*(?:"([^"]+)"|'([^']+)'|([^\s;|&]+))""")
+_SAVED_CHARACTERS = 2_000
+
+
+def allow_read(context: Context, event: BeforeRead) -> Replies:
+    if shelf_of(context.scope, event.path) or event.path.is_relative_to(work_folder(context.scope)):
+        yield decide(Permission.ALLOW, "A note of Orrery's")
+
+
+def allow_staging(context: Context, event: BeforeEdit) -> Replies:
+    if event.change.content is None or not inbox.is_inbox_file(context.scope, event.path):
+        return
+    if context.scope.read_only:
+        yield decide(Permission.DENY, "Orrery: memory is read-only here, so nothing can be staged.")
+    elif not event.planning:
+        yield decide(Permission.ALLOW, "Staged for the user's review")
+
+
+def stage_in_place_of_writing(context: Context, event: BeforeEdit, shelf: Shelf) -> Reply:
+    old = read_bytes(event.path)
+    draft = read_draft(event.change.applied_to(text_of(old)), event.path.stem)
+    draft.shelf = shelf.kind
+    draft.update = "" if old is None else str(event.path)
+    try:
+        item = staging.stage(
+            context.scope, context.corpus, context.revisions, draft, context.session.id
+        )
+    except OrreryError as error:
+        refusal = "Orrery: notes go through staging here, and this one could not. "
+        return decide(Permission.DENY, refusal, error.message)
+    return tell(announcement(item)) + decide(
+        Permission.DENY,
+        f"Orrery staged this as {item.id} for the user's approval instead of writing it. "
+        "That is all: do not retry, and add no line to MEMORY.md.",
+    )
+
+
+def take_from_inbox(context: Context, path: Path) -> Reply:
+    try:
+        item = inbox.take(
+            context.scope, context.corpus, context.revisions, path, context.session.id
+        )
+    except OrreryError as error:
+        return inject("Orrery: ", error.message, " Write the file again, corrected.")
+    if item is None:
+        return Reply()
+    return tell(announcement(item)) + inject(
+        f"Orrery moved that file to the review queue as {item.id}. "
+        "It is saved only if the user types ",
+        Command(Action.APPROVE, item.id),
+        ". Add no line to MEMORY.md.",
+    )
+
+
+def memory_written(scope: Scope, event: AfterEdit) -> Reply:
+    keys, body = keys_and_body(event.change.content or event.change.new)
+    text = f"{keys.get('description', '')}\n{body}".strip()[:_SAVED_CHARACTERS]
+    revision = revision_of(read_bytes(event.path)) if shelf_of(scope, event.path) else None
+    return record(MemoryWritten(event.source.agent, str(event.path), revision, text))
+
+
+def note_opened(source: Source, path: str, revision: str) -> Reply:
+    is_use = source.agent_role == AgentRole.ORDINARY
+    return record(NoteOpened(source.agent, path, revision, is_use))
+
+
+def after_shell(context: Context, event: AfterShell) -> Replies:
+    """In the model's shell `orrery show` leaves the use to us: a sandbox keeps it from writing,
+    and only at the turn's end is it known whether the note was opened to be edited."""
+    for groups in _SHOW.findall(event.command):
+        with contextlib.suppress(OrreryError):
+            note = context.corpus.notes[context.find("".join(groups))]
+            yield note_opened(event.source, note.path, note.revision)

@@ -1,0 +1,106 @@
+"""A turn begins."""
+
+import dataclasses
+import os
+import time
+import uuid
+from pathlib import Path
+
+from orrery.app.context import Context
+from orrery.app.events import PromptSubmitted, Source
+from orrery.app.handlers.delivery import deliver, is_traced, rendered, window_state
+from orrery.app.records import Outdated, Traced, TurnBegun
+from orrery.app.replies import Replies, record, tell
+from orrery.capture.requests import find_requests
+from orrery.core.scope import Scope
+from orrery.ledger.records import Capture, Trace, Turn
+from orrery.recall_core import pipeline
+from orrery.recall_core.query import Query, from_prompt, is_follow_up
+from orrery.text.secrets import redact
+from orrery.upkeep.uses import kept_prompt
+
+_KEPT_PROMPTS, _MOST_NEWS = 4, 3
+
+
+def recent_prompts(context: Context, source: Source) -> list[str]:
+    """Those that said something. A resumed or read-only session has them in its transcript only."""
+    if context.session.prompts:
+        return context.session.prompts
+    host = context.scope.host
+    said = [one.text for one in host.utterances(Path(source.transcript)) if one.by_user]
+    queries = (from_prompt(host.read_prompt(prompt).words) for prompt in said[-40:])
+    return [query.text for query in queries if query.text][-_KEPT_PROMPTS:]
+
+
+def _news(context: Context) -> dict[str, str]:
+    """By path, what has become of notes in this window that are no longer as they were shown."""
+    corpus = context.snapshot.corpus
+    news: dict[str, str] = {}
+    for path, revision in context.session.window().shown.items():
+        row = corpus.row_of.get(path)
+        if row is None:
+            if not os.path.exists(path):
+                news[path] = f"[{Path(path).stem}] was removed or renamed since you saw it: {path}"
+        elif corpus.notes[row].revision != revision:
+            who = " and ".join(context.revisions.authors_since(path, revision)[-2:])
+            news[path] = f"[{corpus.notes[row].name}] was changed by {who} since you saw it: {path}"
+        if len(news) == _MOST_NEWS:
+            break
+    return news
+
+
+def _why_no_capture(scope: Scope) -> str:
+    if scope.read_only:
+        return "memory is read-only here"
+    return "" if scope.settings.capture_enabled else "`capture_enabled` is off"
+
+
+def _query(context: Context, event: PromptSubmitted) -> Query:
+    words, previous = event.prompt.words, ""
+    if context.scope.settings.recall_follow_ups and is_follow_up(words):
+        previous = "".join(recent_prompts(context, event.source)[-1:])
+    return from_prompt(words, previous)
+
+
+def _new_turn(context: Context, event: PromptSubmitted, query: Query) -> TurnBegun:
+    turn = Turn(event.source.turn or str(uuid.uuid4()), context.now)
+    if context.scope.read_only:
+        return TurnBegun(turn)
+    if context.scope.settings.capture_enabled:
+        turn.requests = list(map(redact, find_requests(event.prompt.words)))
+    kept = kept_prompt(event.prompt.words) if query.views else ""
+    turn.prompt = kept or "".join(context.session.prompts[-1:])  # "go on" continues the last one
+    return TurnBegun(turn, kept)
+
+
+def _blank_trace(context: Context, event: PromptSubmitted, turn: Turn, query: Query) -> Trace:
+    trace = Trace(turn.id, context.session.id, context.scope.key, context.now, event.prompt.text)
+    trace.skipped = query.skipped
+    if refusal := _why_no_capture(context.scope):
+        trace.captures = [Capture("refused", refusal)]
+    elif not turn.requests:
+        trace.captures = [Capture("skipped", "the prompt asks for nothing to be remembered")]
+    return trace
+
+
+def on_prompt(context: Context, event: PromptSubmitted) -> Replies:
+    started = time.perf_counter()
+    scope, agent = context.scope, event.source.agent
+    query, news = _query(context, event), _news(context)
+    synced = time.perf_counter()
+    window = window_state(context.session, agent)
+    window = dataclasses.replace(window, shown=set(window.shown) - news.keys())
+    found = pipeline.recall(context.snapshot, query, window)
+    found.changes = list(news.values())
+    block = rendered(context, found, context.session.window(agent).spent)
+    timings = {"index": 1e3 * (synced - started), "total": 1e3 * (time.perf_counter() - started)}
+    yield record(Outdated(list(news)))
+    yield from deliver(context, agent, block)
+    if scope.read_only and find_requests(event.prompt.words):
+        yield tell(f"Orrery staged nothing: {_why_no_capture(scope)}.")
+    begun = _new_turn(context, event, query)
+    yield record(begun)
+    if is_traced(scope):
+        trace = _blank_trace(context, event, begun.turn, query)
+        trace.timings_ms = timings
+        yield record(Traced(trace, block))

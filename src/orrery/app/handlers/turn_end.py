@@ -1,0 +1,70 @@
+"""Settle what a turn used, and stage what the user asked to have remembered."""
+
+from orrery.app.context import Context
+from orrery.app.events import Event, TurnEnded
+from orrery.app.records import TurnSettled
+from orrery.app.replies import Chore, Replies, Reply, record, tell, tell_once
+from orrery.capture import requested
+from orrery.core.printing import one_line
+from orrery.ledger import writing
+from orrery.review.items import Item
+from orrery.review.queue import Queue
+from orrery.review.staging import announcement
+from orrery.upkeep import uses
+
+
+def _staged_this_turn(context: Context) -> list[Item]:
+    waiting = Queue(context.scope.home).waiting(context.scope.key)
+    return [item for item in waiting if item.staged_at >= context.session.turn.started_at]
+
+
+def _record_uses(context: Context, agent: str, answer: str) -> list[str]:
+    """Returns the paths of the notes that were used."""
+    turn, corpus = context.session.turn, context.corpus
+    window = context.session.window(agent)
+    staged_for = (item.target for item in _staged_this_turn(context))
+    excluded = {corpus.row_of.get(path) for path in (*turn.worked_on, *staged_for)}
+    rows = (corpus.row_of[path] for path in turn.opened if path in corpus.row_of)
+    opened = [row for row in rows if row not in excluded]
+    named = set(uses.named_in(corpus, answer, [*window.shown, *window.leads])) - excluded
+    uses.record(context.scope, corpus, context.ledger, opened, "opened", turn)
+    uses.record(context.scope, corpus, context.ledger, sorted(named), "named", turn)
+    return [corpus.notes[row].path for row in (*opened, *named)]
+
+
+def _capture(context: Context) -> Replies:
+    session, turn = context.session, context.session.turn
+    own = [
+        item.text for item in _staged_this_turn(context) if item.provenance.source_ref == session.id
+    ]
+    results = requested.capture(
+        context.scope,
+        context.snapshot,
+        context.revisions,
+        turn.requests,
+        [*turn.saved, *own],
+        session.id,
+    )
+    for decision, item in results:
+        if item:
+            yield tell(announcement(item), f"\n  “{one_line(item.body, 200)}”")
+        elif decision.why != requested.JUST_SAVED:
+            yield tell_once(session, f"Orrery staged nothing: {decision.why}")
+    with writing.editing_trace(context.ledger, turn.id) as trace:
+        trace.captures += [decision for decision, _ in results]
+
+
+def on_turn_end(context: Context, event: Event) -> Replies:
+    """Also runs at the next prompt and at the session's end: an interrupted turn has no end."""
+    if context.scope.read_only:
+        return
+    turn = context.session.turn
+    answer = event.answer if isinstance(event, TurnEnded) else ""
+    used = []
+    if (turn.opened or answer) and not turn.housekeeping:
+        used = _record_uses(context, event.source.agent, answer)
+    if used:
+        yield Reply(chores=(Chore.EMBED_PROMPTS,))
+    if turn.requests:
+        yield from _capture(context)
+    yield record(TurnSettled(used))

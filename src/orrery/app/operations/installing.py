@@ -1,0 +1,85 @@
+"""Set Orrery up, and take it away."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from orrery.app.consent import require_user
+from orrery.app.context import Context, Done, Request
+from orrery.app.installed_files import lay_out_plugin, remains, remove_derived
+from orrery.app.launcher import launcher_link
+from orrery.app.preparing import prepare
+from orrery.bootstrap import environment, process
+from orrery.core.errors import OrreryError
+from orrery.core.files import replace_link, size_of
+from orrery.core.messages import Action, Command, Message
+from orrery.core.paths import run_folder
+
+Say = Callable[[str], object]
+
+
+class SetUpRequest(Request):
+    background: bool = False
+
+
+def set_up(context: Context, request: SetUpRequest, say: Say) -> Done:
+    environment.ensure(context.scope.cache, say, show=not request.background)
+    prepare(context.scope, say, background=request.background)
+    return Done(Message("Orrery is ready."))
+
+
+def install(context: Context, say: Say) -> Done:
+    scope = context.scope
+    folder = lay_out_plugin(scope.home)
+    scope.host.register(folder)
+    replace_link(launcher_link(scope), folder / "bin/orrery")
+    environment.ensure(scope.cache, say, show=True)
+    try:
+        prepare(scope, say)
+    except OrreryError as error:
+        say(f"recall is by keyword only. {error}")
+    done = f"Installed. Start a new {scope.host.title} session, and try "
+    return Done(Message(done, Command(Action.STATUS, in_session=True), "."))
+
+
+class UninstallRequest(Request):
+    purge: bool = False
+
+
+@dataclass(frozen=True)
+class Remainder:
+    what: str
+    path: str
+    bytes: int
+
+
+def uninstall(context: Context, request: UninstallRequest, say: Say) -> list[Remainder]:
+    scope = context.scope
+    if request.purge:
+        require_user(context, "purge", "orrery uninstall --purge")
+    try:
+        scope.host.unregister()
+    except OrreryError as error:
+        say(str(error))
+    stop_resident(scope.env)
+    if request.purge:
+        remove_derived(scope, context.ledger)
+    return [Remainder(what, str(path), size_of(path)) for what, path in remains(scope)]
+
+
+@dataclass(frozen=True)
+class Indexed:
+    notes: int
+    mode: str
+    skipped: dict[str, str]
+
+
+def index(context: Context) -> Indexed:
+    context.scope.require_enabled()
+    snapshot = context.complete_snapshot()
+    mode = "full" if snapshot.encoder else "keyword"
+    return Indexed(len(snapshot.corpus), mode, snapshot.corpus.problems)
+
+
+def stop_resident(env: Mapping[str, str]) -> bool:
+    """False if none was running. It takes no context, since it must work on a broken home."""
+    return process.stop(run_folder(env))

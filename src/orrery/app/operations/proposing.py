@@ -1,0 +1,133 @@
+"""Put notes into the review queue, or have the session's model do so."""
+
+import dataclasses
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import Field
+
+from orrery.app.context import Context, Done, Request
+from orrery.capture import enrich, extraction
+from orrery.core.errors import OrreryError
+from orrery.core.messages import Action, Command, Message
+from orrery.core.printing import counted
+from orrery.notes.provenance import Provenance
+from orrery.review import staging
+from orrery.review.findings import Finding, findings
+from orrery.review.items import Item
+from orrery.review.staging import Draft
+
+_MOST_WORK_FILES = 40
+
+
+class StageRequest(Request):
+    """`text` may have frontmatter; the other fields override that."""
+
+    text: str
+    name: str = ""
+    description: str = ""
+    type: str = ""
+    update: str = ""
+    shelf: str = ""
+    keys: dict[str, list[str]] = Field(
+        default={}, description="Lists such as cues, aliases or supersedes."
+    )
+    source_type: str = ""
+    source_ref: str = ""
+
+
+@dataclass(frozen=True)
+class Staged:
+    id: str
+    name: str
+    findings: list[Finding]
+    announcement: Message
+
+
+def _enqueued(context: Context, item: Item) -> Staged:
+    item = staging.enqueue(context.scope, item)
+    return Staged(item.id, item.name, findings(context.snapshot, item), staging.announcement(item))
+
+
+def _built(context: Context, draft: Draft) -> Item:
+    session = context.caller.session
+    return staging.build_item(context.scope, context.corpus, context.revisions, draft, session)
+
+
+def stage(context: Context, request: StageRequest) -> Staged:
+    context.scope.require_writable()
+    draft = staging.read_draft(request.text)
+    draft.name = request.name or draft.name
+    draft.description = request.description or draft.description
+    draft.type = request.type or draft.type
+    draft.update = request.update or draft.update
+    draft.shelf = request.shelf or draft.shelf
+    draft.keys |= {key: values for key, values in request.keys.items() if values}
+    if request.source_type or request.source_ref:
+        draft.provenance = Provenance(request.source_type, request.source_ref or None)
+    return _enqueued(context, _built(context, draft))
+
+
+class IngestRequest(Request):
+    sources: list[str]
+    shelf: str = "project"
+
+
+def ingest(context: Context, request: IngestRequest) -> list[Staged]:
+    """Stage all of the documents, or none."""
+    from orrery.capture.ingest import read_source  # its HTTP client is slow to import
+
+    context.scope.require_writable()
+    items = []
+    for place, source in enumerate(request.sources, 1):
+        try:
+            draft = dataclasses.replace(read_source(source), shelf=request.shelf)
+            items.append(_built(context, draft))
+        except OrreryError as error:
+            if len(request.sources) == 1:
+                raise
+            raise OrreryError(
+                f"Source {place} failed, so nothing was staged. ", error.message
+            ) from None
+    return [_enqueued(context, item) for item in items]
+
+
+@dataclass(frozen=True)
+class Errand:
+    """Work for the session's model."""
+
+    instructions: str
+    notice: str = ""  # for the user
+
+
+def ask_model_to_stage(context: Context) -> Errand:
+    context.scope.require_writable()
+    return Errand(f"The staging folder is {context.scope.staging_folders[0]}")
+
+
+def ask_model_to_enrich(context: Context) -> Errand | Done:
+    context.scope.require_writable()
+    work = enrich.plan(context.scope, context.snapshot)
+    if not work.rows and not work.clusters:
+        review = Command(Action.REVIEW)
+        return Done(Message("Every note has cues, or has them waiting in ", review, "."))
+    files = enrich.write_work(context.scope, context.snapshot.corpus, work)
+    return Errand(
+        "\n".join(["Work files, one for each subagent:", *map(str, files[:_MOST_WORK_FILES])]),
+        f"Orrery: {counted(len(work.rows), 'note')} to enrich, for about {work.tokens:,} tokens, "
+        "counting each subagent's start.",
+    )
+
+
+class ExtractRequest(Request):
+    transcript: Path
+    session: str
+
+
+def extract(context: Context, request: ExtractRequest) -> list[Item]:
+    """Capture by model. It has a process of its own, whose environment the client needs."""
+    return extraction.extract(
+        context.scope, context.snapshot, context.ledger, context.revisions,
+        request.transcript, request.session, os.environ,
+    )  # fmt: skip

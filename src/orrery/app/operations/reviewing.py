@@ -1,0 +1,193 @@
+"""Look at the queue, and decide on what waits in it."""
+
+import re
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from orrery.app.consent import report_to_user, require_user_to_write
+from orrery.app.context import Context, Request
+from orrery.core.errors import OrreryError
+from orrery.core.messages import Action, Command, Message
+from orrery.ledger import writing
+from orrery.notes.document import compose
+from orrery.notes.note import Note
+from orrery.review import approval, staging
+from orrery.review.approval import Choices, Outcome, Verdict
+from orrery.review.listing import ListedItem, listed, written_notes
+from orrery.review.queue import WHERE_IDS_ARE, Queue
+from orrery.sharing.peer_review import Reviews
+from orrery.upkeep import housekeeping
+
+_CHECKING_SECONDS = 15
+
+
+class ReviewRequest(Request):
+    ids: list[str] = []
+    limit: int | None = None  # with one, checking also stops after some seconds
+
+
+@dataclass(frozen=True)
+class WrittenNote:
+    """A note that the client wrote by itself, to keep or forget."""
+
+    id: str
+    name: str
+    description: str
+    path: str
+
+
+@dataclass
+class QueuePage:
+    items: list[ListedItem]
+    written: list[WrittenNote]
+    more: int
+    problems: list[str]
+    peer_reviews: list[str]
+
+
+def _written(context: Context) -> dict[str, Note]:
+    return written_notes(context.scope, context.quick_snapshot, context.revisions)
+
+
+def _parsed(ids: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys(re.findall(r"[^,\s]+", " ".join(ids).lower())))
+
+
+def review(context: Context, request: ReviewRequest) -> QueuePage:
+    scope, queue = context.scope, Queue(context.scope.home)
+    scope.require_enabled()
+    snapshot = context.complete_snapshot()
+    if not scope.read_only:
+        queue.expire(scope.key, scope.settings.staged_expiry_days, context.now)
+    items, written = queue.waiting(scope.key), _written(context)
+    reviews = Reviews(scope)
+    peers = reviews.all()[-5:]
+    if only := _parsed(request.ids):
+        if unknown := set(only) - {*written, *(item.id for item in items)}:
+            raise OrreryError(f"{', '.join(unknown)} is not waiting. ", WHERE_IDS_ARE)
+        items = [item for item in items if item.id in only]
+        written = {key: note for key, note in written.items() if key in only}
+        peers = [peer for peer in peers if peer.subject in only]
+    started = time.monotonic()
+    checked = []
+    for item in items[: request.limit]:
+        if request.limit and time.monotonic() - started > _CHECKING_SECONDS:
+            break
+        checked.append(listed(scope, snapshot, context.revisions, item))
+    notes = [WrittenNote(key, n.name, n.description, n.path) for key, n in written.items()]
+    notes = notes[: request.limit]
+    return QueuePage(
+        items=checked,
+        written=notes,
+        more=len(items) + len(written) - len(checked) - len(notes),
+        problems=list(dict.fromkeys(queue.problems)),
+        peer_reviews=list(map(reviews.describe, peers)),
+    )
+
+
+def _shown_key(context: Context) -> str:
+    """What a model saw, in its shell or in a session that it resumed, the user has not seen."""
+    caller = context.caller
+    return f"listed:{caller.actor.name} {caller.session} {context.scope.key}"
+
+
+def mark_shown(context: Context, items: Sequence[ListedItem]) -> None:
+    """Call once the items have reached the caller, for whom `all` then means these, as they are."""
+    if not context.scope.read_only:
+        shown = {item.id: item.digest for item in items}
+        writing.set_fact(context.ledger, _shown_key(context), shown)
+        due = [item.id for item in items if item.days_left]
+        Queue(context.scope.home).mark_warned(due, context.now)
+
+
+def _decide_each(
+    context: Context, ids: list[str], decide: Callable[[str, str], Outcome]
+) -> list[Outcome]:
+    """`decide` gets an id, and the digest under which the caller saw that item."""
+    shown = context.ledger.fact(_shown_key(context), dict[str, str], {})
+    chosen = {item_id: shown.get(item_id, "") for item_id in ids if item_id != "all"}
+    if "all" in ids:
+        if not shown:
+            text = "`all` means the staged items last shown here, and none has been. Run `"
+            raise OrreryError(text, Command(Action.REVIEW), "` first.")
+        chosen = shown | chosen
+    if not chosen:
+        raise OrreryError("Give the ids of staged items, or `all`. ", WHERE_IDS_ARE)
+    outcomes = []
+    for item_id, shown_as in chosen.items():
+        try:
+            outcome = decide(item_id, shown_as)
+        except OrreryError as error:
+            outcome = Outcome(item_id, Verdict.REFUSED, error.message)
+        else:
+            action = f"{outcome.outcome} {item_id}"
+            writing.audit(
+                context.ledger, context.now, context.scope.key, context.caller.session, action
+            )
+        outcomes.append(outcome)
+    return outcomes
+
+
+class ApproveRequest(Request):
+    ids: list[str]
+    choices: Choices = Choices()
+
+
+def approve(context: Context, request: ApproveRequest) -> list[Outcome]:
+    ids, choices = _parsed(request.ids), request.choices
+    require_user_to_write(context, "approve", Command(Action.APPROVE, " ".join(ids) or "ID"))
+    if (choices.update or choices.supersede or choices.name) and (len(ids) != 1 or "all" in ids):
+        raise OrreryError("--update, --supersede and --name take one id at a time.")
+    scope, written = context.scope, _written(context)
+
+    def decide(item_id: str, shown_as: str) -> Outcome:
+        if note := written.get(item_id):
+            context.revisions.accept(note.path)
+            return Outcome(item_id, Verdict.KEPT, Message(f"Kept {note.name}."), note.path)
+        # The shelf as it is now: an earlier item of this batch may have taken a name.
+        corpus = context.storage.indexer(scope).corpus(scope.shelves, None)
+        return approval.approve(
+            scope, corpus, context.revisions, item_id, choices, shown_as, in_bulk=item_id not in ids
+        )
+
+    return _decide_each(context, ids, decide)
+
+
+class RejectRequest(Request):
+    ids: list[str]
+
+
+def reject(context: Context, request: RejectRequest) -> list[Outcome]:
+    scope = context.scope
+    scope.require_writable()
+    written = _written(context)
+
+    def decide(item_id: str, _: str) -> Outcome:
+        if note := written.get(item_id):
+            done = housekeeping.forget(scope, context.corpus, context.revisions, note.path)
+            outcome = Outcome(item_id, Verdict.FORGOTTEN, Message(done), note.path)
+        else:
+            outcome = approval.reject(scope.home, item_id)
+        report_to_user(context, Message(f"{item_id}: ", outcome.message))
+        return outcome
+
+    return _decide_each(context, _parsed(request.ids), decide)
+
+
+class RewordRequest(Request):
+    id: str
+    text: str
+
+
+def editable_text(context: Context, item_id: str) -> str:
+    """A waiting item as Markdown, in the form that `reword` takes back."""
+    require_user_to_write(context, "edit an item", Command(Action.REVIEW))
+    with Queue(context.scope.home).holding(item_id) as item:
+        return compose(item.frontmatter, item.body)
+
+
+def reword(context: Context, request: RewordRequest) -> None:
+    require_user_to_write(context, "edit an item", Command(Action.REVIEW))
+    draft = staging.read_draft(request.text)
+    staging.revise(context.scope, context.corpus, context.revisions, request.id, draft)

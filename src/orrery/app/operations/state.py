@@ -1,0 +1,179 @@
+"""The state of memory, and the switches that change it."""
+
+import contextlib
+from collections import Counter
+from dataclasses import dataclass
+from enum import StrEnum
+
+import apsw
+
+from orrery import __version__
+from orrery.app.context import Context, Done, Request
+from orrery.app.problems import model_state, problems
+from orrery.bootstrap import process
+from orrery.core.errors import OrreryError
+from orrery.core.messages import Action, Command, Message
+from orrery.core.paths import run_folder
+from orrery.core.scope import Scope, load_scope
+from orrery.core.settings import write_switch
+from orrery.core.switches import Switch, set_switch
+from orrery.ledger import writing
+from orrery.ledger.records import Spending
+from orrery.notes.provenance import timestamp
+from orrery.review.queue import Queue
+
+
+@dataclass(frozen=True)
+class ShelfState:
+    kind: str
+    path: str
+    notes: int
+
+
+@dataclass(frozen=True)
+class SessionState:
+    id: str
+    last_seen: str
+    window_characters: int
+    total_characters: int
+    touched: list[str]
+
+
+@dataclass(frozen=True)
+class AuditEntry:
+    at: str
+    session: str
+    action: str
+
+
+@dataclass(frozen=True)
+class Status:
+    version: str
+    enabled: bool
+    read_only: bool
+    mode: str
+    model: str
+    project: str
+    home: str
+    cache: str
+    notes: int
+    shelves: list[ShelfState]
+    unembedded: int
+    without_cues: int
+    staged: int
+    resident_pid: int | None
+    sessions: list[SessionState]
+    capture_by_model: Spending
+    audit: list[AuditEntry]
+    problems: list[Message]
+
+
+def _resident(scope: Scope) -> int | None:
+    try:
+        return process.resident_pid(run_folder(scope.env))
+    except OSError:
+        return None
+
+
+def status(context: Context) -> Status:
+    scope, ledger = context.scope, context.ledger
+    corpus, encoder = context.snapshot.corpus, context.snapshot.encoder
+    counts = Counter(corpus.shelves)
+    sessions = [
+        SessionState(
+            session.id,
+            timestamp(session.seen_at),
+            session.window().spent,
+            session.spent,
+            ledger.written_by(session.id),
+        )
+        for session in ledger.active_sessions(scope.key, context.now)
+    ]
+    audit = ledger.audit_trail(scope.key, 20)
+    return Status(
+        version=__version__,
+        enabled=scope.settings.enabled,
+        read_only=scope.read_only,
+        mode="full" if encoder else "keyword",
+        model=model_state(scope, encoder),
+        project=str(scope.project.root),
+        home=str(scope.home),
+        cache=str(scope.cache),
+        notes=len(corpus),
+        shelves=[ShelfState(shelf.kind, str(shelf.root), counts[shelf]) for shelf in scope.shelves],
+        unembedded=corpus.unembedded if encoder else 0,
+        without_cues=sum(note.lacks_cues for note in corpus.notes),
+        staged=len(Queue(scope.home).waiting(scope.key)),
+        resident_pid=_resident(scope),
+        sessions=sessions,
+        capture_by_model=ledger.spending(context.now),
+        audit=[AuditEntry(timestamp(at), session, action) for at, session, action in audit],
+        problems=problems(context),
+    )
+
+
+class Position(StrEnum):
+    ON = "on"
+    OFF = "off"
+    READ_WRITE = "read-write"
+    READ_ONLY = "read-only"
+
+
+class Extent(StrEnum):
+    SESSION = "session"
+    PROJECT = "project"
+
+
+class SwitchRequest(Request):
+    position: Position
+    extent: Extent | None = None  # the session or, to lift a restriction, wherever that is
+
+
+def _write_project_switch(scope: Scope, position: Position, name: str, value: bool) -> None:
+    try:
+        write_switch(scope.project_config, name, value)
+    except OSError as error:
+        raise OrreryError(
+            f"{scope.project_config} cannot be written ({error.strerror}), so nothing has "
+            "changed. `",
+            Command(Action.SWITCH, f"{position} session"),
+            "` works even so.",
+        ) from None
+
+
+def switch(context: Context, request: SwitchRequest) -> Done:
+    scope, position = context.scope, request.position
+    restricts = position in (Position.OFF, Position.READ_ONLY)
+    if position in (Position.ON, Position.OFF):
+        which, name, value = Switch.OFF, "enabled", not restricts
+    else:
+        which, name, value = Switch.READ_ONLY, "read_only", restricts
+    if position == Position.ON and scope.unreadable:
+        scope.require_enabled()
+
+    def settings_disagree() -> bool:
+        return bool(
+            getattr(load_scope(scope.host, scope.env, scope.folder).settings, name) != value
+        )
+
+    extent = request.extent or Extent.SESSION
+    if request.extent is None and not restricts and settings_disagree():
+        extent = Extent.PROJECT
+    if extent == Extent.PROJECT:
+        _write_project_switch(scope, position, name, value)
+    for_session = restricts and extent == Extent.SESSION
+    set_switch(scope.env, context.caller.session, which, to=for_session)
+    # A resident of the first release looks in the ledger. It may be full, and the file is enough.
+    with (
+        contextlib.suppress(apsw.Error),
+        writing.editing_session(context.ledger, context.session.id) as session,
+    ):
+        if which == Switch.OFF:
+            session.off = for_session
+        else:
+            session.read_only = for_session
+        session.project, session.seen_at = scope.key, context.now
+    if not for_session and settings_disagree():
+        still = f"`{name}` is still set for this project, by ORRERY_{name.upper()} or its settings."
+        return Done(Message(still))
+    return Done(Message(f"Orrery is {position} for this {extent}."))

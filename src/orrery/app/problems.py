@@ -1,0 +1,66 @@
+"""What is wrong with a home or a project, as `status`, `doctor` and the hooks say it."""
+
+from pathlib import Path
+
+from orrery.app.context import Context
+from orrery.bootstrap import progress
+from orrery.core.database import set_aside_files
+from orrery.core.messages import Action, Command, Message
+from orrery.core.printing import one_line
+from orrery.core.scope import Scope
+from orrery.core.settings import NO_MODEL
+from orrery.review.queue import Queue
+from orrery.text.encoder import Encoder
+
+
+def refused_folder_warning(folder: Path) -> str:
+    return (
+        f"This repository's settings name {one_line(str(folder), 300)} as its memory folder, which "
+        "lies outside it, so Orrery does not read there. If you want that, run `orrery team trust`."
+    )
+
+
+def damage_warning(path: Path) -> str:
+    return (
+        f"A damaged database was set aside as {path}; its history starts afresh. "
+        "Your notes are untouched. "
+        "Delete that file to clear this message."
+    )
+
+
+def collision_warning(scope: Scope, roots: tuple[str, ...]) -> Message:
+    return Message(
+        f"{scope.host.title} gives this project and {', '.join(roots)} the same memory folder. "
+        "Orrery leaves the other's notes out; `",
+        Command(Action.SEPARATE),
+        "` gives this one a folder of its own.",
+    )
+
+
+def problems(context: Context) -> list[Message]:
+    scope, queue = context.scope, Queue(context.scope.home)
+    queue.waiting(scope.key)
+    found: list[str | Message] = [*scope.problems, *queue.problems]
+    found += map(damage_warning, set_aside_files(scope.home))
+    found += [f"{path} is {why}." for path, why in context.snapshot.corpus.problems.items()]
+    if roots := context.storage.neighbours.of(scope).roots:
+        found.append(collision_warning(scope, roots))
+    if scope.refused_folder:
+        found.append(refused_folder_warning(scope.refused_folder))
+    if scope.team_root.parent.is_dir() and not scope.trusted:
+        found.append(f"{scope.team_root.parent} is ignored until you run `orrery team trust`.")
+    if scope.home_writable and not context.ledger.db.on_disk:
+        found.append(f"Nothing can be saved in {scope.home}. Free some disk.")
+    return [Message(problem) for problem in found]
+
+
+def model_state(scope: Scope, encoder: Encoder | None) -> str:
+    if encoder:
+        return encoder.profile.name
+    if scope.settings.model == NO_MODEL:
+        return "none, by your setting; recall is by keyword only"
+    if progress.is_running(scope.cache):
+        return "being set up; recall is by keyword only until then"
+    known = progress.read(scope.cache, scope.settings.model)
+    cause = known.message if known and known.failed else "Run `orrery setup`."
+    return f"not ready; recall is by keyword only. {cause}"

@@ -1,0 +1,158 @@
+"""A process's open databases and caches for one home. Snapshots for recall come from here."""
+
+import math
+import threading
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from orrery.core.database import Database
+from orrery.core.scope import Scope
+from orrery.index.corpus import Corpus
+from orrery.index.indexer import Indexer
+from orrery.ledger.reading import Ledger
+from orrery.notes.links import link_key
+from orrery.notes.revisions import GONE, Revisions
+from orrery.recall_core.learning import Learning, MutedPrompt, row_of
+from orrery.recall_core.relations import Relations
+from orrery.recall_core.snapshot import Snapshot
+from orrery.recall_core.weights import shipped_weights
+from orrery.sharing.neighbours import Neighbours
+from orrery.text.encoder import Encoder, Vector
+from orrery.text.terms import term_digests
+
+_CACHE_LIMIT = 32
+
+
+@dataclass
+class _Derived:
+    """What is worked out from a corpus and the ledger, and holds until either changes."""
+
+    relations: Relations
+    learning: Learning
+    stamp: object
+
+
+class Storage:
+    def __init__(self, home: Path) -> None:
+        self.home = home
+        self.ledger = Ledger(home)
+        self.revisions = Revisions(home)
+        self.neighbours = Neighbours(self.ledger)
+        self.indexers: dict[tuple[Path, str], Indexer] = {}
+        self._derived: dict[object, _Derived] = {}
+        self._lock = threading.Lock()
+
+    def _databases(self) -> list[Database]:
+        indexes = [indexer.tables.db for indexer in list(self.indexers.values())]
+        return [self.ledger.db, self.revisions.db, *indexes]
+
+    def is_sound(self) -> bool:
+        return all(db.is_sound() for db in self._databases())
+
+    def has_set_aside(self) -> bool:
+        return any(db.was_set_aside for db in self._databases())
+
+    def revive(self) -> None:
+        for db in self._databases():
+            db.revive()
+
+    def close(self) -> None:
+        for db in self._databases():
+            db.close()
+
+    def indexer(self, scope: Scope) -> Indexer:
+        key = (scope.cache, scope.settings.model)
+        with self._lock:
+            if key not in self.indexers:
+                self.indexers[key] = Indexer(self.home, *key, self.revisions)
+            return self.indexers[key]
+
+    def _relations(self, scope: Scope, corpus: Corpus) -> Relations:
+        forgotten = set()
+        if any(note.edges for note in corpus.notes):
+            for shelf in scope.shelves:
+                for last in self.revisions.latest(shelf.root):
+                    if last.revision == GONE:
+                        forgotten |= {link_key(last.name), link_key(Path(last.path).name)}
+        return Relations(corpus, forgotten)
+
+    def _prompt_vector(self, indexer: Indexer, encoder: Encoder, prompt: str) -> Vector:
+        """Zeros for a prompt that expired under another model."""
+        if kept := self.ledger.fingerprint(prompt):
+            if kept.model != encoder.profile.identity:
+                return np.zeros(encoder.profile.dimensions, np.float32)
+            return np.array(kept.vector, np.float32)
+        vector = indexer.tables.prompt_vector(prompt)
+        if vector is None:
+            vector = encoder.encode(prompt)
+            indexer.tables.save_prompt_vector(prompt, vector)
+        return vector
+
+    def _learning(
+        self, scope: Scope, corpus: Corpus, indexer: Indexer, encoder: Encoder | None
+    ) -> Learning:
+        roots = [str(shelf.root) for shelf in scope.shelves]
+        learning = Learning(corpus, self.ledger.uses(roots))
+        for mute in self.ledger.mutes(roots):
+            kept = self.ledger.fingerprint(mute.prompt)
+            muted = MutedPrompt(
+                mute.prompt, kept.term_digests if kept else term_digests(mute.prompt)
+            )
+            if encoder:
+                muted.vector = self._prompt_vector(indexer, encoder, mute.prompt)
+            learning.mutes.setdefault(row_of(corpus, mute), []).append(muted)
+        return learning
+
+    def _embed_pulls(
+        self, learning: Learning, indexer: Indexer, encoder: Encoder, seconds: float
+    ) -> None:
+        started = time.monotonic()
+        for row in reversed(learning.unpulled):
+            pulls = learning.usage[row].pulls
+            weighted = [weight * self._prompt_vector(indexer, encoder, p) for p, weight in pulls]
+            learning.pulls[row] = np.sum(weighted, axis=0)
+            if time.monotonic() - started > seconds:
+                break
+        learning.unpulled = [row for row in learning.unpulled if row not in learning.pulls]
+
+    def snapshot(
+        self,
+        scope: Scope,
+        patience: float | None = None,
+        now: float | None = None,
+        *,
+        with_model: bool = True,
+    ) -> Snapshot:
+        """`patience` bounds, in seconds, the wait for indexing; see `Indexer.corpus`."""
+        indexer = self.indexer(scope)
+        encoder = indexer.encoder() if with_model else None
+        corpus = indexer.corpus(scope.shelves, patience)
+        key, stamp = (indexer, scope.shelves), (self.ledger.edition(), encoder)
+        derived = self._derived.get(key)
+        if derived is None or derived.relations.corpus is not corpus:
+            learning = self._learning(scope, corpus, indexer, encoder)
+            derived = _Derived(self._relations(scope, corpus), learning, stamp)
+        elif derived.stamp != stamp:
+            learning = self._learning(scope, corpus, indexer, encoder)
+            derived = _Derived(derived.relations, learning, stamp)
+        if len(self._derived) > _CACHE_LIMIT:
+            self._derived = {}
+        self._derived[key] = derived
+        if encoder and derived.learning.unpulled:
+            seconds = math.inf if patience is None else patience / 4
+            self._embed_pulls(derived.learning, indexer, encoder, seconds)
+        return Snapshot(
+            settings=scope.settings,
+            cache=scope.cache,
+            corpus=corpus,
+            relations=derived.relations,
+            learning=derived.learning,
+            encoder=encoder,
+            weights=shipped_weights(),
+            now=time.time() if now is None else now,
+            foreign_sessions=self.neighbours.of(scope).sessions,
+            has_team_shelf=any(shelf.kind == "team" for shelf in scope.shelves),
+        )

@@ -1,0 +1,1 @@
+"""What proposes notes: the user's requests, enrichment, the staging folder, documents."""

@@ -1,0 +1,57 @@
+"""The `_staged/` folder, into which the model writes without a permission prompt."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from orrery.capture import enrich
+from orrery.core.decoding import read_text
+from orrery.core.errors import OrreryError
+from orrery.core.files import write_atomic
+from orrery.core.scope import Scope
+from orrery.index.corpus import Corpus
+from orrery.notes.document import keys_and_body
+from orrery.notes.header import as_text
+from orrery.notes.locking import locked
+from orrery.notes.note import SIZE_LIMIT
+from orrery.notes.provenance import Provenance
+from orrery.notes.revisions import Revisions
+from orrery.review.items import Item
+from orrery.review.staging import read_draft, stage
+from orrery.text.secrets import redact
+
+
+def is_inbox_file(scope: Scope, path: Path) -> bool:
+    return path.suffix.lower() == ".md" and any(map(path.is_relative_to, scope.staging_folders))
+
+
+def leftovers(scope: Scope) -> Iterator[Path]:
+    for folder in scope.staging_folders:
+        found = (p for p in sorted(folder.rglob("*")) if p.is_file() and not p.is_symlink())
+        yield from (path for path in found if is_inbox_file(scope, path))
+
+
+def take(
+    scope: Scope, corpus: Corpus, revisions: Revisions, path: Path, session: str = ""
+) -> Item | None:
+    """Move a file to the queue; None if another session has. A bad file stays, redacted."""
+    scope.require_writable()
+    with locked(scope.home, path):
+        if not path.exists():
+            return None
+        text = read_text(path, SIZE_LIMIT)
+        keys, body = keys_and_body(text)
+        session = session or as_text(keys.get("staged_from_session") or keys.get("originsessionid"))
+        try:
+            if path.name.endswith(enrich.ANSWER_SUFFIX):
+                item = enrich.stage_cues(scope, corpus, body, session)
+            else:
+                draft = read_draft(text, path.stem)
+                if not (session or draft.provenance.known):  # some session, not the terminal
+                    draft.provenance = Provenance("session")
+                item = stage(scope, corpus, revisions, draft, session)
+        except OrreryError as error:
+            if (redacted := redact(text)) != text:
+                write_atomic(path, redacted.encode())
+            raise OrreryError(f"{path} was not staged. ", error.message) from None
+        path.unlink()
+    return item

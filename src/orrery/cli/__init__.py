@@ -1,1 +1,0 @@
-"""Thin commands over the library."""

@@ -1,0 +1,1 @@
+"""What any program needs, and the scope in which a caller works."""

@@ -1,0 +1,38 @@
+"""Which project a folder belongs to."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from orrery.core.files import digest
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path  # the main checkout, which all worktrees share
+    worktree: Path
+
+    @property
+    def key(self) -> str:
+        """Unlike a client's name for the project, this differs for every root."""
+        return digest(str(self.root), 12)
+
+
+def git_folder(worktree: Path) -> Path:
+    """The worktree's own git folder; in a linked worktree `.git` is a file that names it."""
+    marker = worktree / ".git"
+    try:
+        return worktree / os.fsdecode(marker.read_bytes()).removeprefix("gitdir:").strip()
+    except OSError:
+        return marker
+
+
+def find_project(folder: Path) -> Project:
+    folder = Path(os.path.realpath(folder))
+    worktree = next((p for p in (folder, *folder.parents) if os.path.exists(p / ".git")), folder)
+    own = git_folder(worktree)
+    try:
+        common = (own / os.fsdecode((own / "commondir").read_bytes()).strip()).resolve()
+    except OSError:
+        return Project(worktree, worktree)
+    return Project(common.parent if common.name == ".git" else common, worktree)

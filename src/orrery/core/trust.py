@@ -1,0 +1,69 @@
+"""Whether the user trusts a repository. Trust belongs to the clone, not to its path.
+
+Trusting writes one random token to Orrery's home and to the clone's git folder. No commit can
+bring that second copy, so whatever is later cloned or unpacked at the same path lacks it.
+"""
+
+import contextlib
+import os
+import secrets
+from dataclasses import dataclass
+from pathlib import Path
+
+from orrery.core.files import write_atomic
+from orrery.core.project import git_folder
+
+_TOKEN_FILE = "orrery-trust"
+
+
+@dataclass(frozen=True)
+class Trust:
+    marker: Path  # in the home: the root on one line, the token on the next
+    root: Path
+
+    @property
+    def token_files(self) -> tuple[Path, Path]:
+        """In the git folder or, for a project without git, in the project itself."""
+        is_bare = (self.root / "HEAD").is_file() and (self.root / "objects").is_dir()
+        is_bare = is_bare and not os.path.lexists(self.root / ".git")
+        folder = self.root if is_bare else git_folder(self.root)
+        return folder / _TOKEN_FILE, self.root / f".{_TOKEN_FILE}"
+
+    def _token(self) -> bytes:
+        return self.marker.read_bytes().partition(b"\n")[2].strip()
+
+    def _is_older_than_marker(self) -> bool:
+        """A marker of format 1 has no token, but no file of a later clone is as old as it is."""
+        folder = self.token_files[0].parent
+        entries = (folder if folder.is_dir() else self.root).iterdir()
+        trusted_at = self.marker.stat().st_mtime_ns
+        return any(entry.lstat().st_ctime_ns <= trusted_at for entry in entries)
+
+    def holds(self) -> bool:
+        try:
+            token = self._token()
+            if not token:
+                return self._is_older_than_marker()
+            return any(path.is_file() and path.read_bytes() == token for path in self.token_files)
+        except OSError:
+            return False
+
+    def grant(self) -> None:
+        token = secrets.token_hex(16).encode()
+        in_git, in_project = self.token_files
+        path = in_git if in_git.parent.is_dir() else in_project
+        path.unlink(missing_ok=True)  # never write through a link that came with the project
+        write_atomic(path, token)
+        write_atomic(self.marker, os.fsencode(self.root) + b"\n" + token + b"\n")
+
+    def add_missing_token(self) -> None:
+        """Bring a marker of format 1 up to date."""
+        with contextlib.suppress(OSError):
+            if not self._token() and self.holds():
+                self.grant()
+
+    def revoke(self) -> None:
+        self.marker.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            for path in self.token_files:
+                path.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""The command line and the slash commands: parse, call one operation, print."""

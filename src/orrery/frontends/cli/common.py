@@ -1,0 +1,77 @@
+"""What the commands share: options, and the caller's context."""
+
+import functools
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from orrery.app.context import Context, open_context
+from orrery.app.storage import Storage
+from orrery.core.errors import OrreryError
+from orrery.core.host import Actor, Caller
+from orrery.core.scope import Scope, load_scope
+from orrery.frontends.cli.output import TerminalProgress, warn
+from orrery.hosts.claude.host import CLAUDE_CODE
+from orrery.hosts.claude.variables import project_folder, shell_caller
+from orrery.notes.shelves import list_shelf
+
+app = typer.Typer(
+    help="Long-term memory for Claude Code.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+Notes = Annotated[
+    Path | None,
+    typer.Option("--notes", metavar="DIR", help="Use this folder as the project shelf."),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Maintenance = Annotated[
+    bool, typer.Option("--maintenance", help="Mark this read in the audit trail; learn nothing.")
+]
+Count = Annotated[int, typer.Option("-k", min=1, max=500, help="How many notes.")]
+
+
+def _scope(env: Mapping[str, str]) -> Scope:
+    return load_scope(CLAUDE_CODE, env, Path(project_folder(env) or Path.cwd()))
+
+
+def _note_stems(incomplete: str) -> list[str]:
+    shelves = _scope(os.environ).shelves
+    stems = {Path(path).stem for shelf in shelves for path in list_shelf(shelf.root).stamps}
+    return sorted(stem for stem in stems if stem.startswith(incomplete))
+
+
+NoteName = Annotated[
+    str,
+    typer.Argument(
+        metavar="NOTE", help="A name, a file stem or a path.", autocompletion=_note_stems
+    ),
+]
+
+
+@functools.cache
+def storage_at(home: Path) -> Storage:
+    return Storage(home)
+
+
+def context_for(notes: Path | None, *, may_be_new: bool = False, quiet: bool = False) -> Context:
+    """`may_be_new`: the --notes folder need not exist. `quiet`: the caller reports bad settings."""
+    env = dict(os.environ)
+    if notes is not None:
+        env["ORRERY_NOTES"] = str(notes)
+    scope = _scope(env)
+    shelf = scope.shelves[0].root
+    if notes is not None and not shelf.is_dir() and (shelf.exists() or not may_be_new):
+        raise OrreryError(f"{shelf} is not a folder. Give --notes a folder of Markdown notes.")
+    if not quiet:
+        for problem in scope.problems:
+            warn(problem)
+    context = open_context(scope, storage_at(scope.home), shell_caller(env) or Caller(Actor.USER))
+    context.progress = TerminalProgress()
+    return context

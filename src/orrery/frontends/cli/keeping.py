@@ -1,0 +1,110 @@
+"""Commands that change notes which exist, and those of the team shelf."""
+
+from typing import Annotated, get_args
+
+import typer
+
+from orrery.app.operations import keeping, sharing
+from orrery.core.errors import OrreryError
+from orrery.core.printing import counted
+from orrery.core.scope import ShelfKind
+from orrery.frontends.cli.common import Json, NoteName, Notes, app, context_for
+from orrery.frontends.cli.output import emit, emit_done
+
+team_app = typer.Typer(help="Share notes through the repository.", no_args_is_help=True)
+app.add_typer(team_app, name="team")
+
+
+@app.command()
+def forget(
+    note: NoteName,
+    purge: Annotated[bool, typer.Option("--purge", help="Remove every trace, for good.")] = False,
+    notes: Notes = None,
+    as_json: Json = False,
+) -> None:
+    """Move a note to the archive."""
+    request = keeping.ForgetRequest(note=note, purge=purge)
+    emit_done(as_json, keeping.forget(context_for(notes), request))
+
+
+@app.command()
+def history(
+    note: NoteName,
+    show: Annotated[str, typer.Option(metavar="REVISION", help="Print this revision.")] = "",
+    restore: Annotated[
+        str, typer.Option(metavar="REVISION", help="Bring back this one, or `last`.")
+    ] = "",
+    notes: Notes = None,
+    as_json: Json = False,
+) -> None:
+    """List a note's revisions, even a forgotten one's."""
+    context = context_for(notes)
+    if restore:
+        emit_done(
+            as_json, keeping.restore(context, keeping.RevisionRequest(note=note, revision=restore))
+        )
+    elif show:
+        text = keeping.revision_text(context, keeping.RevisionRequest(note=note, revision=show))
+        emit(as_json, {"text": text}, text.rstrip())
+    else:
+        revisions = keeping.history(context, keeping.HistoryRequest(note=note))
+        rows = [revision.summary() for revision in revisions]
+        text = "\n".join("{revision:<9} {at}  {author}".format(**row) for row in rows)
+        emit(as_json, {"revisions": rows}, text)
+
+
+@app.command()
+def move(
+    note: NoteName,
+    shelf: Annotated[
+        str,
+        typer.Argument(help="project, user or team.", autocompletion=lambda: get_args(ShelfKind)),
+    ],
+    notes: Notes = None,
+    as_json: Json = False,
+) -> None:
+    """Move a note to another shelf, with its history and its uses."""
+    emit_done(
+        as_json, keeping.move(context_for(notes), keeping.MoveRequest(note=note, shelf=shelf))
+    )
+
+
+@app.command()
+def backfill(
+    apply: Annotated[bool, typer.Option("--apply", help="Write; without it, only report.")] = False,
+    notes: Notes = None,
+    as_json: Json = False,
+) -> None:
+    """Add to old notes the provenance that they already imply."""
+    report = keeping.backfill(context_for(notes), keeping.BackfillRequest(apply=apply))
+    verb = "changed" if apply else "would change"
+    lines = []
+    for path, added in report.changed.items():
+        lines.append(
+            f"{verb} {path}: {', '.join(f'{key}: {value}' for key, value in added.items())}"
+        )
+    lines += [f"skipped {path}: {why}" for path, why in report.skipped.items()]
+    lines += [f"failed {path}: {why}" for path, why in report.failed.items()]
+    total = f"{counted(len(report.changed), 'note')} {verb}."
+    lines.append(total if apply else f"{total} Add --apply to write.")
+    emit(as_json, report, "\n".join(lines))
+    if report.failed:
+        raise OrreryError(f"Could not backfill: {', '.join(report.failed)}")
+
+
+@team_app.command("init")
+def team_init(notes: Notes = None, as_json: Json = False) -> None:
+    """Make the team shelf in this repository."""
+    emit_done(as_json, sharing.make_team_shelf(context_for(notes)))
+
+
+@team_app.command("trust")
+def team_trust(notes: Notes = None, as_json: Json = False) -> None:
+    """Recall this repository's team shelf, and apply its settings."""
+    emit_done(as_json, sharing.trust(context_for(notes)))
+
+
+@team_app.command("untrust")
+def team_untrust(notes: Notes = None, as_json: Json = False) -> None:
+    """Ignore this repository's team shelf and settings again."""
+    emit_done(as_json, sharing.untrust(context_for(notes)))

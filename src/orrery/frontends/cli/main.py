@@ -1,0 +1,65 @@
+"""The `orrery` command."""
+
+import io
+import os
+import sys
+from typing import Annotated
+
+import apsw
+import typer
+from pydantic import ValidationError
+
+from orrery import __version__
+from orrery.core.errors import OrreryError
+from orrery.core.paths import home_folder
+from orrery.frontends.cli import keeping, observing, recalling, reviewing, upkeep
+from orrery.frontends.cli.common import app, storage_at
+from orrery.frontends.cli.output import warn
+
+_HELP_ORDER = [module.__name__ for module in (recalling, reviewing, keeping, observing, upkeep)]
+app.registered_commands.sort(key=lambda command: _HELP_ORDER.index(command.callback.__module__))
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    _: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    """Long-term memory for Claude Code."""
+
+
+def _run() -> None:
+    try:
+        app(prog_name="orrery")
+    except (apsw.Error, ValidationError):
+        storage = storage_at(home_folder(os.environ))
+        if storage.is_sound():
+            raise
+        storage.revive()  # a damaged database has been replaced; once more
+        app(prog_name="orrery")
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    # Bytes that are no text in the terminal's encoding cannot be stored or searched for.
+    sys.argv[1:] = [argument.encode("utf-8", "replace").decode() for argument in sys.argv[1:]]
+    try:
+        _run()
+    except OrreryError as error:
+        warn(error.message)
+        sys.exit(1)
+    except (OSError, apsw.Error) as error:
+        warn(f"{error}. Check free disk and permissions; `orrery doctor` checks the rest.")
+        sys.exit(1)

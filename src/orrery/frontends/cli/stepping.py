@@ -1,0 +1,100 @@
+"""`orrery review` in a terminal: one item at a time."""
+
+import dataclasses
+
+import click
+import typer
+
+from orrery.app.context import Context
+from orrery.app.operations import reviewing
+from orrery.core.errors import OrreryError
+from orrery.frontends import texts
+from orrery.frontends.cli.output import show, spell, warn
+from orrery.review.approval import Choices, Outcome, Verdict
+from orrery.review.items import ItemKind
+from orrery.review.listing import ListedItem
+
+
+def _ask(choices: list[str]) -> str:
+    """The first word of the choice, for which its first letter may stand."""
+    menu = ", ".join(f"[{choice[0]}]{choice[1:]}" for choice in choices)
+    words = [choice.split()[0] for choice in choices]
+    meanings = {word[0]: word for word in words} | {word: word for word in words}
+    kind = click.Choice(meanings, case_sensitive=False)
+    return meanings[click.prompt(menu, "skip", type=kind, show_default=False, show_choices=False)]
+
+
+def _edit(context: Context, item_id: str) -> None:
+    try:
+        text = click.edit(
+            reviewing.editable_text(context, item_id), extension=".md", require_save=False
+        )
+        reviewing.reword(context, reviewing.RewordRequest(id=item_id, text=text or ""))
+    except click.ClickException as error:
+        warn(f"{error.message}. Set EDITOR to one that works.")
+    except OrreryError as error:
+        warn(error.message)
+
+
+def _report(outcomes: list[Outcome]) -> bool:
+    show(texts.outcomes_text(outcomes))
+    return outcomes[0].outcome != Verdict.REFUSED
+
+
+def _choose(context: Context, item: ListedItem) -> tuple[str, Choices]:
+    show("\n" + texts.item_text(item, spell, whole=True))
+    reviewing.mark_shown(context, [item])
+    rival = next((finding.note for finding in item.findings if finding.note), "")
+    offers = ["approve"]
+    if rival:
+        offers += ["update that note", "overrule it (supersede)"]
+    if item.kind != ItemKind.CUES:
+        offers.append("edit")
+    choice = _ask([*offers, "reject", "skip", "quit"])
+    choices = {"update": Choices(update=rival), "overrule": Choices(supersede=rival)}
+    return choice, choices.get(choice, Choices())
+
+
+def _decide(context: Context, item_id: str) -> bool:
+    """False when the user quits."""
+    while True:
+        context = dataclasses.replace(context)  # an earlier decision may have changed the shelf
+        try:
+            [item] = reviewing.review(context, reviewing.ReviewRequest(ids=[item_id])).items
+        except OrreryError as error:  # another session has decided on it
+            warn(error.message)
+            return True
+        choice, choices = _choose(context, item)
+        if choice in ("skip", "quit"):
+            return choice == "skip"
+        if choice == "edit":
+            _edit(context, item_id)
+        elif choice == "reject":
+            _report(reviewing.reject(context, reviewing.RejectRequest(ids=[item_id])))
+            return True
+        elif _report(
+            reviewing.approve(context, reviewing.ApproveRequest(ids=[item_id], choices=choices))
+        ):
+            return True
+
+
+def _keep_or_forget(context: Context, note: reviewing.WrittenNote) -> bool:
+    show(f"\nWritten by the model itself:\n{texts.written_text(note)}")
+    choice = _ask(["keep", "forget", "skip", "quit"])
+    if choice == "keep":
+        _report(reviewing.approve(context, reviewing.ApproveRequest(ids=[note.id])))
+    elif choice == "forget":
+        _report(reviewing.reject(context, reviewing.RejectRequest(ids=[note.id])))
+    return choice != "quit"
+
+
+def step_through(context: Context, page: reviewing.QueuePage) -> None:
+    try:
+        for item in page.items:
+            if not _decide(context, item.id):
+                return
+        for note in page.written:
+            if not _keep_or_forget(context, note):
+                return
+    except click.Abort:
+        raise typer.Abort from None

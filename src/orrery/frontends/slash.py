@@ -1,0 +1,199 @@
+"""The slash commands. Those that need no model are answered here."""
+
+import argparse
+import dataclasses
+import shlex
+from collections.abc import Callable
+from typing import NoReturn
+
+from pydantic import ValidationError
+
+from orrery.app.context import Context, Done
+from orrery.app.events import CommandTyped
+from orrery.app.launcher import link_launcher
+from orrery.app.operations import (
+    inspecting,
+    keeping,
+    proposing,
+    recalling,
+    reviewing,
+    sharing,
+    state,
+)
+from orrery.app.operations.proposing import Errand
+from orrery.app.records import QueueShown, TurnBegun
+from orrery.app.replies import Replies, Reply, inject, record, tell
+from orrery.core.errors import OrreryError
+from orrery.core.messages import Message
+from orrery.frontends import texts
+from orrery.frontends.status_text import status_text
+from orrery.hosts.claude.spelling import in_session
+from orrery.ledger.records import Turn
+from orrery.recall_core.search import DIVERSITY
+from orrery.review.approval import Choices
+
+_RESULTS, _HEALTH_SECONDS, _PAGE_ITEMS = 5, 12, 20
+_PAGE_CHARACTERS = 40_000  # below what the client shows of an answer
+Answer = str | Message | Done | Errand | Reply
+
+
+class _Options(argparse.ArgumentParser):
+    def __init__(self, usage: str) -> None:
+        super().__init__(usage=usage, add_help=False, allow_abbrev=False)
+
+    def error(self, message: str) -> NoReturn:
+        raise OrreryError(f"{message}. Usage: {self.usage}")
+
+
+def _words(text: str) -> list[str]:
+    try:
+        return shlex.split(text)
+    except ValueError:  # an apostrophe in plain prose
+        return text.split()
+
+
+def _verb(text: str) -> tuple[str, str]:
+    first, _, rest = text.strip().partition(" ")
+    return first.lower(), rest.strip().strip("\"'")
+
+
+def _recall(context: Context, event: CommandTyped) -> Answer:
+    verb, rest = _verb(event.arguments)
+    if verb == "useful" and rest:
+        marked = recalling.mark_useful(context, recalling.UsefulRequest(notes=[rest]))
+        return f"Marked {marked.used[0]} as useful."
+    if verb in ("mute", "unmute") and rest:
+        return recalling.mute(context, recalling.MuteRequest(note=rest, undo=verb == "unmute"))
+    parser = _Options(
+        "/memory_recall WORDS [--diversity 0..1] [--dormant] | useful|mute|unmute NOTE"
+    )
+    parser.add_argument("--diversity", type=float, default=DIVERSITY if verb == "explore" else 0.0)
+    parser.add_argument("--dormant", action="store_true")
+    options, words = parser.parse_known_args(
+        (rest if verb == "explore" else event.arguments).split()
+    )
+    query = " ".join(words) or recalling.last_prompt(context)
+    if not query:
+        parser.error("Give some words to look for")
+    request = recalling.SearchRequest(
+        query=query, count=_RESULTS, diversity=options.diversity, only_dormant=options.dormant
+    )
+    return recalling.search(context, request).listing
+
+
+def _status(context: Context, event: CommandTyped) -> Answer:
+    verb, rest = _verb(event.arguments)
+    if not verb:
+        link_launcher(context.scope)
+        search_path = event.source.env.get("PATH", "")
+        return status_text(context, state.status(context), in_session, search_path)
+    if verb == "health":
+        report = inspecting.health(context, inspecting.HealthRequest(seconds=_HEALTH_SECONDS))
+        return texts.health_text(report, in_session)
+    if verb == "separate":
+        return sharing.separate(context)
+    try:
+        wanted = {"position": verb, "extent": rest.lower().lstrip("-") or None}
+        request = state.SwitchRequest.model_validate(wanted)
+    except ValidationError:
+        return (
+            "Usage: /memory_status [health | separate | "
+            "on|off|read-only|read-write [session|project]]"
+        )
+    return state.switch(context, request)
+
+
+def _approve(context: Context, event: CommandTyped) -> Answer:
+    parser = _Options(
+        "/memory_approve ID…|all [--update NOTE] [--supersede NOTE] [--shelf S] [--name N]"
+    )
+    parser.add_argument("ids", nargs="*")
+    for option in dataclasses.fields(Choices):
+        parser.add_argument(f"--{option.name}", default="")
+    options = vars(parser.parse_intermixed_args(_words(event.arguments)))
+    request = reviewing.ApproveRequest(ids=options.pop("ids"), choices=Choices(**options))
+    return texts.outcomes_text(reviewing.approve(context, request))
+
+
+def _cut_to_fit(page: reviewing.QueuePage, *, whole: bool) -> None:
+    """So that `all` cannot mean an item that the user did not get to see."""
+    room = _PAGE_CHARACTERS
+    for place, item in enumerate(page.items):
+        room -= len(texts.item_text(item, in_session, whole=whole))
+        if room < 0 and place:
+            page.more += len(page.items) - place
+            del page.items[place:]
+            return
+
+
+def _review(context: Context, event: CommandTyped) -> Answer:
+    verb, rest = _verb(event.arguments)
+    if verb == "approve":
+        arguments = event.arguments.strip()[len(verb) :]
+        return _approve(context, dataclasses.replace(event, arguments=arguments))
+    if verb == "reject":
+        return texts.outcomes_text(
+            reviewing.reject(context, reviewing.RejectRequest(ids=rest.split()))
+        )
+    ids = (rest if verb in ("show", "list") else event.arguments).split()
+    page = reviewing.review(context, reviewing.ReviewRequest(ids=ids, limit=_PAGE_ITEMS))
+    _cut_to_fit(page, whole=bool(ids))
+    text = texts.queue_text(page, in_session, whole=bool(ids))
+    return Reply(answer=Message(text)) + record(QueueShown(page.items))
+
+
+def _forget(context: Context, event: CommandTyped) -> Answer:
+    words = _words(event.arguments)
+    name = " ".join(word for word in words if word != "--purge")
+    if not name:
+        return "Usage: /memory_forget NOTE [--purge]"
+    return keeping.forget(context, keeping.ForgetRequest(note=name, purge="--purge" in words))
+
+
+def _why(context: Context, event: CommandTyped) -> Answer:
+    request = inspecting.WhyRequest(note=event.arguments.strip().strip("\"'"))
+    return texts.why_text(inspecting.why(context, request), in_session)
+
+
+def _peer_review(context: Context, event: CommandTyped) -> Answer:
+    verb, rest = _verb(event.arguments)
+    if verb in ("", "list"):
+        return "\n\n".join(sharing.list_peer_reviews(context)) or "There are no peer reviews."
+    if verb == "claim":
+        return sharing.claim_peer_review(context, sharing.ClaimRequest(id=rest))
+    words = _words(rest if verb == "request" else event.arguments)
+    artifact = " ".join(word for word in words if word != "--session")
+    request = sharing.PeerReviewRequest(artifact=artifact, by_session="--session" in words)
+    return sharing.request_peer_review(context, request)
+
+
+COMMANDS: dict[str, Callable[[Context, CommandTyped], Answer]] = {
+    "memory_approve": _approve,
+    "memory_enrich": lambda context, _: proposing.ask_model_to_enrich(context),
+    "memory_forget": _forget,
+    "memory_peer_review": _peer_review,
+    "memory_recall": _recall,
+    "memory_review": _review,
+    "memory_stage": lambda context, _: proposing.ask_model_to_stage(context),
+    "memory_status": _status,
+    "memory_why": _why,
+}
+
+
+def on_command(context: Context, event: CommandTyped) -> Replies:
+    if event.name not in COMMANDS:
+        return
+    try:
+        answer = COMMANDS[event.name](context, event)
+    except OrreryError as error:
+        answer = error.message
+    if isinstance(answer, Reply):
+        yield answer
+    elif isinstance(answer, Errand):
+        # The notes that the model opens for an errand are no uses of them.
+        turn = Turn(event.source.turn, context.now, housekeeping=True)
+        yield inject(answer.instructions) + tell(answer.notice) + record(TurnBegun(turn))
+    elif isinstance(answer, Done):
+        yield Reply(answer=answer.message)
+    else:
+        yield Reply(answer=Message(answer))

@@ -1,0 +1,70 @@
+"""`status` as text for people."""
+
+import shlex
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from orrery.app.context import Context
+from orrery.app.launcher import launcher_link
+from orrery.app.operations.state import Status
+from orrery.core.messages import Action, Command, Speller
+from orrery.core.printing import counted, one_line
+from orrery.core.settings import Settings
+from orrery.ledger.records import Spending
+
+Row = tuple[str, str]
+
+
+def _note_rows(status: Status, speller: Speller) -> Iterator[Row]:
+    for shelf in status.shelves:
+        yield f"{shelf.kind} shelf", f"{counted(shelf.notes, 'note')} in {shelf.path}"
+    if status.unembedded:
+        yield "indexing", f"{counted(status.unembedded, 'note')} found by keyword only so far"
+    if status.without_cues:
+        yield "cues", f"{status.without_cues} without; {speller(Command(Action.ENRICH))} adds them"
+    if status.staged:
+        yield "staged", f"{status.staged} waiting ({speller(Command(Action.REVIEW))})"
+    else:
+        yield "staged", "0 waiting"
+
+
+def _session_rows(status: Status, context: Context) -> Iterator[Row]:
+    budget = context.scope.settings.window_characters
+    for session in status.sessions:
+        text = f"{session.id[:8]}: {session.window_characters:,} of {budget:,} characters injected"
+        if session.touched:
+            text += "; wrote " + ", ".join(
+                one_line(Path(path).name, 40) for path in session.touched[:6]
+            )
+        yield "this session" if session.id == context.caller.session else "session", text
+
+
+def _extraction_rows(spending: Spending, settings: Settings) -> Iterator[Row]:
+    if settings.capture_by_model or spending.calls:
+        text = f"{spending.calls_today} of {settings.capture_daily_calls} calls today"
+        text += f", ${spending.cost_usd:.4f} in all"
+        if spending.last_error:
+            text += f"; last call failed: {one_line(spending.last_error)}"
+        yield "extraction", text
+
+
+def status_text(context: Context, status: Status, speller: Speller, search_path: str) -> str:
+    scope = context.scope
+    state = "on, read-only" if status.read_only else "on"
+    rows = [
+        ("Orrery", f"{status.version}, {state if status.enabled else 'off'}"),
+        ("model", status.model),
+        *_note_rows(status, speller),
+        ("settings", f"{scope.home / 'config.toml'}, then {scope.project_config}"),
+        ("resident", f"pid {status.resident_pid}" if status.resident_pid else "not running"),
+        *_session_rows(status, context),
+        *_extraction_rows(status.capture_by_model, scope.settings),
+    ]
+    lines = [f"{label:<14}{text}" for label, text in rows]
+    lines += [f"! {one_line(problem.spelled(speller), 600)}" for problem in status.problems]
+    if launcher_link(scope).exists() and not shutil.which("orrery", path=search_path):
+        launcher = shlex.quote(str(launcher_link(scope)))
+        link = f"mkdir -p ~/.local/bin && ln -sf {launcher} ~/.local/bin/"
+        lines.append(f"To have `orrery` on your PATH, across updates:\n  {link}")
+    return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""One adapter for each client. Nothing else knows a client's payloads, folders or variables."""

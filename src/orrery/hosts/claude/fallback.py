@@ -1,0 +1,44 @@
+"""What the hook prints when the resident gives no answer. Standard library only, Python 3.9."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+from collections.abc import Callable
+from typing import Any
+
+from orrery.bootstrap.recovery import after_silence, is_news, reach, set_up_if_needed
+
+__all__ = ["after_silence", "answer_without_resident", "reach_resident", "set_up_if_needed"]
+
+
+def _payload(data: bytes) -> dict[str, Any]:
+    try:
+        payload = json.loads(data)
+    except (ValueError, RecursionError):
+        return {}
+    return payload if isinstance(payload, dict) else {}
+
+
+def reach_resident(attempt: Callable[[bool], bool], data: bytes, started: float) -> str:
+    is_worth_a_start = _payload(data).get("hook_event_name") not in (None, "SessionEnd")
+    return reach(attempt, started, may_start=is_worth_a_start)
+
+
+def answer_without_resident(data: bytes, trouble: str, *, unknown: bool = False) -> bytes:
+    """A slash command is never left to the model. `unknown`: the request may have been served."""
+    payload = _payload(data)
+    event = payload.get("hook_event_name")
+    answer: dict[str, object] = {}
+    if event == "UserPromptExpansion" and "memory_" in str(payload.get("command_name")):
+        if unknown:
+            trouble += " The outcome is unknown; /memory_review shows the queue as it is."
+        hidden = {"hookEventName": event, "suppressOriginalPrompt": True}
+        answer = {"decision": "block", "reason": trouble, "hookSpecificOutput": hidden}
+    elif event == "PreToolUse" and payload.get("tool_name") in ("Edit", "Write") and unknown:
+        answer = {"systemMessage": f"This write was not checked against other sessions. {trouble}"}
+    elif event in ("SessionStart", "UserPromptSubmit"):
+        with contextlib.suppress(OSError):
+            if is_news(str(payload.get("session_id")), trouble):
+                answer = {"systemMessage": trouble}
+    return json.dumps(answer).encode() if answer else b""

@@ -1,0 +1,121 @@
+"""Where Claude Code keeps a project's memory, transcripts and settings."""
+
+import functools
+import os
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from orrery.core.errors import OrreryError
+from orrery.core.files import is_inside, write_atomic
+from orrery.core.git import GitError, git_lines
+from orrery.core.host import ClientFolders
+from orrery.core.paths import expand
+from orrery.core.project import Project
+from orrery.core.serializing import parse_foreign_json, to_json
+from orrery.notes.note import read_bytes
+
+_SLUG_LIMIT = 200
+_INSTRUCTION_NAMES = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md")
+
+
+def client_folder(env: Mapping[str, str]) -> Path:
+    """Claude Code's configuration folder."""
+    return expand(env.get("CLAUDE_CONFIG_DIR") or "~/.claude", env, Path())
+
+
+def slug_of(root: Path) -> str:
+    """The client's folder name for a project's root; it counts in UTF-16 units."""
+    text = unicodedata.normalize("NFC", str(root))
+    units = memoryview(text.encode("utf-16-le", "surrogatepass")).cast("H")
+    slug = re.sub("[^a-zA-Z0-9]", "-", "".join(map(chr, units)))
+    if len(slug) <= _SLUG_LIMIT:
+        return slug
+    code = 0
+    for unit in units:
+        code = (code * 31 + unit + 2**31) % 2**32 - 2**31
+    code = abs(code)
+    suffix = ""
+    while code:
+        code, digit = divmod(code, 36)
+        suffix = "0123456789abcdefghijklmnopqrstuvwxyz"[digit] + suffix
+    return f"{slug[:_SLUG_LIMIT]}-{suffix}"
+
+
+def client_settings_files(project: Project, folder: Path, env: Mapping[str, str]) -> list[Path]:
+    """The client's settings files, the strongest first."""
+    places = dict.fromkeys((folder, project.worktree, project.root))
+    own = [place / ".claude/settings.local.json" for place in places]
+    return [*own, folder / ".claude/settings.json", client_folder(env) / "settings.json"]
+
+
+def transcript_folder(project: Project, env: Mapping[str, str]) -> Path:
+    return client_folder(env) / "projects" / slug_of(project.root)
+
+
+@functools.lru_cache(maxsize=64)
+def _may_be_committed(path: Path, _changed_at: int) -> bool:
+    """Asked once for each state of the file: a checkout that brings another one changes that."""
+    try:
+        return any(git_lines(path.parent, "ls-files", "--", f":(icase){path.name}", seconds=3))
+    except GitError:
+        return True
+
+
+def _is_the_repositorys(path: Path, project: Project, env: Mapping[str, str]) -> bool:
+    """Whether a settings file may have come with the repository, and not from the user."""
+    if path == client_folder(env) / "settings.json":
+        return False
+    if path.name != "settings.local.json":
+        return True
+    real = Path(os.path.realpath(path))
+    in_checkout = is_inside(real, project.worktree) or is_inside(real, project.root)
+    if not in_checkout or not (project.worktree / ".git").exists():
+        return False
+    return _may_be_committed(real, real.stat().st_ctime_ns)
+
+
+def client_folders(
+    project: Project, folder: Path, env: Mapping[str, str], *, trusted: bool
+) -> ClientFolders:
+    """A repository's own setting is followed only to a folder inside it, unless it is trusted."""
+    files = client_settings_files(project, folder, env)
+    refused = None
+    for path in files:
+        try:
+            chosen = parse_foreign_json(path.read_bytes())["autoMemoryDirectory"]
+        except (OSError, ValueError, KeyError, TypeError):
+            continue
+        if not isinstance(chosen, str) or not chosen.startswith(("/", "~/")) or "\0" in chosen:
+            continue
+        target = expand(chosen, env, folder)
+        is_own = is_inside(target, project.worktree) or is_inside(target, project.root)
+        if trusted or is_own or not _is_the_repositorys(path, project, env):
+            return ClientFolders(target, refused, files)
+        refused = refused or target
+    return ClientFolders(transcript_folder(project, env) / "memory", refused, files)
+
+
+def instruction_files(folder: Path, env: Mapping[str, str]) -> Iterator[Path]:
+    yield client_folder(env) / "CLAUDE.md"
+    for place in (folder, *folder.parents):
+        yield from (place / name for name in _INSTRUCTION_NAMES)
+    yield from (folder / ".claude/rules").glob("*.md")
+
+
+def own_memory_folder(project: Project, env: Mapping[str, str]) -> Path:
+    name = f"{slug_of(project.root)[:_SLUG_LIMIT]}-{project.key}"
+    return transcript_folder(project, env).with_name(name) / "memory"
+
+
+def set_memory_folder(project: Project, folder: Path) -> Path:
+    file = project.root / ".claude/settings.local.json"
+    try:
+        settings = {**parse_foreign_json(read_bytes(file) or b"{}")}
+    except (ValueError, TypeError):
+        raise OrreryError(f"{file} is not a JSON object. Mend it and try again.") from None
+    write_atomic(
+        file, to_json(settings | {"autoMemoryDirectory": str(folder)}, indent=True) + b"\n"
+    )
+    return file

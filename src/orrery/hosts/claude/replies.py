@@ -1,0 +1,52 @@
+"""Render a Reply as the output of one of Claude Code's hooks."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from orrery.app.replies import Reply
+from orrery.core.messages import Message
+from orrery.core.printing import printable
+from orrery.core.serializing import to_json
+from orrery.hosts.claude.payloads import REVIEWER, Payload
+from orrery.hosts.claude.spelling import in_session
+
+_CONTEXT_LIMIT = 9_900  # above 10,000 UTF-16 units the client shows the model only a preview
+_ANSWER_LIMIT = 45_000
+_SILENT_EVENTS = ("PreCompact", "SessionEnd")  # what they print would reach the model
+
+
+def _for_model(text: str) -> str:
+    units = text.encode("utf-16-le", "replace")[: 2 * _CONTEXT_LIMIT]
+    return units.decode("utf-16-le", "ignore")
+
+
+def _answer(text: str) -> str:
+    if len(text) > _ANSWER_LIMIT:
+        text = f"{text[:_ANSWER_LIMIT]}\n… cut short; the `orrery` command shows it all."
+    return printable(text)
+
+
+def _lines(messages: Iterable[Message]) -> str:
+    return "\n".join(filter(None, (message.spelled(in_session) for message in messages)))
+
+
+def render_reply(payload: Payload, reply: Reply) -> bytes:
+    output: dict[str, Any] = {}
+    specific: dict[str, Any] = {}
+    if reply.answer is not None:  # blocking is how a plugin answers without a model call
+        output = {"decision": "block", "reason": _answer(reply.answer.spelled(in_session))}
+        specific["suppressOriginalPrompt"] = True
+    elif context := _lines(reply.context):
+        specific["additionalContext"] = _for_model(context)
+    if reply.decision:
+        specific["permissionDecision"] = reply.decision.permission.name.lower()
+        specific["permissionDecisionReason"] = reply.decision.reason.spelled(in_session)
+    if reply.task:
+        specific["updatedInput"] = payload.tool_input | {"prompt": reply.task.text}
+        if reply.task.for_reviewer:
+            specific["updatedInput"]["subagent_type"] = REVIEWER
+    if specific:
+        output["hookSpecificOutput"] = {"hookEventName": payload.hook_event_name, **specific}
+    if (notices := _lines(reply.notices)) and payload.hook_event_name not in _SILENT_EVENTS:
+        output["systemMessage"] = printable(notices)
+    return to_json(output) if output else b""

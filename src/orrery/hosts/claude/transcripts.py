@@ -1,0 +1,81 @@
+"""What was said, in Claude Code's prompts and transcripts, without what it wraps around that."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from orrery.core.host import Prompt, Utterance
+from orrery.core.serializing import parse_foreign_json
+
+_TAIL_BYTES, _HEAD_BYTES = 4_000_000, 32_768
+_WRAPPER = re.compile(
+    r"<(system-reminder|orrery-recall|ide_\w{1,20}|local-command-\w{1,10}|bash-\w{1,10}"
+    r"|command-message|task-notification|user-prompt-submit-hook)>.*?(?:</\1>|\Z)",
+    re.DOTALL,
+)
+_COMMAND = re.compile(r"<command-name>([^<]*)</command-name>\s*(?:<command-args>([^<]*))?")
+
+
+_OWN_COMMAND = re.compile(r"\s*/(?:orrery:)?memory_[a-z_]+(?:\s|$)")
+
+
+def own_words(prompt: str) -> str:
+    """A prompt without what the client, or Orrery, wrapped around it."""
+    text = _WRAPPER.sub("", prompt) if "<" in prompt else prompt
+    if command := _COMMAND.search(text):
+        text = f"{command[1]} {command[2] or ''}"
+    return text.strip()
+
+
+def read_prompt(text: str) -> Prompt:
+    if text.lstrip().startswith("<task-notification>"):
+        return Prompt(text, "", "a task notification")
+    words = own_words(text)
+    if _OWN_COMMAND.match(words):
+        return Prompt(text, "", "one of Orrery's own commands")
+    return Prompt(text, words)
+
+
+def _rows(path: Path, *, tail: bool) -> Iterator[dict[str, Any]]:
+    try:
+        if not path.is_file():
+            return
+        with path.open("rb") as stream:
+            if tail:
+                stream.seek(max(os.fstat(stream.fileno()).st_size - _TAIL_BYTES, 0))
+            data = stream.read(_TAIL_BYTES if tail else _HEAD_BYTES)
+    except (OSError, ValueError):
+        return
+    for line in data.split(b"\n"):
+        try:
+            row = parse_foreign_json(line)
+        except ValueError:
+            continue
+        if isinstance(row, dict):
+            yield row
+
+
+def text_in(content: object) -> str:
+    blocks = content if isinstance(content, list) else [{"type": "text", "text": content}]
+    texts = (b.get("text") for b in blocks if isinstance(b, dict) and b.get("type") == "text")
+    return "\n".join(text for text in texts if isinstance(text, str))
+
+
+def utterances(path: Path) -> list[Utterance]:
+    """The latest prompts and answers: no tool output, injected context or summaries."""
+    found = []
+    for row in _rows(path, tail=True):
+        role, message = row.get("type"), row.get("message")
+        made_up = any(row.get(mark) for mark in ("isMeta", "isCompactSummary", "isSidechain"))
+        if role in ("user", "assistant") and isinstance(message, dict) and not made_up:
+            text = own_words(text_in(message.get("content")))
+            if text and not text.startswith("[Request interrupted"):
+                found.append(Utterance(str(row.get("uuid")), role == "user", text))
+    return found
+
+
+def starting_folder(path: Path) -> str:
+    folders = (row.get("cwd") for row in _rows(path, tail=False))
+    return next((folder for folder in folders if isinstance(folder, str)), "")

@@ -1,0 +1,74 @@
+"""The queries that recall makes of the index. Nothing here can write."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from orrery.notes.note import Note
+from orrery.text.encoder import Vector
+
+_COSINE = "1 - vec_distance_cosine(vec_int8(whole), vec_int8(?1))"
+
+
+@dataclass(slots=True)
+class IndexedNote:
+    """A note as the index knows it."""
+
+    note: Note
+    length: int
+    cjk: bool
+    first_seen: float
+    id: int = 0
+    stamp: str = ""
+    has_secret: bool = False
+
+
+def pack(vector: Vector) -> bytes:
+    """Eight bits a dimension; the scale is dropped, since only directions are compared."""
+    scale = 127 / max(float(np.abs(vector).max()), 1e-12)
+    return np.asarray(np.rint(vector * scale), np.int8).tobytes()
+
+
+def unpack(data: bytes, dimensions: int) -> Vector:
+    return np.frombuffer(data, np.int8).astype(np.float32).reshape(-1, dimensions)
+
+
+class IndexReader:
+    def __init__(self, rows: Callable[..., list[Any]]) -> None:
+        self._rows = rows
+
+    def postings(self, term: str, *, prefix: bool) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
+        """The notes, on any shelf, that hold `term`, and how often each does."""
+        bounds = (term, term + "\U0010ffff") if prefix else (term + "=", term + ">")
+        sql = (
+            "SELECT term, count(*), group_concat(doc, ' ') FROM postings "
+            "WHERE term >= ? AND term < ? GROUP BY term"
+        )
+        rows = self._rows(sql, *bounds)
+        numbers = np.fromstring(" ".join([row[2] for row in rows]), np.int64, sep=" ")
+        counts = np.array([int(row[0].rpartition("=")[2]) for row in rows], np.float32)
+        return numbers, counts.repeat([row[1] for row in rows] or 0)
+
+    def compare(self, numbers: Sequence[int], vector: Vector) -> list[tuple[int, float, bytes]]:
+        """For each note, the cosine of its best key and its passages' mean token states."""
+        sql = (
+            f"SELECT note, max(CASE WHEN is_key THEN {_COSINE} END), "
+            "CAST(group_concat(mean, '') AS BLOB) FROM passages "
+            "WHERE note IN (SELECT value FROM json_each(?2)) AND whole NOT NULL GROUP BY note"
+        )
+        return self._rows(sql, pack(vector), str(list(numbers)))
+
+    def best_starts(self, number: int, vector: Vector) -> list[int]:
+        """Where in the note's body the few passages closest to `vector` begin, best first."""
+        sql = (
+            "SELECT start FROM passages WHERE note = ?2 AND start >= 0 AND whole NOT NULL "
+            f"ORDER BY {_COSINE} DESC LIMIT 3"
+        )
+        return [start for (start,) in self._rows(sql, pack(vector), number)]
+
+    def body(self, number: int) -> str:
+        found = self._rows("SELECT body FROM bodies WHERE note = ?", number)
+        return found[0][0] if found else ""

@@ -1,0 +1,212 @@
+"""The index's tables, and every change to them."""
+
+import dataclasses
+import importlib.util
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import apsw
+import numpy as np
+from pydantic import ValidationError
+
+from orrery.core.database import Database
+from orrery.core.errors import OrreryError
+from orrery.core.files import digest
+from orrery.core.serializing import from_json, to_json
+from orrery.index.reader import IndexedNote, IndexReader, pack, unpack
+from orrery.notes.note import Note
+from orrery.text.encoder import Embedding, Vector, unit
+from orrery.text.passages import passages, without_comments
+from orrery.text.scripts import is_mostly_cjk
+from orrery.text.secrets import redact
+from orrery.text.terms import extra_terms, terms
+
+# A term is stored once a note, as `term=count`: a posting list is then one short range scan.
+_TABLES = """
+    CREATE TABLE notes (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, shelf TEXT NOT NULL, path TEXT NOT NULL,
+        stamp TEXT NOT NULL, entry BLOB NOT NULL, centre BLOB, UNIQUE (shelf, path)
+    );
+    CREATE TABLE bodies (note INTEGER PRIMARY KEY, body TEXT NOT NULL);
+    CREATE TABLE passages (
+        note INTEGER, ordinal INTEGER, is_key INTEGER, start INTEGER, hash TEXT, text TEXT,
+        whole BLOB, mean BLOB, PRIMARY KEY (note, ordinal)
+    );
+    CREATE INDEX passages_by_hash ON passages (hash);
+    CREATE VIRTUAL TABLE words USING fts5 (
+        terms, content = '', contentless_delete = 1, detail = none,
+        tokenize = "ascii tokenchars '_='"
+    );
+    CREATE VIRTUAL TABLE postings USING fts5vocab (words, instance);
+    CREATE TABLE prompts (hash TEXT PRIMARY KEY, vector BLOB NOT NULL);
+    CREATE TABLE editions (shelf TEXT PRIMARY KEY, number INTEGER NOT NULL);
+    CREATE TABLE model (identity TEXT NOT NULL);
+    INSERT INTO model VALUES ('');
+"""
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """What is stored for a note, worked out before any lock is taken."""
+
+    entry: IndexedNote
+    body: str
+    counts: Counter[str]
+    passages: list[tuple[bool, int, str]]  # is it a key; its start in the body, or -1; its text
+
+
+def _redacted(note: Note) -> Note:
+    return dataclasses.replace(
+        note,
+        name=redact(note.name),
+        description=redact(note.description),
+        cues=tuple(map(redact, note.cues)),
+        aliases=tuple(map(redact, note.aliases)),
+        provenance=dataclasses.replace(
+            note.provenance, source_ref=redact(note.provenance.source_ref or "") or None
+        ),
+    )
+
+
+def analyse(note: Note, body: str, first_seen: float) -> Analysis:
+    """Secrets go here, so that neither the index nor anything recalled from it holds one."""
+    written = note, body
+    note, body = _redacted(note), redact(body)
+    has_secret = (note, body) != written
+    body = without_comments(body)
+    title = f"{note.name.replace('_', ' ')}\n{note.description}"
+    text = "\n".join([title, title, *note.aliases, *note.cues, body])
+    words = terms(text)
+    prose = f"{note.description}\n\n{body}"
+    lead = len(prose) - len(body)
+    # Where a note has cues, they stand for it: they say when it should come up.
+    pieces = [
+        (not note.cues, max(start - lead, 0) if end > lead else -1, prose[start:end])
+        for start, end in passages(prose)
+    ]
+    pieces += [(True, -1, cue) for cue in note.cues]
+    pieces = [(key, start, " ".join(piece.split())) for key, start, piece in pieces]
+    entry = IndexedNote(note, len(words), is_mostly_cjk(prose), first_seen, has_secret=has_secret)
+    counts = Counter(words + extra_terms(text))
+    return Analysis(entry, body, counts, pieces or [(True, -1, note.name)])
+
+
+def _load_vector_functions(connection: apsw.Connection) -> None:
+    spec = importlib.util.find_spec("sqlite_vec")  # found, not imported: its module adds nothing
+    if not spec or not spec.origin:
+        raise OrreryError("The sqlite-vec package is missing. Run `orrery setup`.")
+    connection.enable_load_extension(True)
+    connection.load_extension(str(Path(spec.origin).with_name("vec0")))
+    connection.enable_load_extension(False)
+
+
+class IndexTables:
+    def __init__(self, path: Path) -> None:
+        self.db = Database(path, [_TABLES], derived=True, extend=_load_vector_functions)
+        self.reader = IndexReader(self.db.rows)
+
+    def edition(self, shelf: str) -> tuple[int, int]:
+        """Changes with every write to the shelf's rows, by any process."""
+        number = self.db.value("SELECT number FROM editions WHERE shelf = ?", shelf)
+        return self.db.opened, number or 0
+
+    def next_edition(self, shelf: str) -> tuple[int, int]:
+        sql = "INSERT INTO editions VALUES (?, 1) ON CONFLICT DO UPDATE SET number = number + 1"
+        self.db.write(sql, shelf)
+        return self.edition(shelf)
+
+    def use_model(self, identity: str) -> None:
+        """Vectors of another model are dropped, so the two are never mixed."""
+        if self.db.value("SELECT identity FROM model") == identity:
+            return
+        with self.db.transaction():
+            self.db.write("UPDATE passages SET whole = NULL, mean = NULL WHERE whole NOT NULL")
+            self.db.write("UPDATE notes SET centre = NULL WHERE centre NOT NULL")
+            self.db.write("DELETE FROM prompts")
+            self.db.write("UPDATE editions SET number = number + 1")
+            self.db.write("UPDATE model SET identity = ?", identity)
+
+    def load(self, shelf: str) -> list[tuple[IndexedNote, bytes | None]]:
+        found = []
+        sql = "SELECT id, stamp, entry, centre FROM notes WHERE shelf = ?"
+        for number, stamp, data, centre in self.db.rows(sql, shelf):
+            try:
+                entry = from_json(IndexedNote, data)
+            except ValidationError:
+                self.db.mark_damaged()
+                raise
+            entry.id, entry.stamp = number, stamp
+            found.append((entry, centre))
+        return found
+
+    def save(self, shelf: str, analysis: Analysis) -> None:
+        """IndexTables a note, with the vectors of every passage whose text is already known."""
+        db, entry = self.db, analysis.entry
+        known = "SELECT whole, mean FROM passages WHERE hash = ? AND whole NOT NULL LIMIT 1"
+        rows = []
+        for ordinal, (is_key, start, text) in enumerate(analysis.passages):
+            whole, mean = (db.rows(known, digest(text)) or [(None, None)])[0]
+            rows.append((ordinal, is_key, start, digest(text), text, whole, mean))
+        sql = (
+            "INSERT INTO notes VALUES (NULL, ?, ?, ?, ?, NULL) ON CONFLICT DO UPDATE SET "
+            "stamp = excluded.stamp, entry = excluded.entry, centre = NULL RETURNING id"
+        )
+        [(entry.id,)] = db.write(sql, shelf, entry.note.path, entry.stamp, to_json(entry))
+        self._clear(entry.id)
+        db.write("INSERT INTO bodies VALUES (?, ?)", entry.id, analysis.body)
+        counted = " ".join(f"{term}={count}" for term, count in analysis.counts.items())
+        db.write("INSERT INTO words (rowid, terms) VALUES (?, ?)", entry.id, counted)
+        for row in rows:
+            db.write("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?)", entry.id, *row)
+
+    def restamp(self, entry: IndexedNote) -> None:
+        self.db.write("UPDATE notes SET stamp = ? WHERE id = ?", entry.stamp, entry.id)
+
+    def _clear(self, number: int) -> None:
+        if self.db.write("DELETE FROM bodies WHERE note = ? RETURNING 1", number):
+            self.db.write("DELETE FROM words WHERE rowid = ?", number)
+            self.db.write("DELETE FROM passages WHERE note = ?", number)
+
+    def remove(self, number: int) -> None:
+        self._clear(number)
+        self.db.write("DELETE FROM notes WHERE id = ?", number)
+
+    def purge(self, paths: Iterable[str]) -> None:
+        sql = "SELECT id, shelf FROM notes WHERE path = ?"
+        with self.db.transaction():
+            for number, shelf in [row for path in paths for row in self.db.rows(sql, path)]:
+                self.remove(number)
+                self.next_edition(shelf)
+            self.db.write("INSERT INTO words (words) VALUES ('optimize')")
+        self.db.scrub()
+
+    def unembedded(self, number: int) -> list[str]:
+        sql = "SELECT DISTINCT text FROM passages WHERE note = ? AND whole IS NULL"
+        return [text for (text,) in self.db.rows(sql, number)]
+
+    def save_vectors(self, embedded: Iterable[tuple[str, Embedding]]) -> None:
+        for text, embedding in embedded:
+            vectors = pack(embedding.vector), pack(embedding.tokens.mean(axis=0))
+            self.db.write(
+                "UPDATE passages SET whole = ?, mean = ? WHERE hash = ?", *vectors, digest(text)
+            )
+
+    def save_centre(self, number: int) -> bytes | None:
+        """The mean direction of a note's keys; None while any vector is missing."""
+        rows = self.db.rows("SELECT whole, is_key FROM passages WHERE note = ?", number)
+        if not rows or not all(whole for whole, _ in rows):
+            return None
+        keys = unpack(b"".join(whole for whole, is_key in rows if is_key), len(rows[0][0]))
+        centre = unit(unit(keys).mean(axis=0)).tobytes()
+        self.db.write("UPDATE notes SET centre = ? WHERE id = ?", centre, number)
+        return centre
+
+    def prompt_vector(self, prompt: str) -> Vector | None:
+        data = self.db.value("SELECT vector FROM prompts WHERE hash = ?", digest(prompt))
+        return None if data is None else np.frombuffer(data, np.float32)
+
+    def save_prompt_vector(self, prompt: str, vector: Vector) -> None:
+        sql = "INSERT OR REPLACE INTO prompts VALUES (?, ?)"
+        self.db.write(sql, digest(prompt), vector.tobytes())

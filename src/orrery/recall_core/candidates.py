@@ -1,0 +1,169 @@
+"""Measure a text against the notes: by its words, its meaning and its single tokens."""
+
+import functools
+import math
+import time
+from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from orrery.index.corpus import Corpus, Rows
+from orrery.index.reader import unpack
+from orrery.recall_core.snapshot import Snapshot
+from orrery.text.encoder import Embedding, Encoder, Vector, unit
+from orrery.text.lexicon import Term
+from orrery.text.scripts import CJK, is_mostly_cjk
+
+Numbers = NDArray[np.float64]
+
+SHORTLIST = 16  # from each channel
+_PHANTOM_NOTES = 10  # as if there were this many more, so that idf holds on a shelf of one
+_SHELF_SCALE = 100
+_USUAL_TERMS = 12
+_CJK_SCALE = 0.55  # bigrams overlap, so each says less than a Latin word
+_TOKEN_FLOOR, _TOKEN_LIMIT = 0.25, 32
+_MIDDLE = 0.5  # closeness is centred here, which keeps the fitted biases small
+
+_encoding = ThreadPoolExecutor(4, "encode")
+
+
+@dataclass
+class Keywords:
+    terms: list[Term]
+    dropped: list[str]
+    bm25: Numbers  # for every row
+    total_idf: float
+    scale: float  # brings BM25 to the same range on any shelf, for any length of query
+    sole: int | None  # for a query that is one name of several terms, the only row that has them
+
+    def share(self, row: int) -> float:
+        return min(float(self.bm25[row]) / self.total_idf, 1.0) if self.total_idf else 0.0
+
+
+@dataclass
+class Measures:
+    """Arrays have one element for each of `rows`. Closeness is not clipped here."""
+
+    keywords: Keywords
+    embedding: Embedding | None
+    rows: Rows
+    embedded: NDArray[np.bool_]
+    cued: NDArray[np.bool_]
+    cross: NDArray[np.bool_]
+    best: Numbers
+    centre: Numbers
+    tokens: Numbers
+    question: bool
+    timings_ms: dict[str, float]
+
+    @property
+    def words(self) -> Numbers:
+        return np.log1p(self.keywords.bm25[self.rows] * self.keywords.scale)
+
+    def full_features(self) -> Numbers:
+        ones = np.ones(len(self.rows))
+        own = np.array([self.best - _MIDDLE, self.centre - _MIDDLE, ones])
+        shared = [self.tokens, self.words, self.cross, ones * self.question]
+        return np.array([*shared, *own * ~self.cued, *own * self.cued]).T
+
+    def keyword_features(self) -> Numbers:
+        ones = np.ones(len(self.rows))
+        return np.array([self.words, ones * self.question, self.cued, ones]).T
+
+
+def _sole_holder(corpus: Corpus, terms: list[Term]) -> int | None:
+    rows = functools.reduce(np.intersect1d, (corpus.postings(term.text)[0] for term in terms))
+    return int(rows[0]) if len(rows) == 1 else None
+
+
+def match_keywords(snapshot: Snapshot, text: str) -> Keywords:
+    corpus = snapshot.corpus
+    terms, dropped = snapshot.lexicon.weigh(text)
+    bm25, total_idf, total_weight = np.zeros(len(corpus)), 0.0, 0.0
+    count = len(corpus) + _PHANTOM_NOTES
+    for term in terms:
+        rows, frequencies = corpus.postings(term.text)
+        weight = term.weight * (_CJK_SCALE if CJK.match(term.text[-1]) else 1)
+        idf = weight * math.log(1 + (count - len(rows) + 0.5) / (len(rows) + 0.5))
+        if len(rows):
+            bm25[rows] += idf * frequencies
+        total_idf, total_weight = total_idf + idf, total_weight + weight
+    scale = 1 / math.log(len(corpus) + _SHELF_SCALE) / max(total_weight / _USUAL_TERMS, 1)
+    sole = _sole_holder(corpus, terms) if len(text.split()) == 1 and len(terms) > 1 else None
+    return Keywords(terms, dropped, bm25, total_idf, scale, sole)
+
+
+def _top(scores: NDArray[np.floating], count: int) -> list[int]:
+    """The rows of the highest scores, leaving out zeros."""
+    rows = (
+        np.arange(len(scores)) if len(scores) <= count else np.argpartition(scores, -count)[-count:]
+    )
+    found: list[int] = rows[scores[rows] != 0].tolist()
+    return found
+
+
+def _token_match(tokens: Vector, means: list[bytes]) -> Numbers:
+    """How well the query's single tokens are met by any passage, for each note."""
+    dimensions = tokens.shape[1]
+    passages = unpack(b"".join(means), dimensions)
+    starts = np.cumsum([0, *(len(data) // dimensions for data in means[:-1])])
+    lengths = np.sqrt(np.einsum("ij,ij->i", passages, passages))
+    cosines = unit(tokens) @ passages.T / np.maximum(lengths, 1)
+    match = np.maximum(np.maximum.reduceat(cosines, starts, axis=1) - _TOKEN_FLOOR, 0) ** 2
+    if len(match) > _TOKEN_LIMIT:
+        match = np.sort(match, axis=0)[-_TOKEN_LIMIT:]
+    found: Numbers = np.log1p(match.sum(axis=0), dtype=np.float64)
+    return found
+
+
+def _add_meaning(found: Measures, corpus: Corpus, encoder: Encoder, centres: Vector) -> None:
+    assert found.embedding
+    places = {corpus.entries[row].id: at for at, row in enumerate(found.rows) if centres[row]}
+    compared = corpus.reader.compare(list(places), found.embedding.vector)
+    if compared := [row for row in compared if row[1] is not None]:
+        numbers, cosines, means = zip(*compared, strict=True)
+        at = [places[number] for number in numbers]
+        found.embedded[at] = True
+        found.best[at] = encoder.closeness(np.array(cosines))
+        found.centre[at] = encoder.closeness(centres[found.rows[at]])
+        found.tokens[at] = _token_match(found.embedding.tokens, list(means))
+
+
+def measure(
+    snapshot: Snapshot, text: str, also: Collection[int] = (), shortlist: int = SHORTLIST
+) -> Measures:
+    """Measure the notes that lead in any channel, and those in `also`."""
+    corpus, encoder = snapshot.corpus, snapshot.encoder
+    started = time.perf_counter()
+    # The encoder frees the interpreter, so keywords are matched while it runs.
+    pending = _encoding.submit(encoder.embed, text) if encoder else None
+    keywords = match_keywords(snapshot, text)
+    chosen = {*also, *_top(keywords.bm25, shortlist)}
+    cjk = is_mostly_cjk(text)
+    matched = time.perf_counter()
+    embedding = pending.result() if pending else None
+    encoded = time.perf_counter()
+    if embedding:
+        centres = corpus.centres(len(embedding.vector)) @ embedding.vector
+        chosen.update(_top(centres, shortlist), snapshot.drawn_toward(embedding.vector))
+    rows = sorted(chosen)
+    found = Measures(
+        keywords,
+        embedding,
+        np.array(rows, np.int64),
+        embedded=np.zeros(len(rows), bool),
+        cued=np.array([bool(corpus.notes[row].cues) for row in rows], bool),
+        cross=np.array([corpus.entries[row].cjk != cjk for row in rows], bool),
+        best=np.zeros(len(rows)),
+        centre=np.zeros(len(rows)),
+        tokens=np.zeros(len(rows)),
+        question="?" in text or "？" in text,
+        timings_ms={"keywords": 1e3 * (matched - started), "encoder": 1e3 * (encoded - matched)},
+    )
+    if embedding and encoder:
+        _add_meaning(found, corpus, encoder, centres)
+    found.timings_ms["vectors"] = 1e3 * (time.perf_counter() - encoded)
+    return found

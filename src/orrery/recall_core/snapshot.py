@@ -1,0 +1,76 @@
+"""Everything that recall reads, gathered for one caller at one moment."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from orrery.core.settings import Settings
+from orrery.index.corpus import Corpus
+from orrery.recall_core.dynamics import UNUSED, NoteUsage
+from orrery.recall_core.learning import Learning
+from orrery.recall_core.relations import Relations
+from orrery.recall_core.weights import Weights
+from orrery.text.encoder import Encoder, Vector
+from orrery.text.lexicon import Lexicon
+
+_DRAWN = 4  # notes that join the shortlist for their displacement alone
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    settings: Settings
+    cache: Path
+    corpus: Corpus
+    relations: Relations
+    learning: Learning
+    encoder: Encoder | None
+    weights: Weights
+    now: float
+    foreign_sessions: frozenset[str]
+    has_team_shelf: bool
+
+    @property
+    def lexicon(self) -> Lexicon:
+        return Lexicon(self.cache, self.corpus.note_count, self.relations.card_terms)
+
+    @property
+    def retrieval_version(self) -> str:
+        model = self.encoder.profile.identity[:8] if self.encoder else "none"
+        return f"gate {self.weights.version}, model {model}"
+
+    def usage_of(self, row: int) -> NoteUsage:
+        return self.learning.usage.get(row, UNUSED)
+
+    def mass(self, row: int) -> float:
+        return self.learning.usage[row].mass_at(self.now) if row in self.learning.usage else 1.0
+
+    def is_foreign(self, row: int) -> bool:
+        """Whether another project with the same slug left the note in the shared folder."""
+        on_project_shelf = self.corpus.shelves[row].kind == "project"
+        return on_project_shelf and self.corpus.notes[row].session in self.foreign_sessions
+
+    def displacement(
+        self, rows: list[int], vector: Vector
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """For each row, the share by which it has moved, and the closeness of `vector` to
+        the prompts that moved it."""
+        assert self.encoder
+        shares, likeness = np.zeros(len(rows)), np.zeros(len(rows))
+        for at, row in enumerate(rows):
+            if (pull := self.learning.pulls.get(row)) is not None:
+                usage = self.learning.usage[row]
+                weight = sum(weight for _, weight in usage.pulls)
+                shares[at] = weight * usage.pull_at(self.now)
+                likeness[at] = self.encoder.closeness(float(pull @ vector) / weight)
+        return shares, likeness
+
+    def drawn_toward(self, vector: Vector) -> list[int]:
+        pulls = dict(self.learning.pulls)
+        if len(pulls) <= _DRAWN:
+            return list(pulls)
+        matrix = np.array(list(pulls.values()))
+        cosines = matrix @ vector / np.maximum(np.linalg.norm(matrix, axis=1), 1e-12)
+        rows: list[int] = np.array(list(pulls))[np.argsort(-cosines)[:_DRAWN]].tolist()
+        return rows

@@ -1,0 +1,80 @@
+"""What waits for the user, as review shows it."""
+
+import time
+from dataclasses import dataclass
+
+from orrery.core.errors import OrreryError
+from orrery.core.files import digest
+from orrery.core.scope import Scope
+from orrery.notes.note import Note
+from orrery.notes.provenance import Provenance
+from orrery.notes.revisions import OUTSIDE, Revisions, diff, text_of
+from orrery.recall_core.snapshot import Snapshot
+from orrery.review.approval import updated_note
+from orrery.review.findings import Finding, findings
+from orrery.review.items import Item, ItemKind
+from orrery.review.queue import WARNING_DAYS
+from orrery.text.secrets import redact
+
+
+def written_notes(scope: Scope, snapshot: Snapshot, revisions: Revisions) -> dict[str, Note]:
+    """By id, the notes that the client wrote straight to the shelf after Orrery's first run."""
+    corpus, found = snapshot.corpus, {}
+    for first in revisions.unreviewed(scope.shelves[0].root):
+        row = corpus.row_of.get(first.path)
+        if row is not None and not snapshot.is_foreign(row):
+            note = corpus.notes[row]
+            if first.author != OUTSIDE or note.session:  # the client stamps what it writes
+                found[f"n{digest(note.path, 5)}"] = note
+    return found
+
+
+def days_left(scope: Scope, item: Item) -> int | None:
+    """Only once the item is close to expiring."""
+    left = scope.settings.staged_expiry_days - (time.time() - item.staged_at) / 86_400
+    return max(round(left), 1) if left <= WARNING_DAYS else None
+
+
+def content(revisions: Revisions, item: Item) -> str:
+    """What approval would write: a new note's text, an update's diff, or a batch's cues."""
+    if item.kind == ItemKind.CUES:
+        return "\n".join(f"{entry.name}: {' | '.join(entry.cues)}" for entry in item.batch)
+    if item.kind == ItemKind.UPDATE and (old := revisions.read(item.base)):
+        try:
+            return redact(diff(text_of(old), text_of(updated_note(item, old)))) or "(no change)"
+        except OrreryError as error:
+            return str(error)
+    keys = (f"{k}: {v if isinstance(v, str) else ' | '.join(v)}" for k, v in item.keys.items())
+    return "\n".join([item.body, *keys])
+
+
+@dataclass(frozen=True)
+class ListedItem:
+    id: str
+    kind: ItemKind
+    name: str
+    description: str
+    type: str
+    body: str
+    shelf: str
+    target: str
+    provenance: Provenance
+    cues: list[str]
+    diff: str | None
+    findings: list[Finding]
+    content: str  # what approval would write
+    days_left: int | None
+    digest: str
+
+
+def listed(scope: Scope, snapshot: Snapshot, revisions: Revisions, item: Item) -> ListedItem:
+    text = content(revisions, item)
+    return ListedItem(
+        item.id, item.kind, item.name, item.description, item.type, item.body, item.shelf,
+        item.target, item.provenance, item.cues,
+        diff=text if item.kind == ItemKind.UPDATE else None,
+        findings=findings(snapshot, item),
+        content=text,
+        days_left=days_left(scope, item),
+        digest=item.digest,
+    )  # fmt: skip

@@ -1,0 +1,45 @@
+"""The team shelf: a folder in the repository, read only once the user trusts it."""
+
+from orrery.core.errors import OrreryError
+from orrery.core.files import is_inside
+from orrery.core.scope import TEAM_FOLDER, Scope
+
+
+def trust(scope: Scope) -> str:
+    has_shelf = scope.team_root.parent.is_dir()
+    if not (has_shelf or scope.refused_folder or scope.trusted):
+        raise OrreryError(
+            f"{scope.project.worktree} has no {TEAM_FOLDER}/. Run `orrery team init`."
+        )
+    scope.trust.grant()
+    lines = [f"Trusted {scope.project.root}: its team notes are recalled and its settings apply."]
+    if scope.refused_folder:
+        lines.append(f"Notes are now read from {scope.refused_folder}, as its settings ask.")
+    return "\n".join(lines)
+
+
+def untrust(scope: Scope) -> str:
+    scope.trust.revoke()
+    return f"{scope.team_root.parent} is ignored from now on."
+
+
+def init(scope: Scope) -> str:
+    """A folder that came with the repository is somebody else's text, and is not trusted here."""
+    if scope.refused_folder:
+        raise OrreryError(
+            f"A team shelf needs your trust in this repository, whose settings name "
+            f"{scope.refused_folder} as the memory folder. Remove that, or run `orrery team trust`."
+        )
+    if scope.team_root.parent.exists() and not scope.trusted:
+        raise OrreryError(
+            f"{scope.team_root.parent} already exists. Read it, then run `orrery team trust`."
+        )
+    if not is_inside(scope.team_root, scope.project.worktree):
+        raise OrreryError(f"{scope.team_root} leads out of the repository. Remove the link first.")
+    scope.team_root.mkdir(parents=True, exist_ok=True)
+    (scope.team_root / ".gitkeep").touch()  # git carries no empty folder
+    trust(scope)
+    return (
+        f"The team shelf is {scope.team_root}. Fill it with `orrery approve ID --shelf team` or "
+        "`orrery move NOTE team`, and commit it."
+    )

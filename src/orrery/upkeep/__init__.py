@@ -1,0 +1,1 @@
+"""Changes to notes that exist, and to what is known of them."""

@@ -1,0 +1,162 @@
+"""Forget, restore and move notes. Killed at any step, each finishes when it is run again."""
+
+import contextlib
+import time
+from pathlib import Path
+
+from orrery.core.errors import ConflictError, OrreryError
+from orrery.core.files import digest, is_writable, write_atomic
+from orrery.core.scope import Scope, Shelf
+from orrery.index.corpus import Corpus
+from orrery.ledger import writing
+from orrery.ledger.reading import Ledger
+from orrery.notes.links import link_key
+from orrery.notes.listing_file import set_line
+from orrery.notes.note import parse_note
+from orrery.notes.revisions import GONE, USER, Revision, Revisions
+from orrery.notes.shelves import shelf_of
+from orrery.notes.writing import open_for_change
+from orrery.review.queue import Queue
+
+
+def find_path(scope: Scope, corpus: Corpus, revisions: Revisions, reference: str) -> Path:
+    """The path of a note that is on a shelf, or once was."""
+    try:
+        return Path(corpus.notes[corpus.find(reference, scope.folder)].path)
+    except OrreryError:
+        if corpus.named(reference):
+            raise
+        known = (r for s in scope.shelves for r in revisions.latest(s.root))
+        for last in sorted(known, key=lambda revision: -revision.at):
+            path = Path(last.path)
+            names = (link_key(last.name), link_key(path.stem), link_key(last.path))
+            if link_key(reference) in names and shelf_of(scope, path):
+                return path
+        raise
+
+
+def update_listing(scope: Scope, revisions: Revisions, path: Path, data: bytes | None) -> str:
+    shelf = shelf_of(scope, path)
+    if shelf is None or shelf.kind != "project":
+        return ""
+    note = None if data is None else parse_note(str(path), data)[0]
+    label = (note.name, note.description) if note else None
+    return set_line(scope.home, revisions, shelf.root, path, label)
+
+
+def archived_copy(scope: Scope, path: Path) -> Path:
+    return Queue(scope.home).archive_folder / f"{digest(str(path), 8)}-{path.name}"
+
+
+def forget(scope: Scope, corpus: Corpus, revisions: Revisions, reference: str) -> str:
+    scope.require_writable()
+    path = find_path(scope, corpus, revisions, reference)
+    row = corpus.row_of.get(str(path))
+    name = path.stem if row is None else corpus.notes[row].name
+    with open_for_change(scope.home, revisions, path) as file:
+        if file.data is not None:
+            write_atomic(archived_copy(scope, path), file.data)
+        file.write(None, name)
+        revisions.keep(str(path), None, USER, time.time())
+    update_listing(scope, revisions, path, None)
+    return f"Forgot {name}. `orrery history {path.stem} --restore last` brings it back."
+
+
+def history(scope: Scope, corpus: Corpus, revisions: Revisions, reference: str) -> list[Revision]:
+    return revisions.history(str(find_path(scope, corpus, revisions, reference)))
+
+
+def revision_content(
+    scope: Scope, corpus: Corpus, revisions: Revisions, reference: str, wanted: str
+) -> bytes:
+    """`wanted` is the start of a revision, or `last`."""
+    kept = [r.revision for r in history(scope, corpus, revisions, reference) if r.revision != GONE]
+    matches = set(kept[-1:] if wanted == "last" else (r for r in kept if r.startswith(wanted)))
+    data = revisions.read(matches.pop()) if len(matches) == 1 else None
+    if data is None:
+        raise OrreryError(
+            f"No single revision is {wanted!r}. `orrery history {reference}` lists them."
+        )
+    return data
+
+
+def restore(scope: Scope, corpus: Corpus, revisions: Revisions, reference: str, wanted: str) -> str:
+    scope.require_writable()
+    path, data = (
+        find_path(scope, corpus, revisions, reference),
+        revision_content(scope, corpus, revisions, reference, wanted),
+    )
+    with open_for_change(scope.home, revisions, path) as file:
+        was_gone = file.data is None or archived_copy(scope, path).exists()
+        file.write(data)
+    remark = update_listing(scope, revisions, path, data) if was_gone else ""
+    archived_copy(scope, path).unlink(missing_ok=True)
+    return f"Restored {path}.\n{remark}".strip()
+
+
+def _row_to_move(scope: Scope, corpus: Corpus, reference: str, shelf: Shelf) -> int:
+    """A move that was killed leaves two equal notes; the one not yet on `shelf` is meant."""
+    rows = corpus.named(reference)
+    elsewhere = [row for row in rows if corpus.shelves[row] != shelf]
+    if len(elsewhere) == 1 and len({corpus.notes[row].revision for row in rows}) == 1:
+        return elsewhere[0]
+    return corpus.find(reference, scope.folder)
+
+
+def _hand_over(
+    scope: Scope,
+    ledger: Ledger,
+    revisions: Revisions,
+    old: Path,
+    new: Path,
+    shelf: Shelf,
+    data: bytes,
+) -> str:
+    """Give `new` the history, the uses and the line in MEMORY.md that `old` had."""
+    revisions.carry(str(old), str(new))
+    writing.move_note(ledger, str(old), str(new), str(shelf.root))
+    return update_listing(scope, revisions, old, None) + update_listing(scope, revisions, new, data)
+
+
+def move(
+    scope: Scope,
+    corpus: Corpus,
+    ledger: Ledger,
+    revisions: Revisions,
+    reference: str,
+    shelf_kind: str,
+) -> str:
+    """The original goes last, so a crash leaves two rather than none."""
+    scope.require_writable()
+    shelf = scope.shelf(shelf_kind)
+    row = _row_to_move(scope, corpus, reference, shelf)
+    note, origin = corpus.notes[row], corpus.shelves[row]
+    if origin == shelf:
+        return f"{note.name} is already on the {shelf.kind} shelf."
+    old = Path(note.path)
+    new = shelf.root / old.relative_to(origin.root)
+    if new.resolve() != new:
+        raise OrreryError(f"{new} leads out of the shelf through a link. Remove the link first.")
+    if not is_writable(old.parent):
+        raise OrreryError(
+            f"{old.parent} is read-only, so nothing was moved. Check its permissions."
+        )
+    with contextlib.ExitStack() as held:
+        files = {
+            path: held.enter_context(open_for_change(scope.home, revisions, path))
+            for path in sorted((old, new))
+        }
+        if (data := files[old].data) is None:
+            raise ConflictError(f"{old} has just been deleted; there is nothing to move.")
+        if files[new].data not in (None, data):
+            raise ConflictError(f"{new} already exists. Rename or forget one of the two first.")
+        files[new].write(data, note.name)
+        try:
+            remarks = _hand_over(scope, ledger, revisions, old, new, shelf, data)
+            revisions.accept(str(new))
+            old.unlink()
+        except (OSError, OrreryError):
+            new.unlink()
+            _hand_over(scope, ledger, revisions, new, old, origin, data)
+            raise
+    return f"Moved {note.name} to the {shelf.kind} shelf: {new}\n{remarks}".strip()

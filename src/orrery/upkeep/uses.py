@@ -1,0 +1,72 @@
+"""Record uses and mutes: the two ways in which the user teaches recall."""
+
+import re
+import time
+import uuid
+from collections.abc import Collection, Iterable
+
+from orrery.core.errors import OrreryError
+from orrery.core.messages import Action, Command, Message
+from orrery.core.scope import Scope
+from orrery.index.corpus import Corpus
+from orrery.ledger import writing
+from orrery.ledger.reading import Ledger
+from orrery.ledger.records import Mute, Turn, Use
+from orrery.recall_core.query import PROMPT_LIMIT, from_prompt
+from orrery.text.secrets import redact
+
+_WORD = re.compile(r"[\w./-]{1,200}", re.ASCII)
+_MARKED = re.compile(r"\[([^\[\]\n]{1,200})\]|`([^`\n]{1,200})`|\*\*([^*\n]{1,200})\*\*")
+
+
+def kept_prompt(prompt: str) -> str:
+    """As much of a prompt as recall reads, without its secrets."""
+    return from_prompt(redact(prompt[:PROMPT_LIMIT])).text
+
+
+def record(
+    scope: Scope, corpus: Corpus, ledger: Ledger, rows: Iterable[int], kind: str, turn: Turn
+) -> None:
+    """Outside a session each call is a turn of its own."""
+    turn_id = turn.id or uuid.uuid4().hex
+    placed = ((corpus.notes[row], str(corpus.shelves[row].root)) for row in rows)
+    uses = [
+        Use(n.path, root, n.name, turn_id, time.time(), kind, turn.prompt) for n, root in placed
+    ]
+    if uses and not scope.read_only:
+        writing.record_uses(ledger, uses)
+
+
+def named_in(corpus: Corpus, answer: str, shown: Collection[str]) -> list[int]:
+    """The notes that an answer names. A name that is an ordinary word, such as `testing`, counts
+    only for a note that was shown, and only in brackets, code or bold."""
+    answer = answer[:100000]
+    words = {word.rpartition("/")[2].strip(".-") for word in _WORD.findall(answer)}
+    marked = {"".join(groups) for groups in _MARKED.findall(answer)}
+    rows = {row for w in words if len(re.findall(r"[-_]|\.md$", w)) > 1 for row in corpus.named(w)}
+    rows |= {row for name in marked if re.search("[-_]", name) for row in corpus.named(name)}
+    for row in (corpus.row_of[path] for path in shown if path in corpus.row_of):
+        name = corpus.notes[row].name
+        distinct = {w for w in words if re.search(r"[-_]|\.md$", w)}
+        in_prose = (" " in name or not name.isascii()) and len(name) > 3 and name in answer
+        if in_prose or any(row in corpus.named(word) for word in marked | distinct):
+            rows.add(row)
+    return sorted(rows)
+
+
+def mute(scope: Scope, corpus: Corpus, ledger: Ledger, reference: str, prompt: str) -> Message:
+    if not prompt:
+        raise OrreryError("There is no earlier prompt to mute it for. Give one with --for PROMPT.")
+    row = corpus.find(reference, scope.folder)
+    note = corpus.notes[row]
+    writing.add_mute(ledger, Mute(note.path, str(corpus.shelves[row].root), note.name, prompt))
+    undo = Command(Action.UNMUTE, note.name)
+    return Message(f"{note.name} will stay out of prompts like that one. `", undo, "` undoes it.")
+
+
+def unmute(scope: Scope, corpus: Corpus, ledger: Ledger, reference: str) -> str:
+    scope.require_writable()
+    row = corpus.find(reference, scope.folder)
+    note, root = corpus.notes[row], str(corpus.shelves[row].root)
+    removed = writing.remove_mutes(ledger, note.path, root, note.name)
+    return f"{note.name} is no longer muted." if removed else f"{note.name} was not muted."
