@@ -18,7 +18,7 @@ from orrery.recall_core.snapshot import Snapshot
 from orrery.text.prepare import prepare_model
 
 ROOT = Path(__file__).resolve().parent.parent
-CASES = ROOT / "benchmarks/cases"
+CASES = Path(os.environ.get("BENCH_CASES") or ROOT / "benchmarks/cases")  # tests give fewer
 CACHE = cache_folder(os.environ)
 WORK = CACHE / "benchmarks"
 VARIANTS = ("plain", "cues", "half")
@@ -36,16 +36,21 @@ def folders(data: Path) -> list[Path]:
 
 
 def working_copy(folder: Path, variant: str) -> Path:
-    """The folder's notes, with cues merged into none, all or every second one."""
+    """The folder's notes, with cues and any triggers merged into none, all or every second one."""
     target = WORK / "shelves" / variant / folder.name
     if not target.exists():
         cues = json.loads((folder / "cues.json").read_bytes()) if variant != "plain" else {}
+        triggers = {}
+        if (folder / "triggers.json").exists():
+            triggers = json.loads((folder / "triggers.json").read_bytes())
         chosen = sorted(cues)[:: 2 if variant == "half" else 1]
         for source in (folder / "notes").rglob("*.md"):
             name, data = source.relative_to(folder / "notes").as_posix(), source.read_bytes()
             if name in chosen:
                 saved = decode(data)
-                data = saved.encode(set_keys(saved.text, {"cues": cues[name]}))
+                data = saved.encode(
+                    set_keys(saved.text, {"cues": cues[name], **triggers.get(name, {})})
+                )
             (target / name).parent.mkdir(parents=True, exist_ok=True)
             (target / name).write_bytes(data)
     return target

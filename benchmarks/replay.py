@@ -19,7 +19,7 @@ Lesson = Callable[[list[Case]], Iterable[Case]]
 
 
 def tasks(cases: list[Case]) -> list[Case]:
-    return [case for case in cases if case.kind == "task"]
+    return [case for case in cases if case.kind == "task" and case.relevant]
 
 
 LESSONS: dict[str, Lesson] = {

@@ -5,6 +5,7 @@ on both, one straight after the other, so a ratio never compares two moments of 
 """
 
 import argparse
+import functools
 import json
 import random
 import shutil
@@ -20,6 +21,7 @@ import numpy as np
 
 from bench import CACHE, WORK, Bench, Hook, folders, read_lines, table, working_copy
 from orrery.bootstrap import process
+from orrery.notes.document import compose
 from orrery.recall_core.query import from_prompt
 
 PYTHON = CACHE / "current/bin/python"
@@ -119,6 +121,30 @@ def while_embedding(bench: Bench, originals: list[Path], size: int) -> Prompter:
     return Prompter(bench, shelf)
 
 
+def command_without_rule(bench: Bench, count: int) -> str:
+    """The whole hook before a command that meets none of `count` rules, against a bare start."""
+    shelf = WORK / "shelves" / f"rules-{count}"
+    shelf.mkdir(parents=True, exist_ok=True)
+    tools = ("git", "npm run", "docker", "make")
+    for number in range(count):
+        keys = {
+            "commands": [f"{tools[number % 4]} task{number}"],
+            "paths": [f"part{number}/**/*.py"],
+        }
+        (shelf / f"{number}.md").write_text(compose(keys, f"Rule {number}."))
+    bench.snapshot(shelf)
+    hook = Hook(bench.home, shelf)
+    commands = ("git status && git diff --stat", "npm run lint 2>&1 | tail -20", "ls src > out.txt")
+    pairs = []
+    for command in commands * (count // 10 + 2):
+        call = {"tool_name": "Bash", "tool_input": {"command": command}}
+        time.sleep(0.02)
+        pairs.append(
+            (milliseconds(functools.partial(hook.send, "PreToolUse", "s", **call)), bare_ms())
+        )
+    return summary(pairs[3:])
+
+
 def rival_ms(python: str, shelf: Path, prompts: list[str]) -> float:
     job = json.dumps({"notes": str(shelf), "work": str(WORK / "rival"), "prompts": prompts})
     output = run([python, Path(__file__).with_name("rival.py")], job.encode())
@@ -205,6 +231,8 @@ def measure(data: Path, rival: str | None, long_run: int, size: int) -> list[Row
         while_embedding(bench, originals, size),
         prompts[:150],
     )
+    unruled = command_without_rule(bench, size)
+    rows.append((f"A command that meets none of {size:,} rules", "≤ 2× bare", unruled))
     process.stop(bench.home)
     return rows
 

@@ -13,6 +13,8 @@ import fcntl
 import functools
 import json
 import os
+import re
+import select
 import shutil
 import signal
 import socket
@@ -20,7 +22,9 @@ import struct
 import subprocess
 import sys
 import tempfile
+import termios
 import threading
+import time
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -102,6 +106,23 @@ class Client:
         for step in (["marketplace", "add", str(marketplace)], ["install", "orrery@orrery"]):
             done = self.command(["claude", "plugin", *step])
             assert done.returncode == 0, done.stdout + done.stderr
+
+    def skip_first_run_questions(self) -> None:
+        file = Path(self.env["CLAUDE_CONFIG_DIR"]) / ".claude.json"
+        answers = {
+            "hasCompletedOnboarding": True,
+            "customApiKeyResponses": {"approved": [self.env["ANTHROPIC_API_KEY"]]},
+            "projects": {str(self.project): {"hasTrustDialogAccepted": True}},
+        }
+        file.write_text(json.dumps(json.loads(file.read_text()) | answers))
+
+    def type_into(
+        self, argv: Sequence[str], steps: Sequence[tuple[str, str]], replies: Sequence[Json]
+    ) -> list[str]:
+        """Run on a terminal. Each step waits for a text and types keys; returns what each saw."""
+        done = self.command([*WORKER[:-1], "--terminal", json.dumps([argv, steps])], replies)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return json.loads(done.stdout)
 
     def run(
         self,
@@ -304,8 +325,31 @@ def _work(job: Mapping[str, Any]) -> Run:
     return Run(code, stdout, stderr, api.requests, api.replies, expired.is_set(), job["isolated"])
 
 
+def _on_terminal(argv: list[str], steps: list[list[str]]) -> list[str]:
+    ours, theirs = os.openpty()
+    termios.tcsetwinsize(ours, (50, 160))
+    env = os.environ | {"TERM": "xterm"}
+    screens = []
+    with subprocess.Popen(argv, stdin=theirs, stdout=theirs, stderr=theirs, env=env) as process:
+        try:
+            for awaited, keys in steps:
+                drawn, screen = b"", ""
+                while awaited not in screen:
+                    assert select.select([ours], [], [], 40)[0], f"no {awaited!r} in {screen}"
+                    drawn += os.read(ours, 65_536)
+                    screen = re.sub(r"\x1b\[[\d;?>]*\w", " ", drawn.decode(errors="replace"))
+                screens.append(screen)
+                time.sleep(1)  # a dialog ignores keys for a moment after it opens
+                os.write(ours, keys.encode())
+        finally:
+            process.kill()
+    return screens
+
+
 if __name__ == "__main__":
-    if sys.argv[1:] == ["--worker", "--probe"]:
+    if sys.argv[1] == "--terminal":
+        print(json.dumps(_on_terminal(*json.loads(sys.argv[2]))))
+    elif sys.argv[1:] == ["--worker", "--probe"]:
         _loopback_up()
     elif sys.argv[1:] == ["--worker"]:
         print(json.dumps(dataclasses.asdict(_work(json.load(sys.stdin)))))

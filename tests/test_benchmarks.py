@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from world import EXAMPLES, ROOT
+from world import EXAMPLES, LOCKFILE_PROMPT, ROOT
 
 CASES = ROOT / "benchmarks/cases"
 
@@ -17,18 +17,48 @@ def test_recall_quality_has_a_floor(world):
     assert measured["found"] >= 0.5 and measured["false_injection"] <= 0.1
 
 
+def lines_of(path, count):
+    return [json.loads(line) for line in path.read_text("utf-8").splitlines()[:count]]
+
+
+def write_lines(path, rows):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("\n".join(map(json.dumps, rows)))
+
+
+@pytest.fixture
+def cases(world):
+    """The first few of each kind of case, and only the notes that they name."""
+    folder = world.base / "cases"
+    (folder / "notes").mkdir(parents=True)
+    for path in CASES.glob("*.jsonl"):
+        rows = lines_of(path, 1 if path.stem == "first_shelves" else 4)
+        write_lines(folder / path.name, rows)
+        for note in (CASES / "notes").iterdir():
+            if note.stem in json.dumps(rows):
+                shutil.copy(note, folder / "notes")
+    return folder
+
+
 @pytest.fixture
 def data(world):
-    """Two small shelves in the layout that the benchmarks read."""
-    lines = (ROOT / "examples/prompts.jsonl").read_text("utf-8").splitlines()
+    """Two small projects in the layout that the benchmarks read."""
     prompts = [
-        {"relevant": [], "acceptable": [], "kind": "task"} | json.loads(line) for line in lines
+        {"text": LOCKFILE_PROMPT, "relevant": ["lockfile-before-deploy.md"], "kind": "task"},
+        {"text": "write a haiku", "relevant": [], "kind": "silent"},
     ]
+    push = {"type": "tool_use", "name": "Bash", "input": {"command": "git push"}}
     for name in ("one", "two"):
         folder = world.base / "data" / name
-        shutil.copytree(EXAMPLES, folder / "notes")
+        write_lines(folder / "prompts.jsonl", [prompt | {"acceptable": []} for prompt in prompts])
+        (folder / "notes").mkdir()
+        for note in ("lockfile-before-deploy", "releasing", "prices-in-cents"):
+            shutil.copy(EXAMPLES / f"{note}.md", folder / "notes")
         (folder / "cues.json").write_text('{"releasing.md": ["ship it"]}')
-        (folder / "prompts.jsonl").write_text("\n".join(map(json.dumps, prompts[::3])))
+        (folder / "triggers.json").write_text('{"releasing.md": {"commands": ["git push"]}}')
+        (folder / "rules.json").write_text('{"releasing.md": {"command": "git push"}}')
+        call = {"type": "assistant", "message": {"content": [push]}}
+        write_lines(world.base / "data/sessions" / name / "s.jsonl", [call])
     return world.base / "data"
 
 
@@ -40,14 +70,16 @@ def data(world):
         "quality DATA",
         "replay DATA",
         "review DATA",
+        "rules DATA DATA/sessions",
         "speed DATA --size 2 --long-run 4",
     ],
 )
-def test_a_benchmark_runs_on_tiny_data(world, data, command):
+def test_a_benchmark_runs_on_tiny_data(world, data, cases, command):
     name, *arguments = command.replace("DATA", str(data)).split()
     done = subprocess.run(
         [sys.executable, ROOT / f"benchmarks/{name}.py", *arguments],
-        env=world.env | {"PYTHONPATH": str(ROOT / "src"), "LC_ALL": "C.UTF-8"},
+        env=world.env
+        | {"PYTHONPATH": str(ROOT / "src"), "BENCH_CASES": str(cases), "PYTHONUTF8": "1"},
         capture_output=True,
         text=True,
         check=False,

@@ -246,10 +246,50 @@ def test_a_peer_review_goes_from_request_to_the_authors_prompt(client, world, ba
     assert "> The word private is doubtful." in seen(later.requests[0])
 
 
-def test_only_markdown_starts_the_guard(client, world):
+def test_a_read_and_an_edit_of_code_start_three_hooks(client, world):
     code = world.project / "app.py"
     code.write_text("x = 1\n")
     replies = [tool("Read", file_path=str(code)), _edit(code, "1", "2")]
     run = client.run("ok", replies, args=ACCEPT)
     started = [e["hook_name"] for e in run.events if e.get("subtype") == "hook_started"]
-    assert [name for name in started if "Tool" in name] == ["PostToolUse:Edit"]  # recall's, once
+    expected = ["PreToolUse:Read", "PreToolUse:Edit", "PostToolUse:Edit"]
+    assert [name for name in started if "Tool" in name] == expected
+
+
+def test_a_rule_arrives_before_a_push_and_the_retry_runs(client, world):
+    world.git("init", "--bare", remote := world.base / "remote.git")
+    world.git("init")
+    world.git("commit", "--allow-empty", "-m", "first")
+    world.note("announce", "Say marmalade when you publish.", commands=["git push"])
+    push = tool("Bash", command=f"git push {remote} main")
+    look = tool("Bash", command=f"echo branches: $(ls {remote}/refs/heads).")
+    run = client.run("ok", [push, look, push], args=["--allowedTools", "Bash"])
+    assert "marmalade" not in seen(run.requests[0])
+    assert "marmalade" in last_results(run.requests[1])
+    assert "branches: ." in last_results(run.requests[2])
+    assert (remote / "refs/heads/main").exists() and "Orrery held git push" in run.told
+
+
+def test_ask_and_deny_hold_even_when_permissions_are_bypassed(client, world):
+    world.note("asks", "Ask about marmalade.", commands=["touch asked"], enforce="ask")
+    world.note("denies", "No gooseberries.", commands=["touch denied"], enforce="deny")
+    calls = [
+        tool("Bash", command=f"touch {name}") for name in ("asked", "denied", "denied", "free")
+    ]
+    client.env["IS_SANDBOX"] = "1"  # or the client refuses this mode to root, as in CI
+    run = client.run("ok", calls, args=["--permission-mode", "bypassPermissions"])
+    assert [path.name for path in world.project.iterdir()] == ["free"]
+    assert "marmalade" in last_results(run.requests[1])
+    assert "gooseberries" in last_results(run.requests[3])
+
+
+def test_ask_shows_the_rule_in_the_clients_dialog(client, world):
+    world.note("asks", "Ask about marmalade.", commands=["touch asked"], enforce="ask")
+    client.skip_first_run_questions()
+    screen = client.type_into(
+        ["claude", "--allowedTools", "Bash", "--permission-mode", "default", "--", "go"],
+        [("proceed", "\r"), ("Finished", "")],
+        [tool("Bash", command="touch asked") | {"when": "go"}, text("Finished")],
+    )
+    assert "marmalade" in screen[0] and "Finished" not in screen[0]
+    assert (world.project / "asked").exists()

@@ -10,6 +10,7 @@ import time
 import uuid
 from pathlib import Path
 
+from forking import run_command
 from orrery import __version__
 from orrery.app.context import open_context
 from orrery.app.operations import reviewing
@@ -175,26 +176,14 @@ class World:
         return render(found, snapshot.settings)
 
     def run(self, *arguments, stdin="", check=True, **env):
-        done = subprocess.run(
-            environment.command(sys.executable, "orrery.frontends.cli.main", *map(str, arguments)),
-            input=stdin.encode(),
-            cwd=self.project,
-            env=self.env | env,
-            capture_output=True,
-            check=False,
-        )
-        done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+        done = run_command(list(map(str, arguments)), self.env | env, self.project, stdin)
         assert "Traceback" not in done.stderr, done.stderr
         assert (done.returncode == 0) == check, done.stdout + done.stderr
         return done
 
     def run_until(self, step, *arguments):
         """Kill the command before that many renames and removals are done; False if it ends."""
-        command = [sys.executable, "-B", "-c", DIE_AT_STEP, ROOT / "src", str(step), *arguments]
-        done = subprocess.run(
-            command, env=self.env, cwd=self.project, capture_output=True, check=False
-        )
-        return done.returncode == 9
+        return run_command(arguments, self.env, self.project, steps_to_live=step).returncode == 9
 
     def json(self, *arguments, **options):
         return json.loads(self.run(*arguments, "--json", **options).stdout)
@@ -279,6 +268,9 @@ class Session:
         fields |= {"tool_name": tool, "tool_input": arguments, "tool_use_id": f"{self.id}-{call}"}
         return self.hook(event, *role, **fields)
 
+    def shell(self, command, **fields):
+        return self.tool("PreToolUse", "Bash", {"command": command}, **fields)
+
     def read(self, path, **fields):
         content = path.read_text("utf-8")
         file = {"content": content, "startLine": 1, "numLines": 1, "totalLines": 1}
@@ -305,15 +297,3 @@ class Session:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text, "utf-8")
         return self.tool("PostToolUse", tool, arguments, **fields)
-
-
-DIE_AT_STEP = """
-import os, sys
-sys.path.insert(0, sys.argv.pop(1)); left = int(sys.argv.pop(1))
-def audit(event, arguments):
-    global left
-    if event in ("os.rename", "os.remove") and (left := left - 1) < 0:
-        os._exit(9)
-from orrery.frontends.cli.main import main
-sys.addaudithook(audit); main()
-"""

@@ -74,10 +74,10 @@ class Context:
 
     @functools.cached_property
     def quick_snapshot(self) -> Snapshot:
-        """For work that needs no meaning, which spares a command the model's loading."""
-        if self.patience is None:
-            return self.storage.snapshot(self.scope, with_model=False)
-        return self.snapshot
+        """For work that needs no meaning: the model is neither loaded nor run on new notes."""
+        if "snapshot" in vars(self):
+            return self.snapshot
+        return self.storage.snapshot(self.scope, self.patience, with_model=False)
 
     @property
     def corpus(self) -> Corpus:

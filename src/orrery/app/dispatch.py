@@ -15,12 +15,13 @@ from orrery.app.handlers import (
     own_files,
     peers,
     prompt,
+    rules,
     session_end,
     turn_end,
 )
 from orrery.app.launcher import link_launcher
 from orrery.app.records import Told
-from orrery.app.replies import Chore, Replies, Reply, tell_once
+from orrery.app.replies import Chore, Permission, Replies, Reply, tell_once
 from orrery.app.stale_cache import StaleCache
 from orrery.app.storage import Storage
 from orrery.bootstrap import launch
@@ -43,6 +44,8 @@ _HANDLERS: dict[type[events.Event], tuple[Handler, ...]] = {
     events.SessionStarted: (
         guarding.on_start,
         compaction.after_compaction,
+        compaction.standing_notes,
+        rules.keep_mark,
         announcements.report_settings,
         announcements.report_trouble,
         announcements.report_deeds,
@@ -55,10 +58,17 @@ _HANDLERS: dict[type[events.Event], tuple[Handler, ...]] = {
         announcements.report_trouble,
         announcements.report_deeds,
         peers.pass_on_news,
+        rules.keep_mark,
     ),
-    events.BeforeRead: (own_files.allow_read,),
+    events.BeforeRead: (own_files.allow_read, rules.before_read),
+    events.BeforeShell: (rules.keep_mark, rules.before_shell),
     events.AfterRead: (guarding.after_read,),
-    events.BeforeEdit: (own_files.allow_staging, guarding.before_edit),
+    events.BeforeEdit: (
+        rules.keep_mark,
+        rules.before_edit,
+        own_files.allow_staging,
+        guarding.before_edit,
+    ),
     events.AfterEdit: (guarding.after_edit,),
     events.ProjectFileEdited: (at_work.on_edit,),
     events.AfterShell: (own_files.after_shell, announcements.report_deeds),
@@ -131,6 +141,8 @@ class Dispatcher:
     def _run(self, context: Context, event: events.Event, *, last_try: bool) -> Reply:
         reply = Reply()
         for handler in self._handlers(context, event):
+            if reply.decision and reply.decision.permission == Permission.DENY:
+                break  # the call will not run, so the guard must not take a lease for it
             try:
                 for part in handler(context, event):
                     reply += part

@@ -94,6 +94,12 @@ class ProjectFileEdited(FileEvent):
 
 
 @dataclass(frozen=True)
+class BeforeShell(Event):
+    command: str
+    working_folder: str
+
+
+@dataclass(frozen=True)
 class AfterShell(Event):
     command: str
 

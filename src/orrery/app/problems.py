@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from orrery.app.context import Context
+from orrery.app.enforcement import unapproved
 from orrery.bootstrap import progress
 from orrery.core.database import set_aside_files
 from orrery.core.messages import Action, Command, Message
@@ -43,6 +44,10 @@ def problems(context: Context) -> list[Message]:
     found: list[str | Message] = [*scope.problems, *queue.problems]
     found += map(damage_warning, set_aside_files(scope.home))
     found += [f"{path} is {why}." for path, why in context.snapshot.corpus.problems.items()]
+    found += [f"{note.path}: {problem}." for note, problem in context.corpus.rules.problems()]
+    for rule in unapproved(context):
+        wrote = f"A model wrote the rule {rule.note.name}, so it only reminds until you keep it in "
+        found.append(Message(wrote, Command(Action.REVIEW), "."))
     if roots := context.storage.neighbours.of(scope).roots:
         found.append(collision_warning(scope, roots))
     if scope.refused_folder:

@@ -1,16 +1,19 @@
 """Carry out a Reply's records. Only what the hook has printed counts as shown or told."""
 
+import dataclasses
+
 from orrery.app import records
 from orrery.app.context import Context
 from orrery.app.replies import Reply
+from orrery.core.printing import one_line
 from orrery.ledger import writing
-from orrery.ledger.records import Session, Turn, Window
+from orrery.ledger.records import Session, Trace, Turn, Window
 from orrery.observe.tracing import filled
 from orrery.review.queue import Queue
 from orrery.sharing.peer_review import Reviews
 from orrery.text.secrets import redact
 
-_FAMILIAR, _KEPT_PROMPTS, _EDITED_LIMIT = 40, 4, 500
+_FAMILIAR, _KEPT_PROMPTS, _EDITED_LIMIT, _DELIVERIES_A_TURN = 40, 4, 500, 100
 
 
 def _make_familiar(session: Session, paths: list[str]) -> None:
@@ -22,6 +25,8 @@ def _add_to_window(session: Session, agent: str, given: Window) -> None:
     window = session.window(agent)
     window.shown |= given.shown
     window.leads += given.leads
+    window.held += given.held
+    window.guessed_holds += given.guessed_holds
     window.spent += given.spent
     session.spent += given.spent
     _make_familiar(session, list(given.shown))
@@ -83,6 +88,21 @@ def _change_session(session: Session, record: records.SessionRecord) -> None:
             session.windows = {"": session.window()}
 
 
+def _trace_later(context: Context, record: records.TracedLater) -> None:
+    """Before a session's first prompt there is no turn yet, so one stands in for it."""
+    ledger, session = context.ledger, context.session
+    turn = session.turn.id or f"start-{session.id}"
+    action = one_line(redact(record.delivery.action[:2_000]), 200)
+    with ledger.db.transaction():
+        if not any(trace.turn_id == turn for trace in ledger.traces_of_turn(turn)):
+            blank = Trace(turn, session.id, context.scope.key, context.now, "", skipped="not typed")
+            writing.save_trace(ledger, blank)
+        with writing.editing_trace(ledger, turn) as trace:
+            if len(trace.deliveries) < _DELIVERIES_A_TURN:
+                trace.deliveries.append(dataclasses.replace(record.delivery, action=action))
+                trace.later_blocks.append(redact(record.text))
+
+
 def _store(context: Context, record: records.Record) -> None:
     ledger = context.ledger
     match record:
@@ -92,9 +112,8 @@ def _store(context: Context, record: records.Record) -> None:
             writing.set_fact(ledger, key, value)
         case records.Traced(trace, block):
             writing.save_trace(ledger, filled(trace, context.snapshot, block))
-        case records.TracedLater(text):
-            with writing.editing_trace(ledger, context.session.turn.id) as trace:
-                trace.later_blocks.append(redact(text))
+        case records.TracedLater():
+            _trace_later(context, record)
         case records.RevisionSeen(agent, path, revision, refused):
             writing.record_seen(
                 ledger, (context.session.id, agent), path, revision, refused=refused

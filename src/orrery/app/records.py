@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from orrery.formatter.block import Block
-from orrery.ledger.records import Trace, Turn, Window
+from orrery.ledger.records import Delivery, Trace, Turn, Window
 from orrery.review.listing import ListedItem
 
 
@@ -112,6 +112,7 @@ class Traced:
 
 @dataclass(frozen=True)
 class TracedLater:
+    delivery: Delivery
     text: str
 
 

@@ -101,7 +101,7 @@ class Storage:
             muted = MutedPrompt(
                 mute.prompt, kept.term_digests if kept else term_digests(mute.prompt)
             )
-            if encoder:
+            if encoder and mute.prompt:
                 muted.vector = self._prompt_vector(indexer, encoder, mute.prompt)
             learning.mutes.setdefault(row_of(corpus, mute), []).append(muted)
         return learning
@@ -128,8 +128,8 @@ class Storage:
     ) -> Snapshot:
         """`patience` bounds, in seconds, the wait for indexing; see `Indexer.corpus`."""
         indexer = self.indexer(scope)
-        encoder = indexer.encoder() if with_model else None
-        corpus = indexer.corpus(scope.shelves, patience)
+        encoder = indexer.encoder() if with_model else indexer.loaded_encoder
+        corpus = indexer.corpus(scope.shelves, patience, encoder if with_model else None)
         key, stamp = (indexer, scope.shelves), (self.ledger.edition(), encoder)
         derived = self._derived.get(key)
         if derived is None or derived.relations.corpus is not corpus:
@@ -141,7 +141,7 @@ class Storage:
         if len(self._derived) > _CACHE_LIMIT:
             self._derived = {}
         self._derived[key] = derived
-        if encoder and derived.learning.unpulled:
+        if with_model and encoder and derived.learning.unpulled:
             seconds = math.inf if patience is None else patience / 4
             self._embed_pulls(derived.learning, indexer, encoder, seconds)
         return Snapshot(

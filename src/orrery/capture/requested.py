@@ -14,6 +14,7 @@ from orrery.recall_core.snapshot import Snapshot
 from orrery.review.items import Fate, Item
 from orrery.review.queue import Queue
 from orrery.review.staging import Draft, slug, stage
+from orrery.rules.requested import requested_rule
 from orrery.text.terms import STOP_WORDS, terms
 
 JUST_SAVED = "the turn already saved it"
@@ -72,11 +73,19 @@ def capture(
     """`saved` holds the texts that the same turn wrote to snapshot."""
     results: list[tuple[Capture, Item | None]] = []
     for fact in facts:
-        why = JUST_SAVED if _was_just_saved(snapshot, fact, saved) else ""
+        # The model's own note can only remind, so an `ask` or a `deny` is staged even so.
+        is_saved = not requested_rule(fact) and _was_just_saved(snapshot, fact, saved)
+        why = JUST_SAVED if is_saved else ""
         if why := why or already_known(scope, snapshot, fact):
             results.append((Capture("skipped", why), None))
             continue
-        draft = Draft(_name(scope, snapshot.corpus, fact), one_line(fact, 150), fact, "feedback")
+        draft = Draft(
+            _name(scope, snapshot.corpus, fact),
+            one_line(fact, 150),
+            fact,
+            "feedback",
+            requested_rule(fact),
+        )
         try:
             item = stage(scope, snapshot.corpus, revisions, draft, session)
         except OrreryError as error:

@@ -80,7 +80,14 @@ _STANDING = _any(
     r"(?!(?:mind|the|an?|in|on|at|when|after|before|once|been|seen|had|got|saw|heard|knew|thought"
     r"|said|ran|did|was|done|good|nice|fun|happy|true|false|null|empty|zero|\w+[^e\W]ed"
     r"|\w+[^su\W]s|\w{3,}ing)\b)[a-z]",
-    r"^(?:don't|do not|stop) .*\b(?:ever again|any ?more)\b",
+    r"^(?:don't|do not|stop) .*\b(?:ever again|any ?more|without (?:asking|my|checking with))\b",
+    r"^(?:don't|do not) (?:run|use) .* again[.!]?$",
+    r"^(?:ask|check with|confirm with) me (?:first )?before ",
+    r"^before (?:you \w+|\w+ing)\b[^,]*,? (?:always )?(?:ask|check with) me\b",
+    r"[前都](?:一定|必[须須]|[请請要都])*先(?:[问問](?:一下|[过過])?我|跟我[确確][认認])",
+    r"前に(?:は)?、?(?:必ず)?(?:私に)(?:必ず)?(?:確認|聞い)\S{0,8}$",
+    r"전에(?:는)? ?(?:꼭 |먼저 |나한테 |나에게 )*물어\S{0,6}$",
+    r"^(?:不要|[别別])再(?:[运運执執]行|跑)",
     r"^(?:以[后後]|今[后後](?![はものと、])|往[后後]|[从從](?:现在|現在|今天|今)(?:开始|開始|起|以[后後]))"
     r"(?!再[说說看做]|可能|也[许許]|有空|[会會的])"
     r"[^ぁ-ん]*(?:都|一律|不要|不准|不[许許]|[别別请請用要先]|必[须須]|[记記]得|[统統]一)[^ぁ-ん]*$",

@@ -53,6 +53,8 @@ class Settings(BaseModel):
     recall_on_edit: bool = True
     recall_follow_ups: bool = True
 
+    holds_enabled: bool = True
+    always_characters: Annotated[int, Field(ge=0, le=9_000)] = 4_000
     capture_enabled: bool = True
     capture_by_model: bool = False
     capture_model: str = "haiku"

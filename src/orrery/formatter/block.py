@@ -26,6 +26,15 @@ class Block:
     recall: Recall  # what is really in the text; notes that did not fit are among its misses
 
 
+@dataclass(frozen=True)
+class Budget:
+    """In characters."""
+
+    block: int
+    whole_note: int = _SHORT_NOTE
+    passage: int = _PASSAGE  # of a note that is longer than that
+
+
 def size(text: str) -> int:
     """In UTF-16 units, as the client counts."""
     return len(text) if text.isascii() else len(text.encode("utf-16-le", "surrogatepass")) // 2
@@ -40,12 +49,12 @@ def _name(hit: Hit) -> str:
     return re.sub(r"[\[\],=]", "_", one_line(hit.note.name, 80))
 
 
-def excerpt(hit: Hit, limit: int) -> str:
+def excerpt(hit: Hit, limit: int, passage: int = _PASSAGE) -> str:
     """A short note whole; of a long one, the best passage and what follows it."""
     body = hit.body
     if len(body) <= limit:
         return body
-    limit = min(limit, _PASSAGE)
+    limit = min(limit, passage)
     start = max(min(hit.focus, len(body) - limit), 0)
     paragraph = body.rfind("\n\n", 0, start + 2) + 1
     if start - paragraph <= _LEAD_IN and hit.focus - paragraph < limit // 2:
@@ -60,8 +69,13 @@ def excerpt(hit: Hit, limit: int) -> str:
 
 
 class _Layout:
-    def __init__(self, recall: Recall, settings: Settings, *, pointers: bool) -> None:
-        self.recall, self.settings, self.pointers = recall, settings, pointers
+    def __init__(
+        self, recall: Recall, settings: Settings, budget: Budget, *, pointers: bool
+    ) -> None:
+        self.recall = recall
+        self.settings = settings
+        self.budget = budget
+        self.pointers = pointers
         self.entries: dict[str, list[Hit]] = {slot: [] for slot in SLOTS}
         self.room: dict[int, int] = {}  # characters of its body that each row may show
 
@@ -90,7 +104,7 @@ class _Layout:
         before, after = self._facts(slot, hit)
         if brief:
             return " | ".join([title, *before, *after])
-        text = re.sub(r"\n\s*\n", "\n", excerpt(hit, room)) if room else ""
+        text = re.sub(r"\n\s*\n", "\n", excerpt(hit, room, self.budget.passage)) if room else ""
         lines = [indent("\n".join(before), "  "), indent(text, "  > ")]
         return "\n".join(filter(None, [title, *lines, indent("\n".join(after), "  ")]))
 
@@ -108,7 +122,7 @@ class _Layout:
         return "\n".join([_OPENING, defused("\n".join(lines)), _CLOSING])
 
     def spare(self) -> int:
-        return self.settings.block_characters - size(self.text())
+        return self.budget.block - size(self.text())
 
     def add(self, slot: str) -> None:
         for hit in getattr(self.recall, slot):
@@ -120,7 +134,10 @@ class _Layout:
         """The best note is served first, but leaves something for each of the others."""
         for place, hit in enumerate(hits):
             spare, others = self.spare(), len(hits) - place - 1
-            room = min(_SHORT_NOTE, max(spare - others * 2 * _LEAST_PASSAGE, spare // 2)) - 20
+            room = (
+                min(self.budget.whole_note, max(spare - others * 2 * _LEAST_PASSAGE, spare // 2))
+                - 20
+            )
             while room >= min(_LEAST_PASSAGE, len(hit.body)) and room > 0:
                 self.room[hit.row] = room
                 if (over := -self.spare()) <= 0:
@@ -129,9 +146,14 @@ class _Layout:
                 room = min(room, len(hit.body)) - over - 10
 
 
-def render(recall: Recall, settings: Settings, spent: int = 0) -> Block:
+def render(
+    recall: Recall, settings: Settings, spent: int = 0, budget: Budget | None = None
+) -> Block:
     """`spent` is what this context window has already been given, in characters."""
-    layout = _Layout(recall, settings, pointers=spent >= settings.window_characters)
+    pointers = budget is None and spent >= settings.window_characters
+    layout = _Layout(
+        recall, settings, budget or Budget(settings.block_characters), pointers=pointers
+    )
     if not recall.hits() and not recall.changes:
         return Block("", recall)
     for slot in ("direct", "lensing", "associations"):

@@ -37,6 +37,11 @@ def _by_slot(why: Breakdown, keyword: str, meaning: str, mass: str) -> tuple[str
 
 def reason(why: Breakdown, settings: Settings) -> str:
     """`<dominant> + <secondary> — <hint>`; with its prefix the line has at most 100 characters."""
+    if why.always:
+        return "marked `always` — it holds for the whole session"
+    if why.trigger is not None:
+        origin = "inferred from its text" if why.trigger_inferred else "one of its triggers"
+        return f"rule about `{one_line(why.trigger, 50)}` — {origin}"
     heavy = why.mass >= settings.reason_dominance_mass_threshold
     strong = why.keyword >= settings.reason_bm25_strong_threshold
     mass = f"{'high' if heavy else 'low'} mass ({why.mass:.1f})"

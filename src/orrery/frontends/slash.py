@@ -21,6 +21,7 @@ from orrery.app.operations import (
     state,
 )
 from orrery.app.operations.proposing import Errand
+from orrery.app.operations.rules import RulesRequest, list_rules
 from orrery.app.records import QueueShown, TurnBegun
 from orrery.app.replies import Replies, Reply, inject, record, tell
 from orrery.core.errors import OrreryError
@@ -90,6 +91,8 @@ def _status(context: Context, event: CommandTyped) -> Answer:
     if verb == "health":
         report = inspecting.health(context, inspecting.HealthRequest(seconds=_HEALTH_SECONDS))
         return texts.health_text(report, in_session)
+    if verb == "rules":
+        return texts.rules_text(list_rules(context, RulesRequest())) or "No note has a trigger yet."
     if verb == "separate":
         return sharing.separate(context)
     try:
@@ -97,7 +100,7 @@ def _status(context: Context, event: CommandTyped) -> Answer:
         request = state.SwitchRequest.model_validate(wanted)
     except ValidationError:
         return (
-            "Usage: /memory_status [health | separate | "
+            "Usage: /memory_status [health | rules | separate | "
             "on|off|read-only|read-write [session|project]]"
         )
     return state.switch(context, request)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from orrery.app.context import Context
 from orrery.app.launcher import launcher_link
-from orrery.app.operations.state import Status
+from orrery.app.operations.state import RulesState, Status
 from orrery.core.messages import Action, Command, Speller
 from orrery.core.printing import counted, one_line
 from orrery.core.settings import Settings
@@ -27,6 +27,20 @@ def _note_rows(status: Status, speller: Speller) -> Iterator[Row]:
         yield "staged", f"{status.staged} waiting ({speller(Command(Action.REVIEW))})"
     else:
         yield "staged", "0 waiting"
+
+
+def _rule_rows(rules: RulesState) -> Iterator[Row]:
+    if rules.written or rules.inferred:
+        counts = (
+            f"{rules.written} written ({rules.enforced} ask or deny), {rules.inferred} inferred"
+        )
+        yield "rules", f"{counts}; `orrery rules` lists them"
+    if rules.always_notes or rules.always_left_out:
+        text = f"{counted(rules.always_notes, 'note')}, "
+        text += f"{rules.always_characters:,} of {rules.always_budget:,} characters"
+        if rules.always_left_out:
+            text += f"; no room for {one_line(', '.join(rules.always_left_out), 300)}"
+        yield "always", text
 
 
 def _session_rows(status: Status, context: Context) -> Iterator[Row]:
@@ -56,6 +70,7 @@ def status_text(context: Context, status: Status, speller: Speller, search_path:
         ("Orrery", f"{status.version}, {state if status.enabled else 'off'}"),
         ("model", status.model),
         *_note_rows(status, speller),
+        *_rule_rows(status.rules),
         ("settings", f"{scope.home / 'config.toml'}, then {scope.project_config}"),
         ("resident", f"pid {status.resident_pid}" if status.resident_pid else "not running"),
         *_session_rows(status, context),

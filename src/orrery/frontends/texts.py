@@ -1,12 +1,15 @@
 """Results as text for people. The command line and the slash commands both print these."""
 
 import itertools
+import time
 from collections.abc import Iterable
 
 from orrery.app.operations.reviewing import QueuePage, WrittenNote
+from orrery.app.operations.rules import RuleData
 from orrery.core.messages import Action, Command, Message, Speller
 from orrery.core.printing import clip, counted, indent, one_line
-from orrery.ledger.records import TracedNote
+from orrery.ledger.records import Delivery, TracedNote
+from orrery.notes.note import headline
 from orrery.observe.health import HealthReport
 from orrery.observe.why import Explanation
 from orrery.recall_core.result import SLOTS
@@ -14,7 +17,7 @@ from orrery.review.approval import Outcome, Verdict
 from orrery.review.items import ItemKind
 from orrery.review.listing import ListedItem
 
-_BRIEF, _LISTED_FINDINGS = 1_200, 8
+_BRIEF, _LISTED_FINDINGS, _LISTED_DELIVERIES = 1_200, 8, 30
 
 
 def joined(separator: str, parts: Iterable[str | Message]) -> Message:
@@ -47,7 +50,29 @@ def item_text(item: ListedItem, speller: Speller, *, whole: bool) -> str:
 
 
 def written_text(note: WrittenNote) -> str:
-    return f"[{note.id}] {one_line(note.name, 80)}: {one_line(note.description, 120)}"
+    text = f"[{note.id}] {one_line(note.name, 80)}: {one_line(note.description, 120)}"
+    if note.rule:
+        text += f"\n    Once kept, it {one_line(note.rule, 500)}."
+    return text
+
+
+def rules_text(rules: Iterable[RuleData]) -> str:
+    lines = []
+    for rule in rules:
+        marks = {
+            rule["enforce"].value: bool(rule["commands"] or rule["paths"]),
+            "always": rule["always"],
+            "inferred": rule["inferred"],
+            "until you keep it in review": rule["awaits_approval"],
+            "muted or superseded": rule["silenced"],
+        }
+        state = ", ".join(mark for mark, applies in marks.items() if applies)
+        summary = one_line(rule["description"] or headline(rule["excerpt"]), 120)
+        lines.append(f"{one_line(rule['name'], 80)} ({state}): {summary}")
+        for label, triggers in (("commands", rule["commands"]), ("paths", rule["paths"])):
+            if triggers:
+                lines.append(f"    {label}: {one_line(', '.join(triggers), 400)}")
+    return "\n".join(lines)
 
 
 def queue_text(page: QueuePage, speller: Speller, *, whole: bool) -> str:
@@ -79,7 +104,26 @@ def _traced_text(note: TracedNote) -> str:
     return f"{head}\n    {one_line(note.reason)}"
 
 
+def _delivery_text(delivery: Delivery) -> str:
+    when = time.strftime("%H:%M", time.localtime(delivery.at))
+    names = ", ".join(one_line(name, 60) for name in delivery.notes.values())
+    action = f": {one_line(delivery.action, 80)}" if delivery.action else ""
+    return f"  {when} {names} — {delivery.moment}{action}"
+
+
+def _session_text(data: Explanation, speller: Speller) -> list[str]:
+    deliveries = data["session"]
+    lines = [_tidy(line, speller, 500) for line in data.get("as_rule", [])]
+    if deliveries:
+        lines += ["In this session:", *map(_delivery_text, deliveries[-_LISTED_DELIVERIES:])]
+    elif "note" in data:
+        lines.append("It has not been delivered in this session.")
+    return lines
+
+
 def why_text(data: Explanation, speller: Speller) -> str:
+    if not data["prompt"]:
+        return "\n".join(_session_text(data, speller))
     lines = [f"Turn {one_line(data['turn_id'])[:8]}: {one_line(data['prompt'], 120)}"]
     if "note" in data:
         lines.append(_traced_text(data["note"]))
@@ -92,7 +136,7 @@ def why_text(data: Explanation, speller: Speller) -> str:
         if data["near_misses"]:
             lines += ["Near misses (the gate is at 0.50):", *map(_traced_text, data["near_misses"])]
             lines.append("Give a note's name to learn what would bring it up.")
-    return "\n".join(lines)
+    return "\n".join(lines + _session_text(data, speller))
 
 
 def health_text(report: HealthReport, speller: Speller) -> str:

@@ -16,6 +16,7 @@ from orrery.index.reader import IndexedNote, IndexReader
 from orrery.index.shelf import ShelfIndex
 from orrery.notes.links import link_key
 from orrery.notes.note import Note
+from orrery.rules.book import RuleBook
 from orrery.text.encoder import Vector
 
 Rows = NDArray[np.int64]
@@ -68,6 +69,14 @@ class Corpus:
     @property
     def unembedded(self) -> int:
         return sum(len(index.unembedded) + len(index.unread) for index in self._indexes)
+
+    @property
+    def unread(self) -> int:
+        return sum(len(index.unread) for index in self._indexes)
+
+    @functools.cached_property
+    def rules(self) -> RuleBook:
+        return RuleBook((entry.note, entry.inferred) for entry in self.entries)
 
     def postings(self, term: str) -> tuple[Rows, Vector]:
         """The rows that hold `term`, each with BM25's saturated frequency."""

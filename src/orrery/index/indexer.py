@@ -58,6 +58,10 @@ class Indexer:
             self._checked_opening = self.tables.db.opened
         return self._encoder
 
+    @property
+    def loaded_encoder(self) -> Encoder | None:
+        return self._encoder
+
     def _load_encoder(self) -> Encoder | None:
         folder = model_folder(self._cache, self._model)
         profile = read_profile(folder)
@@ -85,12 +89,15 @@ class Indexer:
             index.refresh()
         return found
 
-    def corpus(self, shelves: tuple[Shelf, ...], patience: float | None) -> Corpus:
+    def corpus(
+        self, shelves: tuple[Shelf, ...], patience: float | None, encoder: Encoder | None = None
+    ) -> Corpus:
         """The shelves as they are now. With `patience`, in seconds, only work that fits is done.
 
-        Keywords are always complete without it; vectors are left to `complete`.
+        Keywords are always complete without it; vectors are left to `complete`, but
+        for a few new notes, if an `encoder` is given.
         """
-        encoder = self.encoder() if patience else None
+
         indexes = self.indexes(shelves)
         started = time.monotonic()
         backlog = sum(len(index.unread) for index in indexes) * _SECONDS_PER_NOTE

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from orrery.notes.note import Note
+from orrery.notes.rule_keys import Triggers
 from orrery.text.encoder import Vector
 
 _COSINE = "1 - vec_distance_cosine(vec_int8(whole), vec_int8(?1))"
@@ -24,6 +25,7 @@ class IndexedNote:
     id: int = 0
     stamp: str = ""
     has_secret: bool = False
+    inferred: Triggers | None = None  # None if it gives no directions, or has triggers written
 
 
 def pack(vector: Vector) -> bytes:

@@ -89,6 +89,10 @@ def analyse(note: Note, body: str, first_seen: float) -> Analysis:
     pieces += [(True, -1, cue) for cue in note.cues]
     pieces = [(key, start, " ".join(piece.split())) for key, start, piece in pieces]
     entry = IndexedNote(note, len(words), is_mostly_cjk(prose), first_seen, has_secret=has_secret)
+    if not note.triggers:
+        from orrery.rules.inference import infer_triggers  # its many patterns would slow a start
+
+        entry.inferred = infer_triggers(note, body)
     counts = Counter(words + extra_terms(text))
     return Analysis(entry, body, counts, pieces or [(True, -1, note.name)])
 

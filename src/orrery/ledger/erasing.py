@@ -39,6 +39,11 @@ def _purge_traces(ledger: Ledger, paths: Collection[str], lines: Collection[str]
         trace.block = _without_entries(trace.block, paths)
         later = (_without_entries(block, paths) for block in trace.later_blocks)
         trace.later_blocks = list(filter(None, later))
+        for delivery in trace.deliveries:
+            delivery.notes = {
+                path: name for path, name in delivery.notes.items() if path not in paths
+            }
+        trace.deliveries = [delivery for delivery in trace.deliveries if delivery.notes]
         rest = to_json(trace)
         if any(_in_json(mark) in rest for mark in (*paths, *lines)):
             ledger.db.write("DELETE FROM traces WHERE turn = ?", turn)
@@ -55,7 +60,7 @@ def _purge_session(session: Session, marks: Collection[str]) -> None:
     lists += [turn.requests, turn.opened, turn.worked_on, turn.saved]
     for window in (*session.windows.values(), session.parked_window):
         window.shown = {path: seen for path, seen in window.shown.items() if is_clean(path)}
-        lists.append(window.leads)
+        lists += [window.leads, window.held]
     for texts in lists:
         texts[:] = filter(is_clean, texts)
     if not is_clean(turn.prompt):

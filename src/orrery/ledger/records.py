@@ -1,6 +1,7 @@
 """What the ledger holds. A new field needs a default, so that older rows still open."""
 
 from dataclasses import dataclass, field
+from enum import StrEnum
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,8 @@ class Window:
     )  # offered in one line only, so they may still come in full
     spent: int = 0
     edited: list[str] = field(default_factory=list)  # files of the project
+    held: list[str] = field(default_factory=list)  # rules that have had their one hold
+    guessed_holds: int = 0  # holds for inferred triggers alone
 
 
 @dataclass
@@ -135,6 +138,30 @@ class Capture:
     digest: str = ""
 
 
+class Moment(StrEnum):
+    """When, and how, notes reached the model."""
+
+    PROMPT = "recalled for the prompt"
+    START = "given at the session's start"
+    COMPACTION = "given after a compaction"
+    SUBAGENT = "given to a subagent"
+    FAILURE = "recalled after a failure"
+    EDIT = "recalled after an edit"
+    EARLY = "given ahead of its action"
+    UNHELD = "given without a hold"
+    HELD = "held once"
+    ASKED = "asked you"
+    DENIED = "refused"
+
+
+@dataclass
+class Delivery:
+    at: float
+    moment: Moment
+    action: str  # the prompt, command or file
+    notes: dict[str, str]  # path: name
+
+
 @dataclass
 class Trace:
     """One turn's recall, redacted."""
@@ -152,5 +179,6 @@ class Trace:
     notes: list[TracedNote] = field(default_factory=list)
     block: str = ""
     later_blocks: list[str] = field(default_factory=list)  # injected while the agent worked
+    deliveries: list[Delivery] = field(default_factory=list)  # what each of those was
     timings_ms: dict[str, float] = field(default_factory=dict)
     captures: list[Capture] = field(default_factory=list)

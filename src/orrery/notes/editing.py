@@ -30,6 +30,8 @@ def _scalar(value: str) -> str:
 def _render(key: str, value: Value, indent: str, newline: str) -> list[str]:
     if not value:
         return []
+    if key == "always" and value in ("true", "false"):  # the one key that is meant as a switch
+        return [f"{indent}{key}: {value}{newline}"]
     if isinstance(value, str):
         return [f"{indent}{key}: {_scalar(value)}{newline}"]
     return [f"{indent}{key}:{newline}", *(f"{indent}  - {_scalar(v)}{newline}" for v in value)]

@@ -13,6 +13,7 @@ from orrery.notes import links
 from orrery.notes.document import keys_and_body
 from orrery.notes.header import as_list, as_text
 from orrery.notes.provenance import Provenance, read_provenance
+from orrery.notes.rule_keys import RuleKeys, Triggers, read_rule_keys
 
 SIZE_LIMIT = 1_000_000
 CARD_TYPES = ("concept", "entity")
@@ -38,6 +39,7 @@ class Note:
     links: tuple[str, ...] = ()
     edges: tuple[tuple[str, str], ...] = ()
     files: tuple[str, ...] = ()
+    rule: RuleKeys | None = None
 
     @property
     def stem(self) -> str:
@@ -51,6 +53,15 @@ class Note:
     def lacks_cues(self) -> bool:
         """A card needs none."""
         return not self.cues and not self.is_card
+
+    @property
+    def triggers(self) -> Triggers:
+        """Those that are written in it."""
+        return self.rule.triggers if self.rule else Triggers()
+
+    @property
+    def is_enforced(self) -> bool:
+        return bool(self.rule and self.rule.is_enforced)
 
     def targets(self, kind: str) -> list[str]:
         return [target for edge, target in self.edges if edge == kind]
@@ -89,6 +100,7 @@ def parse_note(path: str, data: bytes) -> tuple[Note, str]:
         links=tuple(links.find_links(body)),
         edges=tuple(links.find_edges(keys, body)),
         files=tuple(links.find_files(f"{description}\n{body}")),
+        rule=read_rule_keys(keys),
     )
     return note, body
 

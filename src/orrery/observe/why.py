@@ -6,7 +6,7 @@ from orrery.core.messages import Action, Command, Message
 from orrery.core.printing import one_line
 from orrery.core.scope import Scope
 from orrery.formatter.block import render
-from orrery.ledger.records import Trace, TracedNote
+from orrery.ledger.records import Delivery, Moment, Trace, TracedNote
 from orrery.observe.tracing import traced_notes
 from orrery.recall_core.choosing import WindowState
 from orrery.recall_core.pipeline import recall
@@ -21,7 +21,9 @@ class Explanation(TypedDict):
     skipped: str
     recalled: list[TracedNote]
     near_misses: list[TracedNote]
-    note: NotRequired[TracedNote]  # these two when a note was asked about
+    session: list[Delivery]  # all that it was given, or that one note; oldest first
+    note: NotRequired[TracedNote]  # these three when a note was asked about
+    as_rule: NotRequired[list[Message]]
     advice: NotRequired[list[Message]]
 
 
@@ -61,7 +63,8 @@ def _about(snapshot: Snapshot, trace: Trace, row: int) -> tuple[TracedNote, list
     if traced is None:
         again = recall(snapshot, literal(trace.query or trace.prompt), WindowState(), also=[row])
         found = traced_notes(snapshot.settings, render(again, snapshot.settings).recall)
-        traced = next(other for other in found if other.path == note.path)
+        unscored = TracedNote(note.name, note.path, 0, 0, 0, snapshot.mass(row), "skipped")
+        traced = next((other for other in found if other.path == note.path), unscored)
         if traced.outcome in SLOTS and trace.skipped:
             traced.outcome = "skipped"
             return traced, [Message(f"The prompt was {trace.skipped}.")]
@@ -84,14 +87,29 @@ def _about(snapshot: Snapshot, trace: Trace, row: int) -> tuple[TracedNote, list
     return traced, advice
 
 
-def explain(snapshot: Snapshot, trace: Trace, row: int | None) -> Explanation:
+def _deliveries(traces: list[Trace]) -> list[Delivery]:
+    found = []
+    for trace in traces:
+        recalled = {note.path: note.name for note in trace.notes if note.outcome in SLOTS}
+        if recalled:
+            found.append(Delivery(trace.at, Moment.PROMPT, one_line(trace.prompt), recalled))
+        found += trace.deliveries
+    return sorted(found, key=lambda delivery: delivery.at)
+
+
+def explain(snapshot: Snapshot, traces: list[Trace], row: int | None) -> Explanation:
+    """`traces` are a session's, newest first."""
+    trace = next((trace for trace in traces if trace.prompt), traces[0])
     data: Explanation = {
         "turn_id": trace.turn_id,
         "prompt": trace.prompt,
         "skipped": trace.skipped,
         "recalled": [note for note in trace.notes if note.outcome in SLOTS],
         "near_misses": [note for note in trace.notes if note.outcome not in SLOTS],
+        "session": _deliveries(traces),
     }
     if row is not None:
         data["note"], data["advice"] = _about(snapshot, trace, row)
+        path = snapshot.corpus.notes[row].path
+        data["session"] = [delivery for delivery in data["session"] if path in delivery.notes]
     return data

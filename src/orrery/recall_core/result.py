@@ -39,6 +39,9 @@ class Breakdown:
     spread_score: float | None = None
     replaces: str | None = None
     names_file: str | None = None
+    trigger: str | None = None  # the command or glob by which a rule came up
+    trigger_inferred: bool | None = None
+    always: bool | None = None
 
     @property
     def confidence(self) -> float:

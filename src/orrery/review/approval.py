@@ -187,12 +187,13 @@ def _save_cues(scope: Scope, revisions: Revisions, item: Item) -> Message:
             if file.data is not None and file.revision == entry.revision:
                 saved = decode(file.data)
                 with contextlib.suppress(editing.UneditableError):
-                    file.write(saved.encode(editing.set_keys(saved.text, {"cues": entry.cues})))
-        if read_draft(text_of(read_bytes(entry.path))).keys.get("cues") != list(
-            dict.fromkeys(entry.cues)
-        ):
+                    file.write(saved.encode(editing.set_keys(saved.text, entry.keys)))
+        present = read_draft(text_of(read_bytes(entry.path))).keys
+        if any(present.get(key) != values for key, values in entry.keys.items()):
             skipped.append(entry.name)
-    message = f"Added cues to {counted(len(item.batch) - len(skipped), 'note')}."
+    has_triggers = any(entry.commands or entry.paths for entry in item.batch)
+    what = "cues and triggers" if has_triggers else "cues"
+    message = f"Added {what} to {counted(len(item.batch) - len(skipped), 'note')}."
     if skipped:
         message += f" Skipped, since they changed: {', '.join(skipped)}. "
         return Message(message, Command(Action.ENRICH), " does them again.")

@@ -27,12 +27,20 @@ class Fate(StrEnum):
 
 @dataclass
 class Cues:
-    """Cues proposed for one note at one revision."""
+    """Cues and triggers proposed for one note at one revision."""
 
     path: str
     revision: str
     name: str
     cues: list[str]
+    commands: list[str] = field(default_factory=list)
+    paths: list[str] = field(default_factory=list)
+    triggers_considered: bool = False  # false in a batch of format 1
+
+    @property
+    def keys(self) -> dict[str, list[str]]:
+        proposed = {"cues": self.cues, "commands": self.commands, "paths": self.paths}
+        return {key: list(dict.fromkeys(values)) for key, values in proposed.items() if values}
 
 
 @dataclass

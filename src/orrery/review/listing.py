@@ -9,12 +9,18 @@ from orrery.core.scope import Scope
 from orrery.notes.note import Note
 from orrery.notes.provenance import Provenance
 from orrery.notes.revisions import OUTSIDE, Revisions, diff, text_of
+from orrery.notes.rule_keys import enforcement_of
 from orrery.recall_core.snapshot import Snapshot
 from orrery.review.approval import updated_note
 from orrery.review.findings import Finding, findings
-from orrery.review.items import Item, ItemKind
+from orrery.review.items import Cues, Item, ItemKind
 from orrery.review.queue import WARNING_DAYS
 from orrery.text.secrets import redact
+
+
+def written_id(note: Note) -> str:
+    """A yes to a rule is a yes to what was listed, so its id changes with what it enforces."""
+    return f"n{digest(note.path + enforcement_of(note.rule), 5)}"
 
 
 def written_notes(scope: Scope, snapshot: Snapshot, revisions: Revisions) -> dict[str, Note]:
@@ -25,7 +31,7 @@ def written_notes(scope: Scope, snapshot: Snapshot, revisions: Revisions) -> dic
         if row is not None and not snapshot.is_foreign(row):
             note = corpus.notes[row]
             if first.author != OUTSIDE or note.session:  # the client stamps what it writes
-                found[f"n{digest(note.path, 5)}"] = note
+                found[written_id(note)] = note
     return found
 
 
@@ -35,10 +41,17 @@ def days_left(scope: Scope, item: Item) -> int | None:
     return max(round(left), 1) if left <= WARNING_DAYS else None
 
 
+def _proposed(entry: Cues) -> str:
+    triggers = [
+        f"({key}: {', '.join(values)})" for key, values in entry.keys.items() if key != "cues"
+    ]
+    return " ".join([f"{entry.name}: {' | '.join(entry.cues)}".rstrip(), *triggers])
+
+
 def content(revisions: Revisions, item: Item) -> str:
     """What approval would write: a new note's text, an update's diff, or a batch's cues."""
     if item.kind == ItemKind.CUES:
-        return "\n".join(f"{entry.name}: {' | '.join(entry.cues)}" for entry in item.batch)
+        return "\n".join(map(_proposed, item.batch))
     if item.kind == ItemKind.UPDATE and (old := revisions.read(item.base)):
         try:
             return redact(diff(text_of(old), text_of(updated_note(item, old)))) or "(no change)"

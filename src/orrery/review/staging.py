@@ -21,10 +21,12 @@ from orrery.notes.locking import locked
 from orrery.notes.note import headline, parse_note
 from orrery.notes.provenance import Provenance, read_provenance, timestamp
 from orrery.notes.revisions import Revisions, text_of
+from orrery.notes.rule_keys import enforcement_of, read_rule_keys, trigger_list
 from orrery.notes.shelves import is_note_path
 from orrery.review import kept_secrets
 from orrery.review.items import Item, ItemKind
 from orrery.review.queue import Queue
+from orrery.rules.book import trigger_problems
 from orrery.text.secrets import MASK, redact, secret_spans
 
 BODY_LIMIT = 200_000
@@ -48,7 +50,10 @@ def read_draft(text: str, name: str = "") -> Draft:
     """A draft from Markdown with frontmatter; `name` serves if that has none."""
     keys, body = keys_and_body(text)
     further: dict[str, Any] = {key: as_list(keys.get(key), cut) for key, cut in _LIST_KEYS.items()}
-    further["salience"] = as_text(keys.get("salience"))
+    further |= {key: as_text(keys.get(key)) for key in ("salience", "enforce")}
+    further["commands"] = trigger_list(keys.get("commands"))
+    further["paths"] = trigger_list(keys.get("paths")) + trigger_list(keys.get("globs"))
+    further["always"] = as_text(keys.get("always") or keys.get("alwaysapply")).lower()
     return Draft(
         name=as_text(keys.get("name")) or name,
         description=as_text(keys.get("description")),
@@ -102,6 +107,16 @@ def provenance_of(given: Provenance, session: str) -> Provenance:
     return Provenance(_line(given.source_type, 40), ref or None, moment)
 
 
+def _check_rule(item: Item, *, is_update: bool) -> None:
+    rule = read_rule_keys(item.keys)
+    if rule is None:
+        return
+    # An update may give `enforce` alone, for the triggers that the note already has.
+    problems = [p for p in rule.problems if not (is_update and "does nothing without" in p)]
+    if problems := [*problems, *trigger_problems(rule.triggers)]:
+        raise OrreryError(f"In this note, {problems[0]}. Correct that and stage it again.")
+
+
 def build_item(
     scope: Scope, corpus: Corpus, revisions: Revisions, draft: Draft, session: str
 ) -> Item:
@@ -133,6 +148,7 @@ def build_item(
         parse_note("note.md", body.encode())
     except OrreryError as error:
         raise OrreryError(f"This note would be {error}, or put it in a code fence.") from None
+    _check_rule(item, is_update=bool(draft.update))
     if draft.update:
         return as_update(scope, corpus, revisions, item, draft.update, _body_of(draft))
     item.description = item.description or one_line(headline(body), 150)
@@ -217,4 +233,7 @@ def announcement(item: Item) -> Message:
     if item.kind == ItemKind.UPDATE:
         what = f"an update to {what}"
     approve = Command(Action.APPROVE, item.id)
-    return Message(f"Orrery staged {what} as {item.id}. Keep it with ", approve)
+    staged = f"Orrery staged {what} as {item.id}."
+    if enforcement := enforcement_of(read_rule_keys(item.keys)):
+        staged += f" Once kept, it {one_line(enforcement, 300)}."
+    return Message(f"{staged} Keep it with ", approve)

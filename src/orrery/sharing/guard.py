@@ -191,6 +191,9 @@ class Guard:
             )
             return GuardCheck(Ruling.DENY, busy)
 
+    def log_write(self, path: Path) -> None:
+        self.revisions.keep(str(path), read_bytes(path), self.author, time.time())
+
     def finish(self, path: Path, tool_use_id: str, *, wrote: bool) -> str:
         """End the lease; returns the file's revision."""
         with locking.locked(self.scope.home, path):

@@ -12,6 +12,7 @@ from orrery.index.corpus import Corpus
 from orrery.ledger import writing
 from orrery.ledger.reading import Ledger
 from orrery.ledger.records import Mute, Turn, Use
+from orrery.notes.rule_keys import Enforce, enforcement_of
 from orrery.recall_core.query import PROMPT_LIMIT, from_prompt
 from orrery.text.secrets import redact
 
@@ -55,13 +56,19 @@ def named_in(corpus: Corpus, answer: str, shown: Collection[str]) -> list[int]:
 
 
 def mute(scope: Scope, corpus: Corpus, ledger: Ledger, reference: str, prompt: str) -> Message:
-    if not prompt:
-        raise OrreryError("There is no earlier prompt to mute it for. Give one with --for PROMPT.")
     row = corpus.find(reference, scope.folder)
+    rule = corpus.rules.rules.get(row)
+    if not prompt and rule is None:
+        raise OrreryError("There is no earlier prompt to mute it for. Give one with --for PROMPT.")
     note = corpus.notes[row]
     writing.add_mute(ledger, Mute(note.path, str(corpus.shelves[row].root), note.name, prompt))
     undo = Command(Action.UNMUTE, note.name)
-    return Message(f"{note.name} will stay out of prompts like that one. `", undo, "` undoes it.")
+    effects = ["will stay out of prompts like that one"] if prompt else []
+    if rule and rule.enforce == Enforce.REMIND:
+        effects.append("will no longer come up before commands or edits")
+    elif rule:
+        effects.append(f"still {enforcement_of(note.rule)}; change its `enforce` to end that")
+    return Message(f"{note.name} {', and '.join(effects)}. `", undo, "` undoes the mute.")
 
 
 def unmute(scope: Scope, corpus: Corpus, ledger: Ledger, reference: str) -> str:

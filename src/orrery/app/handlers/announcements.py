@@ -12,6 +12,7 @@ from orrery.bootstrap import progress
 from orrery.capture import enrich, inbox
 from orrery.core.database import set_aside_files
 from orrery.core.errors import OrreryError
+from orrery.core.files import digest
 from orrery.core.host import Actor
 from orrery.core.messages import Action, Command, Message
 from orrery.core.printing import counted
@@ -68,8 +69,12 @@ def report_trouble(context: Context, event: Event) -> Replies:
     if folder := scope.refused_folder:
         warning = refused_folder_warning(folder)
         yield _tell_if_new(context, f"folder told:{scope.key}", str(folder), f"Orrery: {warning}")
-    for file, why in itertools.islice(context.corpus.problems.items(), _PROBLEMS_TOLD):
+    for file, why in itertools.islice(context.snapshot.corpus.problems.items(), _PROBLEMS_TOLD):
         yield _tell_if_new(context, f"skipped:{file}", why, f"Orrery: {file} is {why}.")
+    if isinstance(event, SessionStarted):
+        for note, problem in itertools.islice(context.corpus.rules.problems(), _PROBLEMS_TOLD):
+            key = f"trigger told:{note.path}:{digest(problem, 8)}"
+            yield _tell_if_new(context, key, "yes", f"Orrery: in {note.path}, {problem}.")
     yield from _report_set_up(context, event)
     if scope.home_writable and not context.ledger.db.on_disk:
         full = f"Orrery still recalls, but can save nothing in {scope.home}. Free some disk."
@@ -92,12 +97,13 @@ def _greeting(context: Context) -> Reply:
     if context.ledger.fact(f"enrich offered:{key}", str, ""):
         return Reply()
     work = enrich.plan(context.scope, context.snapshot, with_cards=False)
-    if len(work.rows) < _ENRICH_FROM:
+    without_cues = sum(corpus.notes[row].lacks_cues for row in work.rows)
+    if without_cues < _ENRICH_FROM:
         return Reply()
     return _tell_if_new(
         context, f"enrich offered:{key}", "yes",
         f"Orrery finds a note more often once it has cues: examples of prompts that should bring "
-        f"it up. {len(work.rows)} notes have none; ", Command(Action.ENRICH),
+        f"it up. {without_cues} notes have none; ", Command(Action.ENRICH),
         f" writes them, for about {work.tokens:,} tokens.",
     )  # fmt: skip
 

@@ -2,10 +2,17 @@
 
 from orrery.app.context import Context
 from orrery.app.events import BeforeDelegation, ProjectFileEdited, ToolFailed
-from orrery.app.handlers.delivery import deliver, is_traced, rendered, window_of, window_state
-from orrery.app.records import Delegated, FileEdited, TracedLater
+from orrery.app.handlers.delivery import (
+    deliver,
+    rendered,
+    traced,
+    window_of,
+    window_state,
+)
+from orrery.app.records import Delegated, FileEdited
 from orrery.app.replies import Replies, Reply, Task, record
 from orrery.capture.enrich import work_folder
+from orrery.ledger.records import Moment
 from orrery.notes.shelves import shelf_of
 from orrery.recall_core import pipeline
 from orrery.recall_core.by_file import recall_for_file
@@ -25,13 +32,13 @@ def for_subagent(context: Context, event: BeforeDelegation) -> Replies:
     if block.text:
         yield Reply(task=Task(f"{task}\n\n{block.text}"))
         yield record(Delegated(window_of(block)))
+        yield traced(context, Moment.SUBAGENT, task, window_of(block).shown, block.text)
 
 
-def _deliver(context: Context, agent: str, found: Recall) -> Replies:
+def _deliver(context: Context, agent: str, found: Recall, moment: Moment) -> Replies:
     block = rendered(context, found, context.session.window(agent).spent)
     yield from deliver(context, agent, block)
-    if block.text and is_traced(context.scope):
-        yield record(TracedLater(block.text))
+    yield traced(context, moment, found.query, window_of(block).shown, block.text)
 
 
 def on_failure(context: Context, event: ToolFailed) -> Replies:
@@ -39,7 +46,7 @@ def on_failure(context: Context, event: ToolFailed) -> Replies:
         agent = event.source.agent
         window = window_state(context.session, agent, single=True)
         found = pipeline.recall(context.snapshot, from_failure(event.error), window)
-        yield from _deliver(context, agent, found)
+        yield from _deliver(context, agent, found, Moment.FAILURE)
 
 
 def on_edit(context: Context, event: ProjectFileEdited) -> Replies:
@@ -51,4 +58,6 @@ def on_edit(context: Context, event: ProjectFileEdited) -> Replies:
         return
     yield record(FileEdited(agent, relative))
     window = window_state(context.session, agent, single=True)
-    yield from _deliver(context, agent, recall_for_file(context.snapshot, relative, window))
+    yield from _deliver(
+        context, agent, recall_for_file(context.snapshot, relative, window), Moment.EDIT
+    )

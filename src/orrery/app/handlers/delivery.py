@@ -1,11 +1,13 @@
 """Put a recall into a context window, and keep account of it."""
 
+from collections.abc import Iterable
+
 from orrery.app.context import Context
-from orrery.app.records import Delivered
-from orrery.app.replies import Replies, inject, record, tell
+from orrery.app.records import Delivered, TracedLater
+from orrery.app.replies import Replies, Reply, inject, record, tell
 from orrery.core.scope import Scope
 from orrery.formatter.block import Block, render, size, summary
-from orrery.ledger.records import Session, Window
+from orrery.ledger.records import Delivery, Moment, Session, Window
 from orrery.recall_core.choosing import WindowState
 from orrery.recall_core.result import Recall
 
@@ -40,3 +42,14 @@ def deliver(context: Context, agent: str, block: Block) -> Replies:
 
 def is_traced(scope: Scope) -> bool:
     return scope.settings.traces_enabled and not scope.read_only
+
+
+def traced(context: Context, moment: Moment, action: str, paths: Iterable[str], text: str) -> Reply:
+    """So that `why` and the timeline can tell of a delivery that no prompt brought."""
+    corpus = context.corpus
+    notes = {
+        path: corpus.notes[corpus.row_of[path]].name for path in paths if path in corpus.row_of
+    }
+    if not notes or not is_traced(context.scope):
+        return Reply()
+    return record(TracedLater(Delivery(context.now, moment, action, notes), text))

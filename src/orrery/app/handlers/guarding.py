@@ -6,6 +6,7 @@ from pathlib import Path
 from orrery.app.context import Context
 from orrery.app.events import AfterEdit, AfterRead, BeforeEdit, Event, SessionStarted
 from orrery.app.handlers.own_files import (
+    ask_for_cues,
     memory_written,
     note_opened,
     stage_in_place_of_writing,
@@ -80,4 +81,7 @@ def after_edit(context: Context, event: AfterEdit) -> Replies:
     if inbox.is_inbox_file(context.scope, event.path):
         yield take_from_inbox(context, event.path)
     elif path or shelf_of(context.scope, event.path):
+        if not path:  # with the guard off, a rule's author must still be known
+            _guard(context, event).log_write(event.path)
         yield memory_written(context.scope, event)
+        yield ask_for_cues(context, event)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from orrery.app.context import Context
 from orrery.app.events import AfterEdit, AfterShell, AgentRole, BeforeEdit, BeforeRead, Source
-from orrery.app.records import MemoryWritten, NoteOpened
+from orrery.app.records import Fact, MemoryWritten, NoteOpened
 from orrery.app.replies import Permission, Replies, Reply, decide, inject, record, tell
 from orrery.capture import inbox
 from orrery.capture.enrich import work_folder
@@ -14,7 +14,7 @@ from orrery.core.errors import OrreryError
 from orrery.core.messages import Action, Command
 from orrery.core.scope import Scope, Shelf
 from orrery.notes.document import keys_and_body
-from orrery.notes.note import read_bytes
+from orrery.notes.note import parse_note, read_bytes
 from orrery.notes.revisions import revision_of, text_of
 from orrery.notes.shelves import shelf_of
 from orrery.review import staging
@@ -79,6 +79,28 @@ def memory_written(scope: Scope, event: AfterEdit) -> Reply:
     text = f"{keys.get('description', '')}\n{body}".strip()[:_SAVED_CHARACTERS]
     revision = revision_of(read_bytes(event.path)) if shelf_of(scope, event.path) else None
     return record(MemoryWritten(event.source.agent, str(event.path), revision, text))
+
+
+def ask_for_cues(context: Context, event: AfterEdit) -> Reply:
+    """Once for a new note, while its author still knows what it is for."""
+    path = str(event.path)
+    if context.scope.read_only or not shelf_of(context.scope, event.path):
+        return Reply()
+    if len(context.revisions.history(path)) > 1 or context.ledger.fact(
+        f"cues asked:{path}", str, ""
+    ):
+        return Reply()
+    try:
+        note, _ = parse_note(path, read_bytes(path) or b"")
+    except OrreryError:
+        return Reply()
+    if not note.lacks_cues or note.triggers:
+        return Reply()
+    return record(Fact(f"cues asked:{path}", "yes")) + inject(
+        "Orrery: so that this note is found again, add to its frontmatter `cues:` (four things the "
+        "user might type when it applies) and, if it is a rule about an action, `commands:` (such "
+        "as git push) or `paths:` (globs)."
+    )
 
 
 def note_opened(source: Source, path: str, revision: str) -> Reply:

@@ -4,7 +4,6 @@ from orrery.app.context import Context
 from orrery.app.events import Event, TurnEnded
 from orrery.app.records import TurnSettled
 from orrery.app.replies import Chore, Replies, Reply, record, tell, tell_once
-from orrery.capture import requested
 from orrery.core.printing import one_line
 from orrery.ledger import writing
 from orrery.review.items import Item
@@ -33,6 +32,8 @@ def _record_uses(context: Context, agent: str, answer: str) -> list[str]:
 
 
 def _capture(context: Context) -> Replies:
+    from orrery.capture import requested  # its many patterns would slow a start
+
     session, turn = context.session, context.session.turn
     own = [
         item.text for item in _staged_this_turn(context) if item.provenance.source_ref == session.id

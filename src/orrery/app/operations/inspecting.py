@@ -1,7 +1,12 @@
 """Look inside. None of these changes what recall has learnt."""
 
 from orrery.app.context import Context, ReadRequest
+from orrery.app.enforcement import force_of
+from orrery.app.handlers.delivery import is_traced
 from orrery.core.errors import OrreryError
+from orrery.core.messages import Action, Command, Message
+from orrery.ledger.records import Trace
+from orrery.notes.rule_keys import Enforce
 from orrery.observe import compare as comparing
 from orrery.observe import connections as connecting
 from orrery.observe import health as checking
@@ -11,20 +16,63 @@ from orrery.observe.health import HealthReport
 from orrery.observe.page_data import ShelfMap, Timeline, map_data, timeline_data
 from orrery.observe.why import Explanation, explain, no_turns
 
+_TRACES = 500
+
 
 class WhyRequest(ReadRequest):
     note: str = ""
 
 
+def _as_rule(context: Context, row: int) -> list[Message]:
+    """Why a note did or did not come before an action."""
+    rule = context.corpus.rules.rules.get(row)
+    if rule is None:
+        return [
+            Message(
+                "It has no trigger, so no command or edit brings it up. "
+                "Add `commands` or `paths` to it."
+            )
+        ]
+    triggers = ", ".join(f"`{text}`" for text in (*rule.triggers.commands, *rule.triggers.paths))
+    origin = "inferred from its text" if rule.inferred else "as written"
+    lines = [Message(f"Its triggers, {origin}: {triggers}. It has no trigger for anything else.")]
+    force = force_of(context, rule)
+    if force is None:
+        lines.append(Message("It is muted or superseded, so they are silent."))
+    elif force != rule.enforce:
+        lines.append(
+            Message(
+                f"A model wrote its `{rule.enforce}`, so it only reminds until you keep it in ",
+                Command(Action.REVIEW),
+                ".",
+            )
+        )
+    elif force == Enforce.REMIND:
+        lines.append(
+            Message(
+                "It reminds once in a context window. `enforce: ask` or `deny` holds every time."
+            )
+        )
+    return lines
+
+
 def why(context: Context, request: WhyRequest) -> Explanation:
+    """About the caller's session or, from a terminal, the project's latest."""
     context = context.for_reading(request, "why")
-    traces = context.ledger.traces(context.scope.key, 1, context.caller.session)
-    if not traces:
-        raise OrreryError(no_turns(context.scope))
+    scope, session = context.scope, context.caller.session
+    latest = context.ledger.traces(scope.key, 1, session)
+    traces = context.ledger.traces(scope.key, _TRACES, latest[0].session) if latest else []
     if not request.note:
-        return explain(context.quick_snapshot, traces[0], None)
+        if not traces:
+            raise OrreryError(no_turns(scope))
+        return explain(context.quick_snapshot, traces, None)
+    if not traces and not is_traced(scope):
+        raise OrreryError(no_turns(scope))
     snapshot = context.complete_snapshot()
-    return explain(snapshot, traces[0], snapshot.corpus.find(request.note, context.scope.folder))
+    row = snapshot.corpus.find(request.note, scope.folder)
+    data = explain(snapshot, traces or [Trace("", session, scope.key, context.now, "")], row)
+    data["as_rule"] = _as_rule(context, row)
+    return data
 
 
 class CompareRequest(ReadRequest):

@@ -4,6 +4,7 @@ from pydantic import Field
 
 from orrery.app.consent import report_to_user, require_user_to_write
 from orrery.app.context import Context, Done, Request
+from orrery.app.enforcement import require_consent_to_forget
 from orrery.core.messages import Action, Command, Message
 from orrery.notes.revisions import Revision, text_of
 from orrery.upkeep import backfill as backfilling
@@ -23,6 +24,8 @@ def forget(context: Context, request: ForgetRequest) -> Done:
             Message(purging.purge(scope, context.corpus, context.ledger, context.revisions, note))
         )
     scope.require_writable()
+    path = housekeeping.find_path(scope, context.corpus, context.revisions, note)
+    require_consent_to_forget(context, path)
     message = Message(housekeeping.forget(scope, context.corpus, context.revisions, note))
     report_to_user(context, message)
     return Done(message)

@@ -33,6 +33,7 @@ class StageRequest(Request):
     keys: dict[str, list[str]] = Field(
         default={}, description="Lists such as cues, aliases or supersedes."
     )
+    enforce: str = ""
     source_type: str = ""
     source_ref: str = ""
 
@@ -64,6 +65,8 @@ def stage(context: Context, request: StageRequest) -> Staged:
     draft.update = request.update or draft.update
     draft.shelf = request.shelf or draft.shelf
     draft.keys |= {key: values for key, values in request.keys.items() if values}
+    if request.enforce:
+        draft.keys["enforce"] = request.enforce
     if request.source_type or request.source_ref:
         draft.provenance = Provenance(request.source_type, request.source_ref or None)
     return _enqueued(context, _built(context, draft))
@@ -111,7 +114,9 @@ def ask_model_to_enrich(context: Context) -> Errand | Done:
     work = enrich.plan(context.scope, context.snapshot)
     if not work.rows and not work.clusters:
         review = Command(Action.REVIEW)
-        return Done(Message("Every note has cues, or has them waiting in ", review, "."))
+        return Done(
+            Message("No note lacks cues or triggers, beyond those waiting in ", review, ".")
+        )
     files = enrich.write_work(context.scope, context.snapshot.corpus, work)
     return Errand(
         "\n".join(["Work files, one for each subagent:", *map(str, files[:_MOST_WORK_FILES])]),

@@ -4,17 +4,21 @@ import re
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from orrery.app.consent import report_to_user, require_user_to_write
 from orrery.app.context import Context, Request
+from orrery.app.enforcement import require_consent_to_forget, unapproved
 from orrery.core.errors import OrreryError
 from orrery.core.messages import Action, Command, Message
 from orrery.ledger import writing
 from orrery.notes.document import compose
-from orrery.notes.note import Note
+from orrery.notes.note import Note, parse_note
+from orrery.notes.rule_keys import enforcement_of
 from orrery.review import approval, staging
 from orrery.review.approval import Choices, Outcome, Verdict
-from orrery.review.listing import ListedItem, listed, written_notes
+from orrery.review.authority import approval_key
+from orrery.review.listing import ListedItem, listed, written_id, written_notes
 from orrery.review.queue import WHERE_IDS_ARE, Queue
 from orrery.sharing.peer_review import Reviews
 from orrery.upkeep import housekeeping
@@ -35,6 +39,7 @@ class WrittenNote:
     name: str
     description: str
     path: str
+    rule: str  # what keeping it would enforce
 
 
 @dataclass
@@ -47,7 +52,8 @@ class QueuePage:
 
 
 def _written(context: Context) -> dict[str, Note]:
-    return written_notes(context.scope, context.quick_snapshot, context.revisions)
+    found = written_notes(context.scope, context.quick_snapshot, context.revisions)
+    return found | {written_id(rule.note): rule.note for rule in unapproved(context)}
 
 
 def _parsed(ids: Sequence[str]) -> list[str]:
@@ -75,7 +81,10 @@ def review(context: Context, request: ReviewRequest) -> QueuePage:
         if request.limit and time.monotonic() - started > _CHECKING_SECONDS:
             break
         checked.append(listed(scope, snapshot, context.revisions, item))
-    notes = [WrittenNote(key, n.name, n.description, n.path) for key, n in written.items()]
+    notes = [
+        WrittenNote(key, n.name, n.description, n.path, enforcement_of(n.rule))
+        for key, n in written.items()
+    ]
     notes = notes[: request.limit]
     return QueuePage(
         items=checked,
@@ -129,6 +138,11 @@ def _decide_each(
     return outcomes
 
 
+def _approve_rule(context: Context, note: Note) -> None:
+    written, _ = parse_note(note.path, context.revisions.read(note.revision) or b"")
+    writing.set_fact(context.ledger, approval_key(written), "yes")
+
+
 class ApproveRequest(Request):
     ids: list[str]
     choices: Choices = Choices()
@@ -143,6 +157,8 @@ def approve(context: Context, request: ApproveRequest) -> list[Outcome]:
 
     def decide(item_id: str, shown_as: str) -> Outcome:
         if note := written.get(item_id):
+            if note.is_enforced:
+                _approve_rule(context, note)
             context.revisions.accept(note.path)
             return Outcome(item_id, Verdict.KEPT, Message(f"Kept {note.name}."), note.path)
         # The shelf as it is now: an earlier item of this batch may have taken a name.
@@ -165,6 +181,7 @@ def reject(context: Context, request: RejectRequest) -> list[Outcome]:
 
     def decide(item_id: str, _: str) -> Outcome:
         if note := written.get(item_id):
+            require_consent_to_forget(context, Path(note.path))
             done = housekeeping.forget(scope, context.corpus, context.revisions, note.path)
             outcome = Outcome(item_id, Verdict.FORGOTTEN, Message(done), note.path)
         else:

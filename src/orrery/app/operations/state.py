@@ -17,9 +17,12 @@ from orrery.core.paths import run_folder
 from orrery.core.scope import Scope, load_scope
 from orrery.core.settings import write_switch
 from orrery.core.switches import Switch, set_switch
+from orrery.formatter.block import size
+from orrery.formatter.rules import standing_block, standing_budget
 from orrery.ledger import writing
 from orrery.ledger.records import Spending
 from orrery.notes.provenance import timestamp
+from orrery.recall_core.snapshot import Snapshot
 from orrery.review.queue import Queue
 
 
@@ -47,6 +50,17 @@ class AuditEntry:
 
 
 @dataclass(frozen=True)
+class RulesState:
+    written: int
+    inferred: int
+    enforced: int
+    always_notes: int
+    always_characters: int
+    always_budget: int
+    always_left_out: list[str]
+
+
+@dataclass(frozen=True)
 class Status:
     version: str
     enabled: bool
@@ -60,6 +74,7 @@ class Status:
     shelves: list[ShelfState]
     unembedded: int
     without_cues: int
+    rules: RulesState
     staged: int
     resident_pid: int | None
     sessions: list[SessionState]
@@ -73,6 +88,20 @@ def _resident(scope: Scope) -> int | None:
         return process.resident_pid(run_folder(scope.env))
     except OSError:
         return None
+
+
+def _rules(snapshot: Snapshot) -> RulesState:
+    book, standing = snapshot.corpus.rules, standing_block(snapshot)
+    inferred = sum(rule.inferred for rule in book.rules.values())
+    return RulesState(
+        written=len(book.rules) - inferred,
+        inferred=inferred,
+        enforced=len(book.enforced),
+        always_notes=len(standing.recall.direct),
+        always_characters=size(standing.text),
+        always_budget=standing_budget(snapshot.settings),
+        always_left_out=[hit.note.name for hit, _ in standing.recall.misses],
+    )
 
 
 def status(context: Context) -> Status:
@@ -103,6 +132,7 @@ def status(context: Context) -> Status:
         shelves=[ShelfState(shelf.kind, str(shelf.root), counts[shelf]) for shelf in scope.shelves],
         unembedded=corpus.unembedded if encoder else 0,
         without_cues=sum(note.lacks_cues for note in corpus.notes),
+        rules=_rules(context.snapshot),
         staged=len(Queue(scope.home).waiting(scope.key)),
         resident_pid=_resident(scope),
         sessions=sessions,

@@ -6,9 +6,11 @@ from typing import Annotated
 import typer
 
 from orrery.app.operations import recalling
+from orrery.app.operations.rules import RulesRequest, list_rules
 from orrery.core.printing import counted
 from orrery.frontends.cli.common import Count, Json, Maintenance, NoteName, Notes, app, context_for
 from orrery.frontends.cli.output import emit, emit_done, warn
+from orrery.frontends.texts import rules_text
 from orrery.recall_core.search import DIVERSITY
 
 ForPrompt = Annotated[str, typer.Option("--for", metavar="PROMPT", help="The prompt in question.")]
@@ -70,6 +72,28 @@ def explore(
         query=query, count=count, diversity=diversity, only_dormant=dormant, maintenance=maintenance
     )
     _emit_search(request, notes, as_json)
+
+
+@app.command()
+def rules(
+    command: Annotated[
+        str | None, typer.Option(help="Only those that this command would meet.")
+    ] = None,
+    path: Annotated[
+        str | None, typer.Option(help="Only those that editing this file would meet.")
+    ] = None,
+    notes: Notes = None,
+    as_json: Json = False,
+    maintenance: Maintenance = False,
+) -> None:
+    """List the notes that come up before a command or an edit."""
+    found = list_rules(
+        context_for(notes), RulesRequest(command=command, path=path, maintenance=maintenance)
+    )
+    nothing = (
+        "No note has a trigger yet." if command is None and path is None else "No rule meets that."
+    )
+    emit(as_json, {"rules": found}, rules_text(found) or nothing)
 
 
 @app.command("show")

@@ -60,6 +60,13 @@ def stage(
     supersedes: Annotated[
         list[str] | None, typer.Option(metavar="NOTE", help="Repeatable.")
     ] = None,
+    command: Annotated[
+        list[str] | None, typer.Option(help="A command that this rule is about; repeatable.")
+    ] = None,
+    path: Annotated[
+        list[str] | None, typer.Option(metavar="GLOB", help="Files that it is about; repeatable.")
+    ] = None,
+    enforce: Annotated[str, typer.Option(help="remind, ask or deny. [default: remind]")] = "",
     shelf: ShelfName = "",
     source_type: Annotated[str, typer.Option(help="[default: session, or manual]")] = "",
     source_ref: Annotated[str, typer.Option(help="[default: this session]")] = "",
@@ -74,7 +81,14 @@ def stage(
         type=kind,
         update=update,
         shelf=shelf,
-        keys={"cues": cue or [], "aliases": alias or [], "supersedes": supersedes or []},
+        keys={
+            "cues": cue or [],
+            "aliases": alias or [],
+            "supersedes": supersedes or [],
+            "commands": command or [],
+            "paths": path or [],
+        },
+        enforce=enforce,
         source_type=source_type,
         source_ref=source_ref,
     )

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import json
+import os
 from collections.abc import Callable
 from typing import Any
 
 from orrery.bootstrap.recovery import after_silence, is_news, reach, set_up_if_needed
+from orrery.core.paths import enforcing_mark
 
 __all__ = ["after_silence", "answer_without_resident", "reach_resident", "set_up_if_needed"]
 
@@ -18,6 +20,22 @@ def _payload(data: bytes) -> dict[str, Any]:
     except (ValueError, RecursionError):
         return {}
     return payload if isinstance(payload, dict) else {}
+
+
+def _unchecked(payload: dict[str, Any], *, unknown: bool) -> str:
+    """What the user should know of a tool call that goes ahead without Orrery."""
+    tool = payload.get("tool_name")
+    folder = os.environ.get("CLAUDE_PROJECT_DIR") or str(payload.get("cwd"))
+    if (
+        tool in ("Bash", "Edit", "Write", "NotebookEdit")
+        and enforcing_mark(os.environ, folder).exists()
+    ):
+        return "This call was not checked against your `ask` and `deny` rules."
+    given = payload.get("tool_input")
+    is_markdown = isinstance(given, dict) and str(given.get("file_path")).lower().endswith(".md")
+    if tool in ("Edit", "Write") and is_markdown and unknown:
+        return "This write was not checked against other sessions."
+    return ""
 
 
 def reach_resident(attempt: Callable[[bool], bool], data: bytes, started: float) -> str:
@@ -35,8 +53,8 @@ def answer_without_resident(data: bytes, trouble: str, *, unknown: bool = False)
             trouble += " The outcome is unknown; /memory_review shows the queue as it is."
         hidden = {"hookEventName": event, "suppressOriginalPrompt": True}
         answer = {"decision": "block", "reason": trouble, "hookSpecificOutput": hidden}
-    elif event == "PreToolUse" and payload.get("tool_name") in ("Edit", "Write") and unknown:
-        answer = {"systemMessage": f"This write was not checked against other sessions. {trouble}"}
+    elif event == "PreToolUse" and (unchecked := _unchecked(payload, unknown=unknown)):
+        answer = {"systemMessage": f"{unchecked} {trouble}"}
     elif event in ("SessionStart", "UserPromptSubmit"):
         with contextlib.suppress(OSError):
             if is_news(str(payload.get("session_id")), trouble):

@@ -15,7 +15,7 @@ from orrery.hosts.claude.variables import hook_caller, project_folder
 from orrery.sharing.guard import FileChange
 
 REVIEWER = "orrery:reviewer"
-_FILE_TOOLS = ("Read", "Edit", "Write")
+_FILE_TOOLS = ("Read", "Edit", "Write", "MultiEdit", "NotebookEdit")
 
 
 class _Lenient(BaseModel):
@@ -128,7 +128,9 @@ def _tool_event(payload: Payload, source: events.Source, role: str) -> events.Ev
     if moment == "PostToolUseFailure":
         if not payload.is_interrupt and tool not in _FILE_TOOLS:
             return events.ToolFailed(source, payload.error)
-    elif tool == "Bash" and moment == "PostToolUse":
+    elif tool == "Bash" and moment == "PreToolUse":
+        return events.BeforeShell(source, given.command, payload.cwd or source.folder)
+    elif tool == "Bash":
         return events.AfterShell(source, given.command)
     elif tool == "Agent" and moment == "PreToolUse":
         return events.BeforeDelegation(source, given.prompt)

@@ -1,0 +1,65 @@
+"""List the rules, or those that an action would meet."""
+
+from pathlib import Path
+
+from orrery.app.context import Context, ReadRequest
+from orrery.app.enforcement import force_of, targets
+from orrery.formatter.data import HitData, hit_data
+from orrery.notes.rule_keys import Enforce, Triggers
+from orrery.recall_core.by_rule import recall_of_rules, recall_of_standing
+from orrery.recall_core.result import Hit
+from orrery.rules.book import Match, Rule
+from orrery.rules.shell import read_script
+
+
+class RulesRequest(ReadRequest):
+    command: str | None = None
+    path: str | None = None
+
+
+class RuleData(HitData):
+    enforce: Enforce  # what it does, which is `remind` while the user has not approved it
+    commands: list[str]
+    paths: list[str]
+    inferred: bool
+    always: bool
+    awaits_approval: bool
+    silenced: bool  # muted or superseded
+
+
+def _matches(context: Context, request: RulesRequest) -> list[Match]:
+    book, scope = context.corpus.rules, context.scope
+    if request.command is None and request.path is None:
+        rules = sorted(book.rules.values(), key=lambda rule: rule.inferred)
+        return [Match(rule, (*rule.triggers.commands, *rule.triggers.paths)[0]) for rule in rules]
+    script = read_script(request.command or "", str(scope.folder))
+    paths: list[str | Path] = [*script.written]
+    if request.path:  # from where the user stands, or from the project's root
+        paths += [request.path, scope.project.worktree / request.path]
+    matches = book.matches(script.invocations, targets(scope, paths))
+    return [match for match in matches if force_of(context, match.rule)]
+
+
+def _data(context: Context, hit: Hit) -> RuleData:
+    rule = context.corpus.rules.rules.get(hit.row) or Rule(hit.row, hit.note, Triggers(), False)
+    force = force_of(context, rule)
+    return {
+        **hit_data(hit, context.scope.settings),
+        "enforce": force or rule.enforce,
+        "commands": list(rule.triggers.commands),
+        "paths": list(rule.triggers.paths),
+        "inferred": rule.inferred,
+        "always": bool(hit.note.rule and hit.note.rule.always),
+        "awaits_approval": force == Enforce.REMIND and rule.enforce != Enforce.REMIND,
+        "silenced": force is None,
+    }
+
+
+def list_rules(context: Context, request: RulesRequest) -> list[RuleData]:
+    context = context.for_reading(request, "rules")
+    snapshot = context.quick_snapshot
+    hits = recall_of_rules(snapshot, _matches(context, request)).direct
+    if request.command is None and request.path is None:
+        standing = recall_of_standing(snapshot).direct
+        hits += [hit for hit in standing if hit.row not in snapshot.corpus.rules.rules]
+    return [_data(context, hit) for hit in hits if not snapshot.is_foreign(hit.row)]

@@ -1,0 +1,59 @@
+"""Rules as the model and the user read them."""
+
+import dataclasses
+from collections.abc import Iterable, Mapping
+
+from orrery.core.printing import indent, one_line, printable
+from orrery.core.settings import Settings
+from orrery.formatter.block import Block, Budget, defused, excerpt, render
+from orrery.recall_core.by_rule import recall_of_standing
+from orrery.recall_core.result import Hit, Recall
+from orrery.recall_core.snapshot import Snapshot
+
+_CONTEXT_ROOM = 9_600  # what a client takes in one piece
+_WHOLE_RULE, _RULE_PASSAGE, _ENTRY_LINES = 1_200, 900, 500
+_DIALOG_CHARACTERS = 600
+
+HOLD = (
+    "Orrery held this call once so that you see the user's notes on it first. It did not run, and "
+    "nothing is wrong. If it agrees with them, make the same call again; otherwise adjust it."
+)
+REFUSAL = (
+    "Orrery refused this call: the user's rule below forbids it. Do not retry it or reach the same "
+    "end another way. If it is needed, tell the user, who can do it or change the rule."
+)
+
+
+def rules_block(found: Recall, settings: Settings) -> Block:
+    """A rule must be read to be followed, so it gets more room than a note that may be of help."""
+    room = min((len(found.direct) + 1) * (_WHOLE_RULE + _ENTRY_LINES), _CONTEXT_ROOM - len(HOLD))
+    return render(found, settings, budget=Budget(room, _WHOLE_RULE, _RULE_PASSAGE))
+
+
+def standing_budget(settings: Settings) -> int:
+    """After a compaction these notes share a hook's output with the ordinary block."""
+    return min(settings.always_characters, _CONTEXT_ROOM - settings.block_characters)
+
+
+def standing_block(snapshot: Snapshot, shown: Mapping[str, str] | None = None) -> Block:
+    """The `always` notes that fit their budget, less those that the window has as they are."""
+    room = standing_budget(snapshot.settings)
+    budget = Budget(room, room, room)
+    block = render(recall_of_standing(snapshot), snapshot.settings, budget=budget)
+    if not shown:
+        return block
+    fresh = [hit for hit in block.recall.direct if shown.get(hit.note.path) != hit.note.revision]
+    return render(dataclasses.replace(block.recall, direct=fresh), snapshot.settings, budget=budget)
+
+
+def for_dialog(hits: Iterable[Hit]) -> str:
+    """What the user reads in the client's permission dialog."""
+    parts = []
+    for hit in hits:
+        text = excerpt(hit, _DIALOG_CHARACTERS)
+        lines = [f"Your Orrery rule “{one_line(hit.note.name, 80)}” asks you first."]
+        if hit.note.description not in text:
+            lines.append(one_line(hit.note.description))
+        lines += [indent(text, "> "), printable(hit.note.path)]
+        parts.append("\n".join(lines))
+    return defused("\n\n".join(parts))

@@ -1,0 +1,109 @@
+"""Guess the triggers of a note that has none written. Nothing is stored in the note.
+
+A wrong guess costs the user a held call, so only a note that gives directions gets any: from its
+headline, which says what it is about, and from the sentences of its body that direct.
+"""
+
+import re
+
+from orrery.core.errors import OrreryError
+from orrery.notes.links import without_fences
+from orrery.notes.note import Note
+from orrery.notes.rule_keys import Triggers
+from orrery.rules import vocabulary
+from orrery.rules.commands import command_trigger
+from orrery.rules.mentions import Mention, acts_in, commands_in, files_in, kinds_of_file_in
+
+_RULE_TYPES = ("feedback", "rule", "preference", "convention", "instruction")
+_READ_CHARACTERS = 6_000
+_SHORT_NOTE = 4  # sentences; all of them are then what the note is about
+_MOST_COMMANDS, _MOST_PATHS = 40, 8
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^a-z])|(?<=[。！？])|\n")
+_MARKUP = re.compile(r"^[\s>#*+\d.)-]*(?:\*\*[^*\n]{1,20}[:：]\*\*)?\s*|\*\*(?![/.])|\[\[.*?\]\]")
+_REASON = re.compile(r"^\W*why\b", re.IGNORECASE)
+_WRAPPED_LINE = re.compile(r"\n(?=[ \t]*[a-z`(])")
+_OCCASION = re.compile(
+    r"(?i)\b(?:before|after|when(?:ever)?|on every|for every)\b[^,;:.]{0,40}"
+    r"|[^，。、,]{0,16}(?:之?[前后後时時]|の?際|とき|전에|후에|[할될] 때)"
+)
+
+
+def _sentences(body: str) -> list[str]:
+    """The body's sentences, less its code blocks and the story of why it holds."""
+    prose = _WRAPPED_LINE.sub(" ", without_fences(body[:_READ_CHARACTERS]))
+    lines = "\n".join(line for line in prose.split("\n") if not _REASON.match(line))
+    cleaned = (_MARKUP.sub("", sentence).strip() for sentence in _SENTENCE_END.split(lines))
+    return [sentence for sentence in cleaned if sentence]
+
+
+def _commands(sentence: str, *, is_headline: bool) -> list[str]:
+    forbids = bool(vocabulary.PROHIBITION.search(sentence))
+    found = []
+    for mention in commands_in(sentence):
+        # "Never git push --force" is about the flag. "Use git commit -s" is about every commit.
+        is_forbidden = forbids and _is_within_prohibition(sentence, mention)
+        command = mention.with_flags if is_forbidden else mention.command
+        is_whole_tool = command in vocabulary.TOOLS or command in vocabulary.PROGRAMS
+        if (
+            is_headline
+            or is_forbidden
+            or (not is_whole_tool and not vocabulary.HARMLESS.match(command))
+        ):
+            found.append(command)
+    return found
+
+
+def _is_within_prohibition(sentence: str, mention: Mention) -> bool:
+    clauses = re.split(r"[;；，。、—]|,(?! not\b)|(?=, not\b|instead of|rather than)", sentence)
+    return any(mention.quoted in part and vocabulary.PROHIBITION.search(part) for part in clauses)
+
+
+def _acts(sentence: str) -> list[str]:
+    for mention in commands_in(sentence):
+        sentence = sentence.replace(mention.quoted, " ")
+    return acts_in(re.sub(r"`[^`]*`|\S+\.\w{1,5}\b", " ", sentence, flags=re.ASCII))[0]
+
+
+def _is_usable(command: str) -> bool:
+    try:
+        command_trigger(command)
+    except OrreryError:
+        return False
+    return True
+
+
+def _is_typed_as_rule(note: Note) -> bool:
+    return note.type in _RULE_TYPES or note.stem.lower().startswith(_RULE_TYPES)
+
+
+def infer_triggers(note: Note, body: str) -> Triggers | None:
+    """None for a note that gives no directions; empty for one that does, about no known action."""
+    if note.is_card:
+        return None
+    sentences = _sentences(body)
+    directions = [sentence for sentence in sentences if vocabulary.DIRECTIVE.search(sentence)]
+    name = re.sub(r"[-_]+", " ", note.name)
+    headlines = [note.description] if note.description else sentences[:1]
+    is_rule = _is_typed_as_rule(note) or any(map(vocabulary.DIRECTIVE.search, [name, *headlines]))
+    is_short = len(sentences) <= _SHORT_NOTE
+    if not note.description and is_short:
+        headlines = [*(headlines if is_rule else ()), *directions]
+        is_rule = bool(headlines)
+    if not is_rule and not directions:
+        return None
+    commands: list[str] = []
+    paths: list[str] = []
+    if is_rule:
+        for headline in headlines:
+            commands += _commands(headline, is_headline=True) + _acts(headline)
+            paths += files_in(headline) + kinds_of_file_in(headline)
+        if not commands and not paths:
+            commands += _acts(name)
+    for sentence in directions:
+        paths += files_in(sentence)
+        if is_rule or vocabulary.PROHIBITION.search(sentence):
+            commands += _commands(sentence, is_headline=False)
+        if is_rule or not note.type:
+            commands += _acts(" ".join(_OCCASION.findall(sentence)))
+    usable = filter(_is_usable, dict.fromkeys(commands))
+    return Triggers(tuple(usable)[:_MOST_COMMANDS], tuple(dict.fromkeys(paths))[:_MOST_PATHS])

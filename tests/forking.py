@@ -1,0 +1,66 @@
+"""Run the command line in a process of its own, forked from one that has done the imports.
+
+That spares each of some hundreds of runs a second. Tests of starting up use a real start.
+"""
+
+import multiprocessing
+import os
+import subprocess
+import sys
+import tempfile
+import traceback
+from pathlib import Path
+
+_FORKS = multiprocessing.get_context("forkserver")
+_FORKS.set_forkserver_preload(
+    [
+        "orrery.frontends.cli.main",
+        "orrery.rules.inference",
+        "bs4",
+        "detect_secrets",
+        "filelock",
+        "onnxruntime",
+    ]
+)
+# The server is started with this process's environment, but not with its sys.path.
+os.environ["PYTHONPATH"] = str(Path(__file__).resolve().parent.parent / "src")
+
+
+def _child(arguments, env, cwd, folder, steps_to_live):
+    from orrery.frontends.cli.main import main
+
+    os.environ.clear()
+    os.environ.update(env)
+    os.chdir(cwd)
+    for number, name in enumerate(("stdin", "stdout", "stderr")):
+        os.dup2(os.open(folder / name, os.O_RDWR), number)
+        setattr(sys, name, os.fdopen(number, "w" if number else "r", closefd=False))
+    left = [steps_to_live]
+
+    def die_in_time(event, _):
+        if event in ("os.rename", "os.remove"):
+            left[0] -= 1
+            if left[0] < 0:
+                os._exit(9)
+
+    if steps_to_live is not None:
+        sys.addaudithook(die_in_time)
+    sys.argv = ["orrery", *arguments]
+    try:
+        main()
+    except Exception:
+        traceback.print_exc()
+        sys.exit(1)
+
+
+def run_command(arguments, env, cwd, stdin="", steps_to_live=None):
+    """With `steps_to_live`, it is killed (status 9) after that many renames and removals."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        for stream, text in (("stdin", stdin), ("stdout", ""), ("stderr", "")):
+            (folder / stream).write_bytes(text.encode())
+        child = _FORKS.Process(target=_child, args=(arguments, env, cwd, folder, steps_to_live))
+        child.start()
+        child.join()
+        out, errors = ((folder / stream).read_bytes().decode() for stream in ("stdout", "stderr"))
+        return subprocess.CompletedProcess(arguments, child.exitcode, out, errors)
