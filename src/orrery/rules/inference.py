@@ -76,6 +76,29 @@ def _is_typed_as_rule(note: Note) -> bool:
     return note.type in _RULE_TYPES or note.stem.lower().startswith(_RULE_TYPES)
 
 
+def _headline_acts(note: Note, headline: str) -> list[str]:
+    """A note typed as a fact may mention a release or a push without being about doing one."""
+    is_command = vocabulary.DIRECTIVE.match(headline) or not headline.isascii()
+    if _is_typed_as_rule(note) or not note.type or is_command:
+        return _acts(headline)
+    return _acts(" ".join(_OCCASION.findall(headline)))
+
+
+def _files(sentence: str) -> list[str]:
+    """A whole top folder, such as `src/`, only where something is forbidden in it."""
+    found = files_in(sentence)
+    if vocabulary.PROHIBITION.search(sentence):
+        return found
+    return [glob for glob in found if "." in glob or glob.count("/") > 1]
+
+
+def _own_tools(opening: str) -> list[str]:
+    """A note that opens with one of the project's own scripts is about running that script."""
+    commands = [mention.command for mention in commands_in(opening)]
+    common = vocabulary.TOOLS | vocabulary.PROGRAMS
+    return [c for c in commands if c.split()[0] not in common and not vocabulary.HARMLESS.match(c)]
+
+
 def infer_triggers(note: Note, body: str) -> Triggers | None:
     """None for a note that gives no directions; empty for one that does, about no known action."""
     if note.is_card:
@@ -85,22 +108,23 @@ def infer_triggers(note: Note, body: str) -> Triggers | None:
     name = re.sub(r"[-_]+", " ", note.name)
     headlines = [note.description] if note.description else sentences[:1]
     is_rule = _is_typed_as_rule(note) or any(map(vocabulary.DIRECTIVE.search, [name, *headlines]))
-    is_short = len(sentences) <= _SHORT_NOTE
-    if not note.description and is_short:
-        headlines = [*(headlines if is_rule else ()), *directions]
+    if not note.description and len(sentences) <= _SHORT_NOTE:
+        headlines = [*headlines, *directions] if is_rule else directions
         is_rule = bool(headlines)
-    if not is_rule and not directions:
-        return None
     commands: list[str] = []
     paths: list[str] = []
+    if note.type == "reference":
+        commands += _own_tools(" ".join([note.description, *sentences[:1]]))
+    if not is_rule and not directions and not commands:
+        return None
     if is_rule:
         for headline in headlines:
-            commands += _commands(headline, is_headline=True) + _acts(headline)
+            commands += _commands(headline, is_headline=True) + _headline_acts(note, headline)
             paths += files_in(headline) + kinds_of_file_in(headline)
         if not commands and not paths:
-            commands += _acts(name)
+            commands += _headline_acts(note, name)
     for sentence in directions:
-        paths += files_in(sentence)
+        paths += _files(sentence)
         if is_rule or vocabulary.PROHIBITION.search(sentence):
             commands += _commands(sentence, is_headline=False)
         if is_rule or not note.type:

@@ -30,6 +30,7 @@ _NAMED_FILES = {
     re.compile(r"(?i)\block ?files?\b|[锁鎖]文件|ロックファイル"): ("*.lock", "*-lock.*"),
     re.compile(r"(?i)\b(?:docs|documentation)\b(?![/.-])|文[档檔]|ドキュメント|문서"): ("docs/**",),
 }
+_SHELL_WORDS = ("if", "for", "while", "case", "env", "set", "export", "exit", "source", "read")
 _MOST_WORDS = 3
 
 
@@ -60,6 +61,9 @@ def _quoted_command(code: str, quoted: str, *, is_run: bool) -> Mention | None:
     has_flag = any(map(_FLAG.fullmatch, words[1:]))
     is_started = is_run or has_flag or bare != code or words[0].startswith("./")
     if not (_PLAIN_WORD.fullmatch(program) or _SCRIPT.fullmatch(program)):
+        return None
+    is_prose = program in vocabulary.EVERYDAY_WORDS and not quoted.startswith("`")
+    if program in _SHELL_WORDS or is_prose or words == ["uv", "run"]:
         return None
     if program in vocabulary.TOOLS and leading[1:] and leading[1] not in vocabulary.SUBCOMMANDS:
         if leading[0] not in ("run", "pr", "issue", "exec", "compose"):
