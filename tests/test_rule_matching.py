@@ -77,6 +77,14 @@ def test_what_only_looks_like_it_is_not(command):
         ("deploy.sh", "bash ./ops/deploy.sh", "cat deploy.sh"),
         ("pytest", "python3 -m pytest -q", "pip install pytest"),
         ("sudo", "sudo ls", "ls"),
+        ("docker compose down -v", "docker-compose down --volumes", "docker compose down"),
+        ("git add -A", "git add --all", "git add a"),
+        ("make deploy", "make ENV=prod deploy", "make -n deploy"),
+        ("prisma migrate", "pnpm prisma migrate reset", "pnpm add prisma"),
+        ("prisma migrate", "npx prisma@latest migrate", "npx prisma generate"),
+        ("python manage.py flush", "./manage.py flush", "./manage.py shell"),
+        ("git push -f", "git push origin +main", "git push -f --dry-run"),
+        ("git stash", "git stash pop", "git stash list"),
     ],
 )
 def test_flags_scripts_and_other_tools(trigger, hit, miss):
@@ -89,6 +97,11 @@ def test_the_files_that_a_command_writes_and_reads():
     )
     assert script.written == ["/p/b", "/p/docs/c d", "/p/docs/e", "/p/f"]
     assert script.read == ["/p/a"]
+    assert read_script("(cd sub && ls); echo > x; cp /a/b .", "/p").written == [
+        "/p/x",
+        "/p",
+        "/p/b",
+    ]
 
 
 @given(st.lists(st.sampled_from([*"'\"`$(){}<>|&;\\\n #", "git", "bash -c", "EOF", "sudo", "文"])))
@@ -139,6 +152,9 @@ def inferred(text):
         ("Never run terraform destroy from a laptop.", "terraform destroy"),
         ("# Cluster\n\nAlways check the context before `kubectl apply`.", "kubectl apply -f a"),
         ("Use pnpm, not npm.", "npm install"),
+        ("Always check the context before running kubectl.", "kubectl get pods"),
+        ("Never run bin/rails db:reset, the seed takes an hour.", "bin/rails db:reset"),
+        ("Use `rg`, never `grep`.", "grep -r x"),
         ("Lint everything before committing.", "git commit -m x"),
         ("---\ntype: feedback\ndescription: PR titles are in English\n---\nx", "gh pr create"),
         ("提交信息必须用英文。", "git commit"),
@@ -167,6 +183,19 @@ def test_what_is_no_rule_about_an_action_gets_none(text):
 
 def test_a_forbidden_flag_narrows_an_inferred_trigger():
     assert inferred("Never use `git push --force`.").commands == ("git push --force",)
+    assert inferred("Use pnpm here, never npm or yarn.").commands == ("npm", "yarn")
+
+
+@pytest.mark.parametrize(
+    ("text", "glob"),
+    [
+        ("Files under `src/gen/` are generated. Do not edit them by hand.", "**/src/gen"),
+        ("Never touch the .env file.", "**/.env"),
+        ("Never edit existing migration files.", "**/migrations"),
+    ],
+)
+def test_paths_are_inferred_too(text, glob):
+    assert glob in inferred(text).paths
 
 
 @pytest.mark.parametrize(
@@ -175,6 +204,13 @@ def test_a_forbidden_flag_narrows_an_inferred_trigger():
         ("never run docker system prune again", "docker system prune", "deny"),
         ("Never run `make reset-db`, it wipes my data.", "make reset-db", "deny"),
         ("don't ever run frobnicate --all", "frobnicate --all", "deny"),
+        ("never run git checkout . again ok?", "git checkout .", "deny"),
+        ("never run rm -rf /", "rm -rf /", "deny"),
+        ("never run make clean please", "make clean", "deny"),
+        ("Never run ./deploy.sh yourself.", "./deploy.sh", "deny"),
+        ("Never run git commit with --no-verify", "git commit --no-verify", "deny"),
+        ("Never amend commits", "git commit --amend", "deny"),
+        ("git push 하기 전에 항상 꼭 물어봐 줘", "git push", "ask"),
         ("never force push", "git push --force", "deny"),
         ("Never edit CHANGELOG.md by hand.", "**/CHANGELOG.md", "deny"),
         ("ask me before you push", "git push", "ask"),
@@ -201,6 +237,10 @@ def test_a_request_for_a_rule_is_captured_with_its_force(prompt, trigger, enforc
         "Never run docker system prune on the build server.",
         "Never run npm install, unless the lock file changed.",
         "Always run pytest.",
+        "以后不要提交密钥",
+        "앞으로 비밀키는 절대 커밋하지 마",
+        "never run the full test suite, it takes 40 minutes",
+        "Never close issues",
     ],
 )
 def test_a_rule_with_a_condition_refuses_nothing(fact):

@@ -43,12 +43,20 @@ def test_no_hold_for_a_note_in_the_window_until_it_changes(world):
 
 
 def test_more_rules_than_fit_still_hold_only_once(world):
-    for number in range(11):
+    for number in range(28):
         world.note(f"n{number}", "Long text. " * 200, commands=["git push"])
     session = world.session()
     first, retry = session.shell("git push"), session.shell("git push")
     assert len(first.reason) < 10_000 and retry.decision is None
-    assert (first.reason + retry.context).count("\n- [n") == 11
+    assert (first.reason + retry.context).count("\n- [n") > first.reason.count("\n- [n") > 12
+
+
+def test_a_deny_holds_before_a_large_shelf_has_been_read(world):
+    for number in range(600):
+        world.note(f"n{number}", "Some words about nothing much. " * 60)
+    world.note("n300", TEXT, commands=["ls"], enforce="deny")
+    corpus = world.storage.indexer(world.scope).corpus(world.scope.shelves, patience=0)
+    assert corpus.unread and [rule.note.name for rule in corpus.rules.enforced] == ["n300"]
 
 
 def test_rules_come_early_where_they_can(world):

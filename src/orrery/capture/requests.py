@@ -86,7 +86,7 @@ _STANDING = _any(
     r"^before (?:you \w+|\w+ing)\b[^,]*,? (?:always )?(?:ask|check with) me\b",
     r"[前都](?:一定|必[须須]|[请請要都])*先(?:[问問](?:一下|[过過])?我|跟我[确確][认認])",
     r"前に(?:は)?、?(?:必ず)?(?:私に)(?:必ず)?(?:確認|聞い)\S{0,8}$",
-    r"전에(?:는)? ?(?:꼭 |먼저 |나한테 |나에게 )*물어\S{0,6}$",
+    r"전에(?:는)? ?(?:꼭 |항상 |먼저 |나한테 |나에게 )*물어.{0,8}$",
     r"^(?:不要|[别別])再(?:[运運执執]行|跑)",
     r"^(?:以[后後]|今[后後](?![はものと、])|往[后後]|[从從](?:现在|現在|今天|今)(?:开始|開始|起|以[后後]))"
     r"(?!再[说說看做]|可能|也[许許]|有空|[会會的])"
@@ -232,6 +232,7 @@ def _request(sentence: str) -> RememberRequest | None:
         return None
     filler = _FILLER.match(sentence)
     sentence = sentence[filler.end() if filler else 0 :]
+    sentence = re.sub(r"(?i),? (?:ok|okay|got it)\?$", "", sentence)  # which asks nothing
     # Masking keeps the length, so that positions hold for the sentence itself.
     own = _QUOTED.sub(lambda quote: "x" * len(quote[0]), sentence).replace("’", "'")
     if _QUESTION.search(own) and not _POLITE.match(own):

@@ -11,12 +11,13 @@ from orrery.recall_core.result import Hit, Recall
 from orrery.recall_core.snapshot import Snapshot
 
 _CONTEXT_ROOM = 9_600  # what a client takes in one piece
-_WHOLE_RULE, _RULE_PASSAGE, _ENTRY_LINES = 1_200, 900, 500
+_WRITTEN_RULE, _INFERRED_RULE = 3_000, 1_200
 _DIALOG_CHARACTERS = 600
 
 HOLD = (
     "Orrery held this call once so that you see the user's notes on it first. It did not run, and "
-    "nothing is wrong. If it agrees with them, make the same call again; otherwise adjust it."
+    "nothing is wrong. If it agrees with them, make the same call again; otherwise adjust it. "
+    "Where a note is cut short (…), read its file first."
 )
 REFUSAL = (
     "Orrery refused this call: the user's rule below forbids it. Do not retry it or reach the same "
@@ -26,8 +27,9 @@ REFUSAL = (
 
 def rules_block(found: Recall, settings: Settings) -> Block:
     """A rule must be read to be followed, so it gets more room than a note that may be of help."""
-    room = min((len(found.direct) + 1) * (_WHOLE_RULE + _ENTRY_LINES), _CONTEXT_ROOM - len(HOLD))
-    return render(found, settings, budget=Budget(room, _WHOLE_RULE, _RULE_PASSAGE))
+    is_guess = any(hit.breakdown.trigger_inferred for hit in found.direct)
+    each = _INFERRED_RULE if is_guess else _WRITTEN_RULE
+    return render(found, settings, budget=Budget(_CONTEXT_ROOM - len(HOLD), each, each))
 
 
 def standing_budget(settings: Settings) -> int:

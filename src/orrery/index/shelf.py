@@ -19,6 +19,7 @@ from orrery.text.encoder import Encoder
 
 _WATCH_FROM = 40  # fewer files are looked at faster than a watch is worth
 _SETTLED_SECONDS = 0.02  # a second write within one clock tick would leave the same stamp
+_BACKLOG, _HEADER_BYTES = 20, 4_096
 _versions = itertools.count(1)
 
 
@@ -39,6 +40,7 @@ class ShelfIndex:
         self._edition: tuple[int, int] | None = None
         self._watch: Watch | None = None
         self._first_run = 0.0
+        self._glanced: dict[str, str] = {}  # path: stamp
 
     @property
     def problems(self) -> dict[str, str]:
@@ -55,6 +57,7 @@ class ShelfIndex:
                 self._reload(edition)
             if self._watch is None or self._watch.changed() or reloaded:
                 self._scan()
+                self._read_enforced_first()
 
     def _reload(self, edition: tuple[int, int]) -> None:
         rows = self._tables.load(self._key)
@@ -82,6 +85,17 @@ class ShelfIndex:
             if path not in self._unusable
             and (path not in self.entries or self.entries[path].stamp != stamp)
         }
+
+    def _read_enforced_first(self) -> None:
+        """Reading a large shelf takes seconds, in which an `ask` or a `deny` must already hold."""
+        if len(self.unread) < _BACKLOG:
+            self._glanced = {}
+            return
+        for path, stamp in self.unread.items() - self._glanced.items():
+            self._glanced[path] = stamp
+            with contextlib.suppress(OSError), open(path, "rb") as file:
+                if b"enforce:" in file.read(_HEADER_BYTES):
+                    self._read(path, self.unread.pop(path))
 
     def _drop(self, path: str) -> None:
         if entry := self.entries.pop(path, None):

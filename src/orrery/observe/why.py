@@ -22,7 +22,8 @@ class Explanation(TypedDict):
     recalled: list[TracedNote]
     near_misses: list[TracedNote]
     session: list[Delivery]  # all that it was given, or that one note; oldest first
-    note: NotRequired[TracedNote]  # these three when a note was asked about
+    note: NotRequired[TracedNote]  # these four when a note was asked about
+    has_triggers: NotRequired[bool]
     as_rule: NotRequired[list[Message]]
     advice: NotRequired[list[Message]]
 

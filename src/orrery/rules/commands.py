@@ -21,7 +21,10 @@ _SAME_FLAGS = {
     "--delete": "-d",
     "--yes": "-y",
     "--global": "-g",
+    "--volumes": "-v",
 }
+_SAME_LETTERS = {("rm", "-R"): "-r", ("git", "-A"): "-a"}
+_INTERPRETERS = ("python", "node", "bash", "sh")
 _TAKES_VALUE = ("-C", "-c", "--git-dir", "--work-tree")
 _TAKES_NONE = re.compile(r"--no-|--bare$|--verbose$|--quiet$|--silent$|.*=")
 
@@ -30,9 +33,19 @@ def _spellings(program: str, flag: str) -> set[str]:
     """The single flags that `flag` sets, each in its shortest form: -rf is -r and -f."""
     flag = _SAME_FLAGS.get(flag, flag)
     flags = {f"-{letter}" for letter in flag[1:]} if _CLUSTER.fullmatch(flag) else {flag}
-    if program == "rm" and "-R" in flags:
-        flags = flags - {"-R"} | {"-r"}
-    return flags
+    return {_SAME_LETTERS.get((program, one), one) for one in flags}
+
+
+def _does_nothing(invocation: Invocation, wanted: Sequence[str]) -> bool:
+    """A rehearsal, or a look, which a trigger means only if it says so."""
+    words = set(invocation.arguments).difference(wanted)
+    is_look = invocation.arguments[:2] in (("stash", "list"), ("stash", "show"))
+    return bool(
+        words & {"--help", "--dry-run"}
+        or words == {"--version"}
+        or (is_look and invocation.arguments[1] in words)
+        or (invocation.program == "make" and "-n" in words)
+    )
 
 
 def _is_word(wanted: str, word: str) -> bool:
@@ -60,17 +73,17 @@ class CommandTrigger:
                 continue
             if _is_word(wanted[0], word):
                 wanted.pop(0)
+            elif re.match(r"[A-Z_]+=", word):  # make ENV=prod deploy
+                continue
             elif not before.startswith("-") or _TAKES_NONE.match(before):
                 return False
         return not wanted
 
     def meets(self, invocation: Invocation) -> bool:
         arguments = invocation.arguments
-        if (
-            invocation.program != self.program
-            or "--help" in arguments
-            or not self._leads(arguments)
-        ):
+        if invocation.program != self.program or not self._leads(arguments):
+            return False
+        if _does_nothing(invocation, self.text.split()):
             return False
         if not self.flags:
             return True
@@ -81,6 +94,8 @@ class CommandTrigger:
                 name, _, value = word.partition("=")
                 given |= {word, *_spellings(self.program, name)}
                 values.append(value)
+            elif word.startswith("+") and self.program == "git":
+                given.add("-f")  # git push origin +main
         has_words = all(any(_is_word(wanted, word) for word in values) for wanted in self.later)
         return has_words and self.flags <= given
 
@@ -101,6 +116,8 @@ def command_trigger(text: str) -> CommandTrigger:
         raise OrreryError("its quotes are not closed") from None
     while words and re.match(r"\w+=", words[0]):
         del words[0]
+    if words[1:] and program_name(words[0]) in _INTERPRETERS and re.search(r"\w\.\w+$", words[1]):
+        del words[0]  # a script is the same however it is started
     if not words or not re.fullmatch(r"\w[\w.+@-]*", program_name(words[0])):
         raise OrreryError("it must begin with a program's name, such as `git push`")
     program = program_name(words[0])

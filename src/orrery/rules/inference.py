@@ -4,6 +4,7 @@ A wrong guess costs the user a held call, so only a note that gives directions g
 headline, which says what it is about, and from the sentences of its body that direct.
 """
 
+import itertools
 import re
 
 from orrery.core.errors import OrreryError
@@ -12,7 +13,14 @@ from orrery.notes.note import Note
 from orrery.notes.rule_keys import Triggers
 from orrery.rules import vocabulary
 from orrery.rules.commands import command_trigger
-from orrery.rules.mentions import Mention, acts_in, commands_in, files_in, kinds_of_file_in
+from orrery.rules.mentions import (
+    Mention,
+    acts_in,
+    commands_in,
+    files_in,
+    kinds_of_file_in,
+    with_commands_quoted,
+)
 
 _RULE_TYPES = ("feedback", "rule", "preference", "convention", "instruction")
 _READ_CHARACTERS = 6_000
@@ -20,6 +28,9 @@ _SHORT_NOTE = 4  # sentences; all of them are then what the note is about
 _MOST_COMMANDS, _MOST_PATHS = 40, 8
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^a-z])|(?<=[。！？])|\n")
 _MARKUP = re.compile(r"^[\s>#*+\d.)-]*(?:\*\*[^*\n]{1,20}[:：]\*\*)?\s*|\*\*(?![/.])|\[\[.*?\]\]")
+_LEAVE_IT_ALONE = re.compile(
+    r"(?i)(?:never|not|n['’]t) [\w-]*(?:edit|touch|modify|change) (?:it|them)\b"
+)
 _REASON = re.compile(r"^\W*why\b", re.IGNORECASE)
 _WRAPPED_LINE = re.compile(r"\n(?=[ \t]*[a-z`(])")
 _OCCASION = re.compile(
@@ -33,24 +44,21 @@ def _sentences(body: str) -> list[str]:
     prose = _WRAPPED_LINE.sub(" ", without_fences(body[:_READ_CHARACTERS]))
     lines = "\n".join(line for line in prose.split("\n") if not _REASON.match(line))
     cleaned = (_MARKUP.sub("", sentence).strip() for sentence in _SENTENCE_END.split(lines))
-    return [sentence for sentence in cleaned if sentence]
+    return [with_commands_quoted(sentence) for sentence in cleaned if sentence]
 
 
 def _commands(sentence: str, *, is_headline: bool) -> list[str]:
-    forbids = bool(vocabulary.PROHIBITION.search(sentence))
-    found = []
-    for mention in commands_in(sentence):
-        # "Never git push --force" is about the flag. "Use git commit -s" is about every commit.
-        is_forbidden = forbids and _is_within_prohibition(sentence, mention)
-        command = mention.with_flags if is_forbidden else mention.command
-        is_whole_tool = command in vocabulary.TOOLS or command in vocabulary.PROGRAMS
-        if (
-            is_headline
-            or is_forbidden
-            or (not is_whole_tool and not vocabulary.HARMLESS.match(command))
-        ):
-            found.append(command)
-    return found
+    mentions = commands_in(sentence)
+    # In "use pnpm, never npm" it is npm that needs the note, and "never git push --force" is about
+    # the flag. "Use git commit -s" is about every commit.
+    forbidden = [mention for mention in mentions if _is_within_prohibition(sentence, mention)]
+    if forbidden:
+        return [mention.with_flags for mention in forbidden]
+    commands = [mention.command for mention in mentions]
+    if is_headline:
+        return commands
+    whole_tools = {*vocabulary.TOOLS, *vocabulary.PROGRAMS, *vocabulary.QUOTED_PROGRAMS}
+    return [c for c in commands if c not in whole_tools and not vocabulary.HARMLESS.match(c)]
 
 
 def _is_within_prohibition(sentence: str, mention: Mention) -> bool:
@@ -106,7 +114,7 @@ def infer_triggers(note: Note, body: str) -> Triggers | None:
     sentences = _sentences(body)
     directions = [sentence for sentence in sentences if vocabulary.DIRECTIVE.search(sentence)]
     name = re.sub(r"[-_]+", " ", note.name)
-    headlines = [note.description] if note.description else sentences[:1]
+    headlines = [with_commands_quoted(note.description)] if note.description else sentences[:1]
     is_rule = _is_typed_as_rule(note) or any(map(vocabulary.DIRECTIVE.search, [name, *headlines]))
     if not note.description and len(sentences) <= _SHORT_NOTE:
         headlines = [*headlines, *directions] if is_rule else directions
@@ -123,6 +131,9 @@ def infer_triggers(note: Note, body: str) -> Triggers | None:
             paths += files_in(headline) + kinds_of_file_in(headline)
         if not commands and not paths:
             commands += _headline_acts(note, name)
+    for before, sentence in itertools.pairwise(sentences):
+        if _LEAVE_IT_ALONE.search(sentence):
+            paths += files_in(before)
     for sentence in directions:
         paths += _files(sentence)
         if is_rule or vocabulary.PROHIBITION.search(sentence):

@@ -27,10 +27,23 @@ _QUOTED_PLACE = re.compile(r"[\w.*-]+(?:/[\w.*-]+)*/?")
 _NAMED_FILES = {
     re.compile(r"(?i)\bchangelog\b(?!\.)|更新日[志誌]|変更履歴|변경 ?로그"): ("CHANGELOG*",),
     re.compile(r"(?i)\breadme\b(?!\.)", re.ASCII): ("README*",),
+    re.compile(
+        r"(?i)\bmigration (?:files?|scripts?)|[迁遷]移文件"
+        "|マイグレーションファイル|마이그레이션 파일"
+    ): ("**/migrations", "**/migrate"),
     re.compile(r"(?i)\block ?files?\b|[锁鎖]文件|ロックファイル"): ("*.lock", "*-lock.*"),
     re.compile(r"(?i)\b(?:docs|documentation)\b(?![/.-])|文[档檔]|ドキュメント|문서"): ("docs/**",),
 }
 _SHELL_WORDS = ("if", "for", "while", "case", "env", "set", "export", "exit", "source", "read")
+_AFTER_RUN = re.compile(
+    r"(?ai)(\brun(?:ning)? |\bexecute |[运運执執]行 ?)([a-z./](?:[^`,;!?()\x7f-\U0010ffff]*?))"
+    r"(?=(?<=\w)\.(?: |$)|[`,;!?()\x7f-\U0010ffff]|$)"
+)
+_ENDS_COMMAND = re.compile(
+    r"(?i)again|any|anymore|ever|with|without|unless|until|except|in|on|at|to|for|from|here|there"
+    r"|against|before|after|when|while|if|because|since|as|first|instead|please|ok|okay|yourself"
+    r"|by|the|an?|it|is|so|but|once|\w{4,}ly|-|—"
+)
 _MOST_WORDS = 3
 
 
@@ -57,7 +70,7 @@ def _quoted_command(code: str, quoted: str, *, is_run: bool) -> Mention | None:
         return None
     program = program_name(words[0])
     leading = list(itertools.takewhile(_PLAIN_WORD.fullmatch, words[1:_MOST_WORDS]))
-    is_known = program in vocabulary.TOOLS or program in vocabulary.PROGRAMS
+    is_known = program in {*vocabulary.TOOLS, *vocabulary.PROGRAMS, *vocabulary.QUOTED_PROGRAMS}
     has_flag = any(map(_FLAG.fullmatch, words[1:]))
     is_started = is_run or has_flag or bare != code or words[0].startswith("./")
     if not (_PLAIN_WORD.fullmatch(program) or _SCRIPT.fullmatch(program)):
@@ -88,9 +101,39 @@ def _prose_command(text: str) -> Mention | None:
     return dataclasses.replace(found, quoted=" ".join(words[:length]))
 
 
+def with_commands_quoted(sentence: str) -> str:
+    """People type "never run git checkout . again" with no backticks; this puts them in."""
+
+    def quoted(match: re.Match[str]) -> str:
+        commands = re.split(r" (?:or|and) ", match[2].replace(" with -", " -"))
+        marked = []
+        for command in commands:
+            words = command.split()
+            own = list(itertools.takewhile(_belongs_to_command, words))
+            rest = words[len(own) :]
+            # "Run migrations" and "run tests" speak of an act; a command shows that it is one.
+            if own and (
+                own[0] in vocabulary.TOOLS | vocabulary.PROGRAMS
+                or re.search(r"[/.]| -", " ".join(own))
+            ):
+                own = [f"`{' '.join(own)}`"]
+            marked.append(" ".join([*own, *rest]))
+        return match[1] + " or ".join(marked)
+
+    pieces = re.split(r"(`[^`]*`)", sentence)
+    return "".join(
+        piece if piece.startswith("`") else _AFTER_RUN.sub(quoted, piece) for piece in pieces
+    )
+
+
+def _belongs_to_command(word: str) -> bool:
+    return word in vocabulary.SUBCOMMANDS or not _ENDS_COMMAND.fullmatch(word)
+
+
 def commands_in(sentence: str) -> list[Mention]:
     """Commands in code spans, and those of well-known tools in plain prose."""
     found = []
+    sentence = with_commands_quoted(sentence)
     for span in _CODE_SPAN.finditer(sentence):
         before, after = sentence[: span.start()], sentence[span.end() :]
         is_run = re.search(r"(?i)(?:\brun(?:ning)?|execute|[运運执執]行|跑) ?$", before[-12:])
@@ -119,6 +162,7 @@ def acts_in(sentence: str) -> tuple[list[str], str]:
 def files_in(sentence: str) -> list[str]:
     """Globs for the files and folders that a sentence names, wherever in the project they lie."""
     names = [name for name in find_files(sentence) if _FILE_ENDING.search(name)]
+    names += re.findall(r"(?<![\w./`])\.env(?![\w.]\w)", sentence)
     for span in _CODE_SPAN.findall(sentence):
         code = span[0]
         if _QUOTED_PLACE.fullmatch(code) and (

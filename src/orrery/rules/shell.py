@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import math
 import posixpath
 import re
 from dataclasses import dataclass, field
@@ -9,6 +10,7 @@ from dataclasses import dataclass, field
 import tree_sitter
 import tree_sitter_bash
 
+_STEPS = "[(command) (file_redirect) (subshell) (command_substitution)] @step"
 _DEPTH_LIMIT = 4  # of scripts within scripts
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh")
 _SCRIPT_OPTION = re.compile(r"-[a-z]*c[a-z]*")
@@ -34,6 +36,7 @@ _WRAPPERS = {
     **dict.fromkeys(("poetry run", "pipenv run", "pipx run", "bundle exec"), ""),
     **dict.fromkeys(("pnpm exec", "pnpm dlx", "yarn dlx", "npm exec", *_SHELLS), ""),
 }
+_PACKAGE_COMMANDS = ("rm", "install", "add", "remove", "run", "test", "env", "publish", "unlink")
 _CHANGES_ALL = ("rm", "mv", "tee", "truncate", "unlink", "shred", "rmdir")
 _READERS = ("cat", "head", "tail", "less", "bat", "sed")
 _IN_PLACE = re.compile(r"-[a-zA-Z]{0,3}i|--in-place")
@@ -59,14 +62,14 @@ class Script:
 
 
 def program_name(word: str) -> str:
-    name = word.rpartition("/")[2]
+    name = re.sub(r"(?<=\w)@[\w.^~-]+$", "", word.rpartition("/")[2])  # npx prisma@latest
     return re.sub(r"^(python|pip)[\d.]+$", r"\1", name)
 
 
 @functools.cache
 def _grammar() -> tuple[tree_sitter.Language, tree_sitter.Query]:
     language = tree_sitter.Language(tree_sitter_bash.language())
-    return language, tree_sitter.Query(language, "[(command) (file_redirect)] @step")
+    return language, tree_sitter.Query(language, _STEPS)
 
 
 def _text(node: tree_sitter.Node) -> str:
@@ -92,13 +95,17 @@ def _wrapped(invocation: Invocation) -> list[str]:
     name, words = invocation.program, list(invocation.arguments)
     if words and f"{name} {words[0]}" in _WRAPPERS:
         name = f"{name} {words.pop(0)}"
+    if name in ("pnpm", "yarn", "bun") and words and words[0] not in _PACKAGE_COMMANDS:
+        return words  # these also run a project's own programs by name
+    if name == "docker-compose":
+        return ["docker", "compose", *words]
     if name not in _WRAPPERS:
         return []
     at = 0
     while at < len(words) and (words[at].startswith("-") or _ASSIGNMENT.match(words[at])):
         is_lookup = name == "command" and words[at] in ("-v", "-V")
         is_source = name in ("python", "node") and words[at] in ("-c", "-e", "-p", "-")
-        if is_lookup or is_source:
+        if is_lookup or is_source or (name in _SHELLS and words[at] == "-n"):
             return []
         at += 2 if words[at] in _WRAPPERS[name].split() else 1
     return words[at + 1 :] if name == "timeout" else words[at:]
@@ -146,8 +153,10 @@ class _Reader:
             self.script.written += map(self._path, list(filter(None, operands))[1:])
         elif program in _CHANGES_ALL:
             self.script.written += map(self._path, operands)
-        elif program == "cp":
-            self.script.written += map(self._path, operands[-1:])
+        elif program == "cp" and operands:
+            *sources, target = operands
+            inside = [posixpath.join(target, posixpath.basename(source)) for source in sources]
+            self.script.written += map(self._path, [target, *inside])
         elif program in _READERS:
             self.script.read += map(self._path, operands)
 
@@ -179,13 +188,19 @@ class _Reader:
         language, query = _grammar()
         tree = tree_sitter.Parser(language).parse(text.encode())
         steps = tree_sitter.QueryCursor(query).captures(tree.root_node).get("step", [])
-        for node in sorted(steps, key=lambda node: node.start_byte):
+        subshells = [(math.inf, self._folder)]  # where each ends, and the folder to go back to
+        for node in sorted(steps, key=lambda node: (node.start_byte, -node.end_byte)):
+            while node.start_byte >= subshells[-1][0]:
+                self._folder = subshells.pop()[1]
             name = node.child_by_field_name("name")
-            if node.type == "file_redirect":
+            if node.type in ("subshell", "command_substitution"):
+                subshells.append((node.end_byte, self._folder))
+            elif node.type == "file_redirect":
                 self._redirect(node)
             elif name:
                 words = [name, *node.children_by_field_name("argument")]
                 self._command(list(map(_word, words)), node, depth)
+        self._folder = subshells[0][1]
 
 
 def read_script(text: str, folder: str) -> Script:

@@ -39,6 +39,7 @@ _OPEN_REQUEST = ("gh pr create", "gh pr edit", "glab mr create")
 # What a rule may speak of, and the commands that do it. Earlier entries hide their words from
 # later ones, so that "force push" is not also "push".
 ACTS: list[tuple[re.Pattern[str], tuple[str, ...]]] = [
+    (_any(r"\bamend(?:s|ing)?(?: (?:\w+ )?commits?)?\b"), ("git commit --amend",)),
     (_any(r"\bforce[ -]?push\w*|[强強]制?推送?|強制プッシュ|강제 ?푸시"), ("git push --force",)),
     (
         _any(
@@ -47,7 +48,10 @@ ACTS: list[tuple[re.Pattern[str], tuple[str, ...]]] = [
         ("git push",),
     ),
     (
-        _any(r"\bcommit(?:s|ting)?\b(?! [0-9a-f]{7})|co-authored|提交|コミット|커밋"),
+        _any(
+            r"\bcommit(?:s|ting)?\b(?! [0-9a-f]{7}| (?:\w+ )?transaction)",
+            "co-authored|提交(?!表[单單]|[订訂][单單]|事[务務]|按)|コミット|커밋",
+        ),
         ("git commit",),
     ),
     (_any(_PULL_REQUEST, "拉取[请請]求|合[并併][请請]求|プルリク|풀 ?리퀘"), _OPEN_REQUEST),
@@ -72,11 +76,11 @@ ACTS: list[tuple[re.Pattern[str], tuple[str, ...]]] = [
         _any(r"\brebas(?:e|es|ing)\b|[变變]基|リベース|리베이스"),
         ("git rebase", "git pull --rebase"),
     ),
-    (_any(r"\bamend(?:s|ing)?\b"), ("git commit --amend",)),
     (_any(r"\bstash(?:es|ing)?\b|スタッシュ"), ("git stash",)),
     (
         _any(
-            r"\b(?:releas(?:e|es|ing)|publish(?:es|ing)?|tagging)\b|[发發][布佈版]|リリース|릴리[스즈]"
+            r"\b(?:releas(?:e|es|ing)|publish(?:es|ing)?|tagging)\b(?!-)",
+            r"[发發][布佈版]|リリース|릴리[스즈]",
         ),
         (
             *("gh release create", "git tag", "npm publish", "npm version", "pnpm publish"),
@@ -149,8 +153,9 @@ SUBCOMMANDS = frozenset(
 PROGRAMS = frozenset(
     """pytest jest vitest ruff mypy pyright eslint prettier tsc psql mysql redis-cli sudo rsync ssh
     scp pkill killall chmod chown rm curl wget sed npm pnpm yarn pip ansible-playbook xcodebuild
-    shellcheck""".split()  # noqa: SIM905
+    shellcheck kubectl helm terraform aws gcloud""".split()  # noqa: SIM905
 )
+QUOTED_PROGRAMS = ("grep", "rg", "find", "cat", "python", "node")  # in prose these are just words
 # These only look. A rule quotes them as the way to check something, not as what it is about.
 HARMLESS = _any(
     r"(?:git (?:status|log|diff|show|blame|grep|rev-parse|ls-\w+|remote)|gh \w+ (?:view|list|checks"

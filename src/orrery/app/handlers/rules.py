@@ -21,10 +21,10 @@ from orrery.ledger.records import Moment, Window
 from orrery.notes.rule_keys import Enforce
 from orrery.notes.shelves import shelf_of
 from orrery.recall_core.by_rule import recall_of_rules
-from orrery.rules.book import Match
+from orrery.rules.book import Match, Rule
 from orrery.rules.shell import read_script
 
-_MOST_AT_ONCE = 8
+_MOST_AT_ONCE = 25  # about as many as a hook's output can take
 _MOST_EARLY_GUESSES = 3
 _MOST_GUESSED_HOLDS = 3  # in one window; a shelf full of wrong guesses must not nag
 
@@ -39,8 +39,20 @@ class _Action:
     coming: list[Match]
 
 
-def _names(matches: Iterable[Match]) -> str:
-    return ", ".join(one_line(match.rule.note.name, 40) for match in matches)
+def _names(matches: list[Match]) -> str:
+    names = ", ".join(one_line(match.rule.note.name, 40) for match in matches[:3])
+    return f"{names} +{len(matches) - 3}" if len(matches) > 3 else names
+
+
+def _label(action: _Action, matches: list[Match]) -> str:
+    """Of a long command, the part that matched."""
+    return one_line(action.text if len(action.text) <= 60 else matches[0].trigger, 60)
+
+
+def _forbids(context: Context, rule: Rule) -> bool:
+    from orrery.rules.vocabulary import PROHIBITION  # seldom needed, and slow to import
+
+    return bool(PROHIBITION.search(context.corpus.text(rule.row)[:300].strip()))
 
 
 def _block(context: Context, matches: list[Match]) -> Block:
@@ -50,7 +62,8 @@ def _block(context: Context, matches: list[Match]) -> Block:
 
 def _delivered(context: Context, action: _Action, block: Block, moment: Moment) -> Reply:
     window = window_of(block)
-    trace = traced(context, moment, action.text, window.shown, block.text)
+    text = f"(in a subagent) {action.text}" if action.agent else action.text
+    trace = traced(context, moment, text, window.shown, block.text)
     return record(Delivered(action.agent, window)) + trace
 
 
@@ -62,7 +75,7 @@ def _not_in_window(context: Context, action: _Action, matches: Iterable[Match]) 
 def _refuse(context: Context, action: _Action, matches: list[Match]) -> Replies:
     block = _block(context, matches)
     yield decide(Permission.DENY, f"{wording.REFUSAL}\n{block.text}")
-    yield tell(f"Orrery refused {one_line(action.text, 60)}, by your rule {_names(matches)}")
+    yield tell(f"Orrery refused {_label(action, matches)}, by your rule {_names(matches)}")
     yield _delivered(context, action, block, Moment.DENIED)
 
 
@@ -77,7 +90,7 @@ def _ask(context: Context, action: _Action, matches: list[Match]) -> Replies:
 def _hold(context: Context, action: _Action, due: list[Match], early: list[Match]) -> Replies:
     block = _block(context, [*due, *early])
     yield decide(Permission.DENY, f"{wording.HOLD}\n{block.text}")
-    yield tell(f"Orrery held {one_line(action.text, 60)} once, to show {_names(due[:3])}")
+    yield tell(f"Orrery held {_label(action, due)} once, to show {_names(due)}")
     yield _delivered(context, action, block, Moment.HELD)
     held = Window(held=[match.rule.note.path for match in due])
     if all(match.rule.inferred for match in due):
@@ -100,7 +113,7 @@ def _deserves_hold(context: Context, action: _Action, due: list[Match]) -> bool:
         m for m in due if m.rule.note.path not in window.held or m.rule.note.path in window.shown
     ]
     if window.guessed_holds >= _MOST_GUESSED_HOLDS:
-        fresh = [match for match in fresh if not match.rule.inferred]
+        fresh = [m for m in fresh if not m.rule.inferred or _forbids(context, m.rule)]
     return bool(fresh) and context.scope.settings.holds_enabled
 
 

@@ -62,7 +62,8 @@ def why(context: Context, request: WhyRequest) -> Explanation:
     scope, session = context.scope, context.caller.session
     latest = context.ledger.traces(scope.key, 1, session)
     traces = context.ledger.traces(scope.key, _TRACES, latest[0].session) if latest else []
-    if not request.note:
+    is_question = request.note.endswith(("?", "？")) and not context.corpus.named(request.note)
+    if not request.note or is_question:
         if not traces:
             raise OrreryError(no_turns(scope))
         return explain(context.quick_snapshot, traces, None)
@@ -72,6 +73,7 @@ def why(context: Context, request: WhyRequest) -> Explanation:
     row = snapshot.corpus.find(request.note, scope.folder)
     data = explain(snapshot, traces or [Trace("", session, scope.key, context.now, "")], row)
     data["as_rule"] = _as_rule(context, row)
+    data["has_triggers"] = row in snapshot.corpus.rules.rules
     return data
 
 
