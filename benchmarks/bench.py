@@ -3,7 +3,7 @@
 import json
 import os
 import subprocess
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,9 @@ from orrery.core.decoding import decode
 from orrery.core.paths import cache_folder
 from orrery.core.scope import Scope, load_scope
 from orrery.hosts.claude.host import CLAUDE_CODE
+from orrery.notes.document import compose
 from orrery.notes.editing import set_keys
+from orrery.observe.evaluation import Case
 from orrery.recall_core.snapshot import Snapshot
 from orrery.text.prepare import prepare_model
 
@@ -21,7 +23,6 @@ ROOT = Path(__file__).resolve().parent.parent
 CASES = Path(os.environ.get("BENCH_CASES") or ROOT / "benchmarks/cases")  # tests give fewer
 CACHE = cache_folder(os.environ)
 WORK = CACHE / "benchmarks"
-VARIANTS = ("plain", "cues", "half")
 
 
 def read_lines(path: Path) -> list[dict[str, Any]]:
@@ -36,17 +37,17 @@ def folders(data: Path) -> list[Path]:
 
 
 def working_copy(folder: Path, variant: str) -> Path:
-    """The folder's notes, with cues and any triggers merged into none, all or every second one."""
+    """The folder's notes, with cues and any triggers merged in unless `variant` is "plain"."""
     target = WORK / "shelves" / variant / folder.name
     if not target.exists():
         cues = json.loads((folder / "cues.json").read_bytes()) if variant != "plain" else {}
         triggers = {}
         if (folder / "triggers.json").exists():
             triggers = json.loads((folder / "triggers.json").read_bytes())
-        chosen = sorted(cues)[:: 2 if variant == "half" else 1]
+
         for source in (folder / "notes").rglob("*.md"):
             name, data = source.relative_to(folder / "notes").as_posix(), source.read_bytes()
-            if name in chosen:
+            if name in cues:
                 saved = decode(data)
                 data = saved.encode(
                     set_keys(saved.text, {"cues": cues[name], **triggers.get(name, {})})
@@ -76,6 +77,39 @@ class Bench:
         for _ in self.storage.indexer(scope).complete(scope.shelves):
             pass
         return self.storage.snapshot(scope, now=now)
+
+
+def labelled_prompts(
+    snapshot: Snapshot, lines: list[dict[str, Any]], place: Path, suffix: str = ""
+) -> list[Case]:
+    """Prompts for a shelf that has some or all of their notes under `place`.
+
+    Those whose note shows only through the conversation are left out.
+    """
+    row_of = snapshot.corpus.row_of
+
+    def rows(names: list[str]) -> frozenset[int]:
+        paths = (f"{place / name}{suffix}" for name in names)
+        return frozenset(row_of[path] for path in paths if path in row_of)
+
+    alone = (line for line in lines if not str(line.get("link")).startswith("ctx"))
+    kept = (line for line in alone if rows(line["relevant"]) or not line["relevant"])
+    return [Case(line["text"], rows(line["relevant"]), rows(line["acceptable"])) for line in kept]
+
+
+def first_shelves(
+    bench: Bench, size: int, most: int | None = None, **settings: object
+) -> Iterator[tuple[Snapshot, list[Case]]]:
+    """A new user's short notes, cut into shelves of `size`. A project's negatives go to each."""
+    for number, project in enumerate(read_lines(CASES / "first_shelves.jsonl")):
+        for start in range(0, len(project["notes"]) - size + 1, size)[:most]:
+            shelf = WORK / f"shelves/first/{number}-{size}-{start}"
+            shelf.mkdir(parents=True, exist_ok=True)
+            for note in project["notes"][start : start + size]:
+                head = {key: note[key] for key in ("name", "description")}
+                (shelf / f"{note['name']}.md").write_text(compose(head, note["body"]), "utf-8")
+            snapshot = bench.snapshot(shelf, **settings)
+            yield snapshot, labelled_prompts(snapshot, project["prompts"], shelf, ".md")
 
 
 def percent(part: float, whole: float) -> str:

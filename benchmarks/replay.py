@@ -54,7 +54,7 @@ def replay(data: Path, variant: str, lesson: Lesson) -> tuple[str, str]:
         ]
         asked += [case for case in cases if not case.relevant]
         runs.append((bench.snapshot(working_copy(folder, variant), later), asked))
-    result = tally(runs)
+    result = tally(runs)[:2]
     bench.storage.close()
     return result
 

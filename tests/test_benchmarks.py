@@ -66,6 +66,7 @@ def data(world):
     "command",
     [
         "at_work",
+        "conversation DATA DATA/sessions",
         "fit_gate DATA",
         "quality DATA",
         "replay DATA",

@@ -76,7 +76,12 @@ _HANDLERS: dict[type[events.Event], tuple[Handler, ...]] = {
     events.BeforeDelegation: (peers.brief_reviewer, at_work.for_subagent),
     events.AfterDelegation: (peers.after_delegation,),
     events.BeforeCompaction: (compaction.before_compaction, session_end.start_extraction),
-    events.TurnEnded: (turn_end.on_turn_end, peers.collect_findings, announcements.report_deeds),
+    events.TurnEnded: (
+        turn_end.on_turn_end,
+        turn_end.expect_next_prompt,
+        peers.collect_findings,
+        announcements.report_deeds,
+    ),
     events.SubagentEnded: (peers.collect_findings,),
     events.SessionEnded: (
         turn_end.on_turn_end,

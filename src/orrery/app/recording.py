@@ -37,6 +37,7 @@ def _begin_turn(session: Session, record: records.TurnBegun) -> None:
         session.prompts = [*session.prompts, record.prompt][-_KEPT_PROMPTS:]
     session.turn = record.turn
     session.delegated = []
+    session.expected = []
 
 
 def _note_write(session: Session, record: records.MemoryWritten) -> None:
@@ -73,6 +74,8 @@ def _change_session(session: Session, record: records.SessionRecord) -> None:
         case records.TurnSettled(used):
             session.turn.requests, session.turn.opened = [], []
             _make_familiar(session, used)
+        case records.Expected(paths):
+            session.expected = paths
         case records.EarlyFindings(reviewer, findings):
             session.turn.early_findings[reviewer] = findings
         case records.Parked(text, window):

@@ -66,6 +66,13 @@ class TurnSettled:
 
 
 @dataclass(frozen=True)
+class Expected:
+    """Notes to offer as leads with the next prompt."""
+
+    paths: list[str]
+
+
+@dataclass(frozen=True)
 class EarlyFindings:
     reviewer: str
     findings: str
@@ -94,7 +101,7 @@ class Closed:
 
 SessionRecord = (
     Told | Delivered | Delegated | Outdated | NoteOpened | MemoryWritten | FileEdited | TurnBegun
-    | TurnSettled | EarlyFindings | Parked | WindowCleared | Opened | Closed
+    | TurnSettled | Expected | EarlyFindings | Parked | WindowCleared | Opened | Closed
 )  # fmt: skip
 
 

@@ -14,10 +14,13 @@ _OPENING = (
     "<orrery-recall>\nNotes from earlier work. They may be out of date, and the user's prompt "
     "comes first. Name a note when you rely on it."
 )
+_ABOUT_LEADS = " A lead may be unrelated: open it only if it fits."
 _CLOSING = "</orrery-recall>"
 _HEADINGS = {"whisper": "dormant", "associations": "associations (leads, for you to judge)"}
 _TAG = re.compile(r"<(?=\s*/?\s*(?:orrery|system)[-_])", re.IGNORECASE)
-_SHORT_NOTE, _PASSAGE, _LEAST_PASSAGE, _LEAD_IN = 700, 450, 100, 120
+_SHORT_NOTE, _PASSAGE, _LEAD_IN = 700, 600, 120
+_MATCHED_PASSAGE, _LEAST_PASSAGE = 200, 60  # the second only for a best note in a tiny block
+_MOST_LEADS = 2
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,10 @@ def _name(hit: Hit) -> str:
     return re.sub(r"[\[\],=]", "_", one_line(hit.note.name, 80))
 
 
+def _path(hit: Hit) -> str:
+    return printable(" ".join(hit.note.path.splitlines()))
+
+
 def excerpt(hit: Hit, limit: int, passage: int = _PASSAGE) -> str:
     """A short note whole; of a long one, the best passage and what follows it."""
     body = hit.body
@@ -76,7 +83,7 @@ class _Layout:
         self.settings = settings
         self.budget = budget
         self.pointers = pointers
-        self.entries: dict[str, list[Hit]] = {slot: [] for slot in SLOTS}
+        self.entries: dict[str, list[Hit]] = {slot: [] for slot in (*SLOTS, "leads")}
         self.room: dict[int, int] = {}  # characters of its body that each row may show
 
     def _facts(self, slot: str, hit: Hit) -> tuple[list[str], list[str]]:
@@ -91,15 +98,20 @@ class _Layout:
             card = one_line(why.via_entity or "", 60)
             before.insert(0, f"via_entity={card} spread_score={why.spread_score or 0:.2f}")
         after = [f"warning: {one_line(warning, 160)}" for warning in hit.warnings]
-        after.append(f"file: {printable(' '.join(hit.note.path.splitlines()))}")
+        after.append(f"file: {_path(hit)}")
         if self.settings.expose_reason:
             after.append(reason_line(why, self.settings))
         return before, after
 
     def _entry(self, slot: str, hit: Hit) -> str:
+        if slot == "leads":
+            about = one_line(hit.note.description or headline(hit.body), 120)
+            return f"- [{_name(hit)}] {about} — {_path(hit)}"
         brief = self.pointers or slot == "associations"
         room = self.room.get(hit.row, 0)
         summary = hit.note.description or ("" if room else headline(hit.body))
+        if room >= len(hit.body) and summary and summary in hit.body:
+            summary = ""  # the text that follows says it again
         title = f"- [{_name(hit)}] {one_line(summary, 100 if brief else 180)}".rstrip()
         before, after = self._facts(slot, hit)
         if brief:
@@ -119,31 +131,51 @@ class _Layout:
             return ""
         ids = {s: ",".join(_name(h).replace(" ", "-") for h in e) for s, e in self.entries.items()}
         lines.append("ids: direct={direct} lensing={lensing} dormant={whisper}".format(**ids))
-        return "\n".join([_OPENING, defused("\n".join(lines)), _CLOSING])
+        opening = _OPENING + _ABOUT_LEADS if self.entries["leads"] else _OPENING
+        return "\n".join([opening, defused("\n".join(lines)), _CLOSING])
 
     def spare(self) -> int:
         return self.budget.block - size(self.text())
 
-    def add(self, slot: str) -> None:
-        for hit in getattr(self.recall, slot):
-            self.entries[slot].append(hit)
-            if self.spare() < 0:
-                self.entries[slot].pop()
+    def add(self, slot: str, hit: Hit, room: int = 0) -> bool:
+        """With `room` characters of its text, or not at all."""
+        self.entries[slot].append(hit)
+        self.room[hit.row] = 0 if self.pointers else room
+        if self.spare() < 0:
+            self.entries[slot].pop()
+            return False
+        return True
 
-    def share_out(self, hits: list[Hit]) -> None:
-        """The best note is served first, but leaves something for each of the others."""
-        for place, hit in enumerate(hits):
-            spare, others = self.spare(), len(hits) - place - 1
-            room = (
-                min(self.budget.whole_note, max(spare - others * 2 * _LEAST_PASSAGE, spare // 2))
-                - 20
-            )
-            while room >= min(_LEAST_PASSAGE, len(hit.body)) and room > 0:
-                self.room[hit.row] = room
-                if (over := -self.spare()) <= 0:
-                    break
-                del self.room[hit.row]
-                room = min(room, len(hit.body)) - over - 10
+    def grow(self, hit: Hit, most: int) -> None:
+        """Show as much more of its text as fits."""
+        if self.pointers:
+            return
+        least = self.room[hit.row]
+        self.room[hit.row] = min(most, least + self.spare() + _LEAD_IN)
+        while self.room[hit.row] > least and (over := -self.spare()) > 0:
+            self.room[hit.row] = min(self.room[hit.row], len(hit.body)) - over - 10
+        self.room[hit.row] = max(self.room[hit.row], least)
+
+    def fill(self) -> None:
+        """The best note gets its room first. No other entry comes without its matched passage."""
+        recall, whole = self.recall, self.budget.whole_note
+        for hit in recall.direct[:1]:
+            if self.add("direct", hit, _MATCHED_PASSAGE) or self.add("direct", hit, _LEAST_PASSAGE):
+                self.grow(hit, min(whole, _SHORT_NOTE))
+        crowded_out = [
+            hit for hit in recall.direct[1:] if not self.add("direct", hit, _MATCHED_PASSAGE)
+        ]
+        for hit in recall.lensing:
+            self.add("lensing", hit, _MATCHED_PASSAGE)
+        for hit in recall.associations:
+            self.add("associations", hit)
+        for hit in (crowded_out + recall.leads)[:_MOST_LEADS]:
+            self.add("leads", hit)
+        for hit in self.entries["direct"] + self.entries["lensing"]:
+            self.grow(hit, whole)
+        if self.entries["direct"]:
+            for hit in recall.whisper:  # last, so that it takes no room from the others
+                self.add("whisper", hit)
 
 
 def render(
@@ -154,19 +186,21 @@ def render(
     layout = _Layout(
         recall, settings, budget or Budget(settings.block_characters), pointers=pointers
     )
-    if not recall.hits() and not recall.changes:
+    if not (recall.hits() or recall.leads or recall.changes):
         return Block("", recall)
-    for slot in ("direct", "lensing", "associations"):
-        layout.add(slot)
+    layout.fill()
     entries = layout.entries
-    if not layout.pointers:
-        layout.share_out(entries["direct"] + entries["lensing"])
-    if entries["direct"] and recall.whisper:  # last, so that it takes no room from the others
-        layout.add("whisper")
     kept = {hit.row for hits in entries.values() for hit in hits}
-    cut = [(hit, Obstacle.BUDGET) for hit in recall.hits() if hit.row not in kept]
-    fitted = dataclasses.replace(recall, misses=[*cut, *recall.misses])
-    fitted.direct, fitted.lensing, fitted.whisper, fitted.associations = entries.values()
+    cut = [(hit, Obstacle.BUDGET) for hit in recall.hits() + recall.leads if hit.row not in kept]
+    fitted = dataclasses.replace(
+        recall,
+        direct=entries["direct"],
+        lensing=entries["lensing"],
+        whisper=entries["whisper"],
+        associations=entries["associations"],
+        leads=entries["leads"],
+        misses=[*cut, *recall.misses],
+    )
     return Block(layout.text(), fitted)
 
 

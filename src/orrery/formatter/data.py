@@ -51,7 +51,8 @@ def hit_data(hit: Hit, settings: Settings) -> HitData:
 
 
 def recall_data(recall: Recall, settings: Settings) -> dict[str, list[HitData]]:
-    return {slot: [hit_data(h, settings) for h in hits] for slot, hits in recall.slots().items()}
+    sections = recall.slots() | {"leads": recall.leads}
+    return {name: [hit_data(hit, settings) for hit in hits] for name, hits in sections.items()}
 
 
 def listing(hits: list[Hit], settings: Settings) -> str:

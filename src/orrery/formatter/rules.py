@@ -42,10 +42,12 @@ def standing_block(snapshot: Snapshot, shown: Mapping[str, str] | None = None) -
     room = standing_budget(snapshot.settings)
     budget = Budget(room, room, room)
     block = render(recall_of_standing(snapshot), snapshot.settings, budget=budget)
-    if not shown:
+    if not shown or not block.text:
         return block
     fresh = [hit for hit in block.recall.direct if shown.get(hit.note.path) != hit.note.revision]
-    return render(dataclasses.replace(block.recall, direct=fresh), snapshot.settings, budget=budget)
+    return render(
+        dataclasses.replace(block.recall, direct=fresh, leads=[]), snapshot.settings, budget=budget
+    )
 
 
 def for_dialog(hits: Iterable[Hit]) -> str:

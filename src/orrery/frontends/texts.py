@@ -12,7 +12,7 @@ from orrery.ledger.records import Delivery, TracedNote
 from orrery.notes.note import headline
 from orrery.observe.health import HealthReport
 from orrery.observe.why import Explanation
-from orrery.recall_core.result import SLOTS
+from orrery.recall_core.result import SLOTS, Obstacle
 from orrery.review.approval import Outcome, Verdict
 from orrery.review.items import ItemKind
 from orrery.review.listing import ListedItem
@@ -100,6 +100,8 @@ def outcomes_text(outcomes: Iterable[Outcome]) -> Message:
 
 def _traced_text(note: TracedNote) -> str:
     verdict = note.outcome if note.outcome in SLOTS else f"kept out: {note.outcome}"
+    if note.outcome == Obstacle.LEAD:
+        verdict = "offered as a lead"
     head = f"  {one_line(note.name, 80)} ({verdict}; confidence {note.confidence:.2f})"
     return f"{head}\n    {one_line(note.reason)}"
 

@@ -56,7 +56,7 @@ def _purge_session(session: Session, marks: Collection[str]) -> None:
         return not any(mark in text for mark in marks)
 
     turn = session.turn
-    lists = [session.delegated, session.prompts, session.familiar]
+    lists = [session.delegated, session.prompts, session.familiar, session.expected]
     lists += [turn.requests, turn.opened, turn.worked_on, turn.saved]
     for window in (*session.windows.values(), session.parked_window):
         window.shown = {path: seen for path, seen in window.shown.items() if is_clean(path)}

@@ -86,6 +86,7 @@ class Session:
     )  # by agent id; the main window's is empty
     delegated: list[str] = field(default_factory=list)  # notes handed to this turn's subagents
     prompts: list[str] = field(default_factory=list)
+    expected: list[str] = field(default_factory=list)  # notes that the last answer touched on
     familiar: list[str] = field(default_factory=list)  # notes shown or used so far
     turn: Turn = field(default_factory=Turn)
     parked: str = ""

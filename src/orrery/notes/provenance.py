@@ -1,13 +1,26 @@
 """Where a note came from."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
+from orrery.core.printing import clip
 from orrery.notes.header import as_text
 
 UNKNOWN = "unknown"
+
+
+def _short(kind: str, ref: str) -> str:
+    """A site's host, a file's name, or the start of an id."""
+    if address := re.match(r"\w+://(?:[^/@]*@)?(?:www\.)?([^/:?#]+)", ref):
+        return address[1]
+    if kind == "session" or re.fullmatch(r"[0-9a-f-]{12,}", ref):
+        return ref[:8]
+    if kind == "file" or ref.startswith(("/", "~")):
+        ref = re.split(r"[/\\]", ref.rstrip("/\\"))[-1]
+    return clip(ref, 40)
 
 
 @dataclass(frozen=True)
@@ -23,7 +36,11 @@ class Provenance:
     @property
     def label(self) -> str:
         """Type, short ref and day; empty when the source is unknown."""
-        parts = (self.source_type, (self.source_ref or "")[:8], (self.captured_at or "")[:10])
+        parts = (
+            self.source_type,
+            _short(self.source_type, self.source_ref or ""),
+            (self.captured_at or "")[:10],
+        )
         return " ".join(filter(None, parts)) if self.known else ""
 
 

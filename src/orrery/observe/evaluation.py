@@ -36,7 +36,10 @@ class Evaluation(TypedDict):
     positives: int
     negatives: int
     found: float | None
+    reached: float | None
     false_injection: float | None
+    chatter: float | None
+    leads: int
     misses: list[dict[str, object]]
     false_injections: list[dict[str, object]]
 
@@ -83,7 +86,9 @@ def share(part: int, whole: int) -> float | None:
 
 
 def evaluate(snapshot: Snapshot, host: Host, cases: list[Case]) -> Evaluation:
-    """Found counts direct and lensing hits; false injection counts every slot."""
+    """Found counts direct and lensing hits, and false injection every slot. Reached and chatter
+    are the same with the leads counted too."""
+    reached = chatter = lead_count = 0
     misses, false = [], []
     for case in cases:
         found = recall(snapshot, from_prompt(host.read_prompt(case.text).words), WindowState())
@@ -92,7 +97,14 @@ def evaluate(snapshot: Snapshot, host: Host, cases: list[Case]) -> Evaluation:
             "text": case.text,
             "kind": case.kind,
             "shown": [h.note.name for h in shown.hits()],
+            "leads": [hit.note.name for hit in shown.leads],
         }
+        lead_count += len(shown.leads)
+        offered = {hit.row for hit in shown.hits() + shown.leads}
+        if case.relevant & offered:
+            reached += 1
+        elif not case.relevant and offered - case.acceptable:
+            chatter += 1
         if case.relevant:
             if not case.relevant & {hit.row for hit in shown.direct + shown.lensing}:
                 wanted = sorted(snapshot.corpus.notes[row].name for row in case.relevant)
@@ -106,6 +118,9 @@ def evaluate(snapshot: Snapshot, host: Host, cases: list[Case]) -> Evaluation:
         "negatives": len(cases) - positives,
         "found": share(positives - len(misses), positives),
         "false_injection": share(len(false), len(cases) - positives),
+        "reached": share(reached, positives),
+        "chatter": share(chatter, len(cases) - positives),
+        "leads": lead_count,
         "misses": misses,
         "false_injections": false,
     }

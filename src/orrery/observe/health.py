@@ -165,6 +165,8 @@ def health(
         "notes": len(snapshot.corpus),
         "unchecked": unchecked,
         "prompts": len(traces),
-        "prompts_with_recall": sum(bool(trace.block) for trace in traces),
+        "prompts_with_recall": sum(
+            any(note.outcome in SLOTS for note in trace.notes) for trace in traces
+        ),
         "findings": found,
     }

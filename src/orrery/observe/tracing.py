@@ -6,7 +6,7 @@ from orrery.core.settings import Settings
 from orrery.formatter.block import Block
 from orrery.formatter.reason import reason
 from orrery.ledger.records import Trace, TracedNote, TracedTerm
-from orrery.recall_core.result import Hit, Recall
+from orrery.recall_core.result import Hit, Obstacle, Recall
 from orrery.recall_core.snapshot import Snapshot
 from orrery.text.secrets import redact
 from orrery.text.terms import extra_terms, terms
@@ -30,6 +30,7 @@ def traced_notes(settings: Settings, recall: Recall) -> list[TracedNote]:
         )
 
     shown = [traced(hit, slot) for slot, hits in recall.slots().items() for hit in hits]
+    shown += [traced(hit, Obstacle.LEAD) for hit in recall.leads]
     return shown + [traced(hit, outcome) for hit, outcome in recall.misses]
 
 

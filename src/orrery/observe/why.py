@@ -33,6 +33,10 @@ def _remedy(outcome: str, name: str) -> Message | None:
         Obstacle.SHOWN: Message(
             "It is still in this context window; it can come again after compaction."
         ),
+        Obstacle.LEAD: Message(
+            "It was offered in one line. `", Command(Action.USEFUL, name), "` makes it surer."
+        ),
+        Obstacle.CARD: Message("It is a card, which leads to the notes that it links to."),
         Obstacle.SUPERSEDED: Message(
             "Its successor comes up in its place. Remove the `supersedes` edge to undo that."
         ),
@@ -74,7 +78,7 @@ def _about(snapshot: Snapshot, trace: Trace, row: int) -> tuple[TracedNote, list
             return traced, [Message("It would come up now.")]
     remedy = _remedy(traced.outcome, note.name)
     advice = [remedy] if remedy else []
-    if traced.outcome == Obstacle.GATE:
+    if traced.outcome in (Obstacle.GATE, Obstacle.LEAD):
         lacking = [t.text for t in trace.terms if row not in snapshot.corpus.postings(t.text)[0]]
         if lacking:
             advice.append(

@@ -13,19 +13,22 @@ from numpy.typing import NDArray
 from orrery.index.corpus import Corpus, Rows
 from orrery.index.reader import unpack
 from orrery.recall_core.snapshot import Snapshot
+from orrery.rules.book import Match
+from orrery.rules.shell import Invocation
 from orrery.text.encoder import Embedding, Encoder, Vector, unit
 from orrery.text.lexicon import Term
-from orrery.text.scripts import CJK, is_mostly_cjk
+from orrery.text.scripts import CJK, is_mostly_cjk, width
 
 Numbers = NDArray[np.float64]
 
-SHORTLIST = 16  # from each channel
+SHORTLIST = 10  # from each channel
+_SAMPLE = 12  # further notes, measured only to learn how much any note resembles the query
+_FEW_WORDS = 2
 _PHANTOM_NOTES = 10  # as if there were this many more, so that idf holds on a shelf of one
 _SHELF_SCALE = 100
 _USUAL_TERMS = 12
 _CJK_SCALE = 0.55  # bigrams overlap, so each says less than a Latin word
 _TOKEN_FLOOR, _TOKEN_LIMIT = 0.25, 32
-_MIDDLE = 0.5  # closeness is centred here, which keeps the fitted biases small
 
 _encoding = ThreadPoolExecutor(4, "encode")
 
@@ -37,7 +40,7 @@ class Keywords:
     bm25: Numbers  # for every row
     total_idf: float
     scale: float  # brings BM25 to the same range on any shelf, for any length of query
-    sole: int | None  # for a query that is one name of several terms, the only row that has them
+    sole: int | None  # for a query that is just a name or two, the only row that has them
 
     def share(self, row: int) -> float:
         return min(float(self.bm25[row]) / self.total_idf, 1.0) if self.total_idf else 0.0
@@ -56,27 +59,48 @@ class Measures:
     best: Numbers
     centre: Numbers
     tokens: Numbers
+    sampled: NDArray[np.bool_]  # not picked by any channel
+    triggers: dict[int, Match]  # by row: rules about an action that the query asks for
     question: bool
+    word_count: float
     timings_ms: dict[str, float]
 
     @property
+    def governs(self) -> NDArray[np.bool_]:
+        return np.array([row in self.triggers for row in self.rows.tolist()], bool)
+
+    @functools.cached_property
     def words(self) -> Numbers:
         return np.log1p(self.keywords.bm25[self.rows] * self.keywords.scale)
 
-    def full_features(self) -> Numbers:
-        ones = np.ones(len(self.rows))
-        own = np.array([self.best - _MIDDLE, self.centre - _MIDDLE, ones])
-        shared = [self.tokens, self.words, self.cross, ones * self.question]
-        return np.array([*shared, *own * ~self.cued, *own * self.cued]).T
 
-    def keyword_features(self) -> Numbers:
-        ones = np.ones(len(self.rows))
-        return np.array([self.words, ones * self.question, self.cued, ones]).T
-
-
-def _sole_holder(corpus: Corpus, terms: list[Term]) -> int | None:
+def _sole_holder(corpus: Corpus, text: str, terms: list[Term]) -> int | None:
+    """One Latin word is too often an everyday one. A CJK word is taken at its word."""
+    if is_mostly_cjk(text) and any(term.word for term in terms):
+        terms = [term for term in terms if term.word]
+        if len({term.word for term in terms}) > _FEW_WORDS:
+            return None
+    elif len(text.split()) > 1 or len(terms) < 2:
+        return None
     rows = functools.reduce(np.intersect1d, (corpus.postings(term.text)[0] for term in terms))
     return int(rows[0]) if len(rows) == 1 else None
+
+
+def _rules_asked_for(corpus: Corpus, text: str, bm25: Numbers) -> dict[int, Match]:
+    """The rules about what a request such as "commit and open a PR" will lead to."""
+    if not corpus.rules.rules:
+        return {}
+    from orrery.rules.mentions import acts_in, commands_in  # their patterns would slow a start
+
+    commands = [*acts_in(text)[0], *(mention.with_flags for mention in commands_in(text))]
+    invocations = [Invocation(words[0], tuple(words[1:])) for words in map(str.split, commands)]
+    matches = sorted(corpus.rules.matches(invocations, ()), key=lambda match: -bm25[match.rule.row])
+    return {match.rule.row: match for match in matches[:SHORTLIST]}
+
+
+def _sample(note_count: int, chosen: Collection[int]) -> set[int]:
+    evenly = np.linspace(0, note_count - 1, min(_SAMPLE, note_count)).round().astype(int)
+    return set(evenly.tolist()).difference(chosen)
 
 
 def match_keywords(snapshot: Snapshot, text: str) -> Keywords:
@@ -92,7 +116,7 @@ def match_keywords(snapshot: Snapshot, text: str) -> Keywords:
             bm25[rows] += idf * frequencies
         total_idf, total_weight = total_idf + idf, total_weight + weight
     scale = 1 / math.log(len(corpus) + _SHELF_SCALE) / max(total_weight / _USUAL_TERMS, 1)
-    sole = _sole_holder(corpus, terms) if len(text.split()) == 1 and len(terms) > 1 else None
+    sole = _sole_holder(corpus, text, terms)
     return Keywords(terms, dropped, bm25, total_idf, scale, sole)
 
 
@@ -133,7 +157,12 @@ def _add_meaning(found: Measures, corpus: Corpus, encoder: Encoder, centres: Vec
 
 
 def measure(
-    snapshot: Snapshot, text: str, also: Collection[int] = (), shortlist: int = SHORTLIST
+    snapshot: Snapshot,
+    text: str,
+    also: Collection[int] = (),
+    shortlist: int = SHORTLIST,
+    *,
+    is_request: bool = False,
 ) -> Measures:
     """Measure the notes that lead in any channel, and those in `also`."""
     corpus, encoder = snapshot.corpus, snapshot.encoder
@@ -141,7 +170,8 @@ def measure(
     # The encoder frees the interpreter, so keywords are matched while it runs.
     pending = _encoding.submit(encoder.embed, text) if encoder else None
     keywords = match_keywords(snapshot, text)
-    chosen = {*also, *_top(keywords.bm25, shortlist)}
+    triggers = _rules_asked_for(corpus, text, keywords.bm25) if is_request else {}
+    chosen = {*also, *triggers, *_top(keywords.bm25, shortlist)}
     cjk = is_mostly_cjk(text)
     matched = time.perf_counter()
     embedding = pending.result() if pending else None
@@ -149,7 +179,8 @@ def measure(
     if embedding:
         centres = corpus.centres(len(embedding.vector)) @ embedding.vector
         chosen.update(_top(centres, shortlist), snapshot.drawn_toward(embedding.vector))
-    rows = sorted(chosen)
+    sampled = _sample(len(corpus), chosen)
+    rows = sorted(chosen | sampled)
     found = Measures(
         keywords,
         embedding,
@@ -160,6 +191,9 @@ def measure(
         best=np.zeros(len(rows)),
         centre=np.zeros(len(rows)),
         tokens=np.zeros(len(rows)),
+        sampled=np.array([row in sampled for row in rows], bool),
+        triggers=triggers,
+        word_count=width(text) / 5,
         question="?" in text or "？" in text,
         timings_ms={"keywords": 1e3 * (matched - started), "encoder": 1e3 * (encoded - matched)},
     )

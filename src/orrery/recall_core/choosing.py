@@ -20,6 +20,7 @@ class WindowState:
     shown: Collection[str] = ()
     leads: Collection[str] = ()
     familiar: Collection[str] = ()  # these go first, as long as they still apply
+    expected: Collection[str] = ()  # notes that the agent's last answer touched on
     single: bool = False  # while the agent works: one note, through a stricter gate
 
 

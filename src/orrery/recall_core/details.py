@@ -1,5 +1,6 @@
 """Add to the chosen notes what their reader needs: the passage that matched, and warnings."""
 
+import re
 from collections.abc import Mapping
 
 from orrery.notes.links import link_key
@@ -10,20 +11,29 @@ from orrery.recall_core.snapshot import Snapshot
 from orrery.text.encoder import Vector
 from orrery.text.lexicon import Term
 from orrery.text.passages import EMBEDDED_CHARACTERS, sentences
+from orrery.text.scripts import width
 
 _SHORT_BODY = 300  # always shown from its start
-_PASSAGE = 160
+_PASSAGE, _LEAST_PROSE = 160, 30
+_LINK = re.compile(r"\[\[[^\]]*(?:\]\]|$)|\[[^\]]*\]\([^)]*\)?|https?://\S+")
 _WARNING_LIMIT = 3
+
+
+def _is_only_links(body: str, start: int) -> bool:
+    """Such as a footer of related notes, whose names match well and say nothing."""
+    paragraph = body[start : start + _PASSAGE].partition("\n\n")[0]
+    rest, links = _LINK.subn("", paragraph)
+    return bool(links) and width("".join(re.findall(r"\w", rest))) < _LEAST_PROSE
 
 
 def _focus(body: str, starts: list[int], terms: list[Term]) -> int:
     """Of the passages at `starts`, the first with the most of the query's terms."""
 
     def held(start: int) -> float:
-        passage = body[start : start + _PASSAGE].casefold()
+        passage = _LINK.sub("", body[start : start + _PASSAGE]).casefold()
         return sum(term.weight for term in terms if term.text in passage)
 
-    return max(starts, key=held, default=0)
+    return max((start for start in starts if not _is_only_links(body, start)), key=held, default=0)
 
 
 def edge_warnings(relations: Relations, row: int) -> list[str]:

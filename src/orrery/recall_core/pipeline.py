@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from orrery.recall_core.choosing import Chooser, WindowState
 from orrery.recall_core.details import add_details
-from orrery.recall_core.query import Query
+from orrery.recall_core.query import Query, from_answer
 from orrery.recall_core.result import Recall
 from orrery.recall_core.scoring import score
 from orrery.recall_core.slots import fill_slots
@@ -20,13 +20,23 @@ def recall(
     if not query.views or not len(snapshot.corpus):
         return result
     rows = snapshot.corpus.row_of
-    familiar = [rows[path] for path in window.familiar if path in rows]
-    scoring = score(snapshot, query, {*familiar, *also})
+    known = [rows[path] for path in (*window.familiar, *window.expected) if path in rows]
+    scoring = score(snapshot, query, {*known, *also})
     started = time.perf_counter()
     fill_slots(result, Chooser(snapshot, window, scoring, query.text), also)
     result.terms = scoring.measures.keywords.terms
     result.dropped = scoring.measures.keywords.dropped
-    add_details(snapshot, result.hits(), scoring.vector, result.terms)
+    add_details(snapshot, result.hits() + result.leads, scoring.vector, result.terms)
     elapsed = 1e3 * (time.perf_counter() - started)
     result.timings_ms = scoring.measures.timings_ms | {"slots": elapsed}
     return result
+
+
+def expected_notes(snapshot: Snapshot, answer: str) -> list[str]:
+    """The paths of the notes that an answer touches on. The next prompt gets them as leads, since
+    a reply such as "fix all five" shows its subject only through what came before."""
+    query = from_answer(answer)
+    if not query.views or not len(snapshot.corpus):
+        return []
+    scoring = score(snapshot, query)
+    return [hit.note.path for hit in scoring.ranked() if hit.row in scoring.leading][:2]

@@ -9,6 +9,7 @@ from orrery.text.terms import normalize
 
 PROMPT_LIMIT = 200_000  # of a longer prompt only the two ends are read
 _QUERY_WIDTH = 600
+_ANSWER_CHARACTERS, _LEAST_ANSWER, _ANSWER_HANDICAP = 500, 40, 2.0
 _COMPACTION_PROMPTS, _COMPACTION_CHARACTERS = 4, 1_200
 _COMMAND = re.compile(r"/([\w:-]+)(?:\s+|$)")
 _ACKNOWLEDGEMENT = re.compile(
@@ -43,6 +44,7 @@ class View:
 
     text: str
     handicap: float = 0.0  # log-odds; every further view is one more chance of a false hit
+    is_request: bool = False  # the user's own words, which may ask for an action
 
 
 @dataclass(frozen=True)
@@ -108,10 +110,16 @@ def from_prompt(prompt: str, previous: str = "") -> Query:
     if len(text) < 80 and _ACKNOWLEDGEMENT.fullmatch(normalize(text)):
         return Query(skipped="an acknowledgement, or no words at all")
     text = _informative(text)
-    views = [View(text)]
+    views = [View(text, is_request=True)]
     if previous and is_follow_up(text):
         views.append(View(f"{_informative(previous, 240)} {text}", handicap=0.5))
     return Query(tuple(views))
+
+
+def from_answer(answer: str) -> Query:
+    """The end of the agent's answer, which is what the next prompt most often takes up."""
+    ending = answer.strip()[-_ANSWER_CHARACTERS:]
+    return Query((View(ending, _ANSWER_HANDICAP),)) if len(ending) >= _LEAST_ANSWER else Query()
 
 
 def from_failure(error: str) -> Query:

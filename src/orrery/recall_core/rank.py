@@ -3,35 +3,81 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
+from orrery.index.corpus import Corpus
 from orrery.recall_core.candidates import Measures, Numbers
 from orrery.recall_core.snapshot import Snapshot
+from orrery.recall_core.weights import Fit
 
-_FEW_NOTES = 10
-_SOLE_BONUS = 3.0  # a prompt that is just a rare name has too few words to pass otherwise
+_MIDDLE = 0.5  # closeness is centred here, which keeps the fitted bias small
+_SMALL_SHELF = 16
+_SHORT_NOTE = (35, 150)  # terms: from wholly short to not short at all
+_SHORT_REQUEST = 8  # words
+# A prompt that is just a rare name has too few words to pass otherwise. Too few labelled prompts
+# are of that kind for a fit.
+_SOLE_BONUS = 5.0
+# One number for how much a note resembles a query, and its value for an unrelated note.
+_RESEMBLANCE = {"tokens": 4, "words": 3, "best": 7, "centre": 7}
+_UNRELATED = {"tokens": 0.2, "words": 0.1, "best": 0.25, "centre": 0.3}
+_IMAGINED_NOTES = 6  # unrelated ones, so that a shelf of one has a background too
 
-_SHORT_NOTE = (35, 150)  # terms: from the whole allowance to none
 
-_SHORT_ALLOWANCE, _QUESTION_ALLOWANCE = 3.0, 1.5
+def _background(found: Measures, channel: str, note_count: int) -> Numbers:
+    """For each candidate, the mean of one channel over the rest of the shelf."""
+    values: Numbers = getattr(found, channel)
+    known = found.embedded | (channel == "words")
+    drawn = values[known & found.sampled]
+    # The candidates were picked for their high values; a sample stands for all the other notes.
+    usual = drawn.mean() if len(drawn) else _UNRELATED[channel]
+    total = values[known].sum() + usual * (note_count - known.sum())
+    others = total - values + _IMAGINED_NOTES * _UNRELATED[channel]
+    return np.asarray(others / (note_count - 1 + _IMAGINED_NOTES))
 
 
-def allowance(lengths: NDArray[np.float32], *, question: bool) -> NDArray[np.float64]:
-    """For notes shorter than the weights were fitted on, which offer fewer words and passages to
-    match, rightly or by accident. A question to such a note is no sign against it, either."""
+def features(corpus: Corpus, found: Measures, *, by_words: bool) -> dict[str, Numbers]:
+    """A value for each candidate. `by_words` leaves out whatever needs the encoder."""
+    ones, count = np.ones(len(found.rows)), len(corpus)
     least, most = _SHORT_NOTE
-    shortness = np.log(most / lengths.clip(least, most), dtype=np.float64) / math.log(most / least)
-    return np.asarray(shortness * (_SHORT_ALLOWANCE + _QUESTION_ALLOWANCE * question))
+    shortness = np.log(most / corpus.lengths[found.rows].clip(least, most)) / math.log(most / least)
+    # "Commit this" is all about committing; a long prompt may only mention it.
+    brevity = min(_SHORT_REQUEST / max(found.word_count, 1), 1) ** 0.5
+    shared = {
+        "bias": ones,
+        "words": found.words,
+        "act": found.governs * brevity,
+        "question": ones * found.question,
+        "cued": ones * found.cued,
+        "short_note": shortness * ~found.cued,  # it offers less to match, rightly or by accident
+        "small_shelf": ones * math.log(max(_SMALL_SHELF / count, 1)),
+    }
+    if by_words:
+        return shared | {"background": _background(found, "words", count)}
+    background = [weight * _background(found, name, count) for name, weight in _RESEMBLANCE.items()]
+    return shared | {
+        # A prompt in the project's own vocabulary resembles every note, and that says nothing.
+        "background": np.sum(background, axis=0),
+        "tokens": found.tokens,
+        "best": found.best - _MIDDLE,
+        "centre": found.centre - _MIDDLE,
+        "cue_centre": (found.centre - _MIDDLE) * found.cued,
+        "cross": ones * found.cross,
+    }
+
+
+def _weighted(values: dict[str, Numbers], fit: Fit) -> Numbers:
+    weights = np.array([fit.weights[name] for name in values])
+    return np.asarray(weights @ np.array(list(values.values())))
+
+
+def sole_bonus(found: Measures) -> Numbers:
+    return np.where(found.rows == found.keywords.sole, _SOLE_BONUS, 0.0)
 
 
 def scores(snapshot: Snapshot, found: Measures) -> Numbers:
     """A note that has no vectors yet is scored by its words alone."""
-    lift = allowance(snapshot.corpus.lengths[found.rows], question=found.question)
-    lift[found.cued] = 0  # a short note has as many cues as a long one
-    by_meaning = found.full_features() @ snapshot.weights.full + lift
-    # BM25 already allows for a shelf full of short notes.
-    share = min(_FEW_NOTES / max(len(snapshot.corpus), 1), 1)
-    by_words = found.keyword_features() @ snapshot.weights.keyword + lift * share
-    result: Numbers = np.where(found.embedded, by_meaning, by_words)
-    result[found.rows == found.keywords.sole] += _SOLE_BONUS
-    return result
+    corpus, weights = snapshot.corpus, snapshot.weights
+    result = _weighted(features(corpus, found, by_words=False), weights.full)
+    if not found.embedded.all():
+        by_words = _weighted(features(corpus, found, by_words=True), weights.keyword)
+        result = np.where(found.embedded, result, by_words)
+    return result + sole_bonus(found)

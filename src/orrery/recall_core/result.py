@@ -14,6 +14,8 @@ class Obstacle(StrEnum):
     """What kept a note out."""
 
     GATE = "gate"
+    LEAD = "lead"  # offered in one line instead
+    CARD = "a card"
     BUDGET = "budget"
     SHOWN = "already shown"
     SUPERSEDED = "superseded"
@@ -42,6 +44,7 @@ class Breakdown:
     trigger: str | None = None  # the command or glob by which a rule came up
     trigger_inferred: bool | None = None
     always: bool | None = None
+    asked_for: str | None = None  # a rule's trigger, when the prompt asks for that action
 
     @property
     def confidence(self) -> float:
@@ -68,6 +71,7 @@ class Recall:
     lensing: list[Hit] = field(default_factory=list)
     whisper: list[Hit] = field(default_factory=list)
     associations: list[Hit] = field(default_factory=list)
+    leads: list[Hit] = field(default_factory=list)  # unsure, and so no entries; not among `hits`
     misses: list[tuple[Hit, Obstacle]] = field(default_factory=list)
     changes: list[str] = field(default_factory=list)  # news of notes shown earlier
     name_shelves: bool = False

@@ -21,6 +21,7 @@ _LENSING_LIKENESS = 0.5  # prompts on different matters are seldom this close
 @dataclass
 class Scoring:
     hits: dict[int, Hit]  # by row
+    leading: set[int]  # the rows that pass the bar for a lead
     lensed: dict[int, tuple[float, float]]  # row: margin and gap, once displacement is counted
     measures: Measures  # of the query's first view
 
@@ -53,14 +54,16 @@ def _lensed(
     # How much closer the note is, once moved toward the prompts for which it was used.
     gaps = shares * (likeness.clip(0, 1) - found.best.clip(0, 1))
     lifted = margins + _LENSING_GAIN * gaps
-    moved = np.flatnonzero(found.embedded & (likeness >= _LENSING_LIKENESS))
+    moved = np.flatnonzero(found.embedded & ~found.sampled & (likeness >= _LENSING_LIKENESS))
     return {int(found.rows[at]): (float(lifted[at]), float(gaps[at])) for at in moved}
 
 
 def _hits(snapshot: Snapshot, found: Measures, margins: Numbers) -> dict[int, Hit]:
+    """A note that was only sampled is no candidate."""
     hits = {}
     columns = (found.rows, margins, found.best.clip(0, 1), found.cued, found.embedded)
-    for row, margin, closeness, cued, embedded in zip(*(c.tolist() for c in columns), strict=True):
+    picked = (column[~found.sampled].tolist() for column in columns)
+    for row, margin, closeness, cued, embedded in zip(*picked, strict=True):
         breakdown = Breakdown(
             margin,
             closeness,
@@ -70,6 +73,8 @@ def _hits(snapshot: Snapshot, found: Measures, margins: Numbers) -> dict[int, Hi
             by_cue=cued and embedded,
             embedded=embedded,
         )
+        if row in found.triggers:
+            breakdown.asked_for = found.triggers[row].trigger
         hits[row] = Hit(
             row, snapshot.corpus.notes[row], snapshot.corpus.shelves[row].kind, breakdown
         )
@@ -77,9 +82,14 @@ def _hits(snapshot: Snapshot, found: Measures, margins: Numbers) -> dict[int, Hi
 
 
 def _score_view(snapshot: Snapshot, view: View, also: Collection[int], shortlist: int) -> Scoring:
-    found = measure(snapshot, view.text, also, shortlist)
-    margins = rank.scores(snapshot, found) - gate.bars(snapshot, found) - view.handicap
-    return Scoring(_hits(snapshot, found, margins), _lensed(snapshot, found, margins), found)
+    found = measure(snapshot, view.text, also, shortlist, is_request=view.is_request)
+    scores = rank.scores(snapshot, found) - view.handicap
+    entry_bars, lead_bars = gate.bars(snapshot, found)
+    margins = scores - entry_bars
+    leading = set(found.rows[(scores > lead_bars) & ~found.sampled].tolist())
+    return Scoring(
+        _hits(snapshot, found, margins), leading, _lensed(snapshot, found, margins), found
+    )
 
 
 def score(
@@ -88,6 +98,7 @@ def score(
     """Each note counts under the view of the query in which it does best."""
     first, *others = (_score_view(snapshot, view, also, shortlist) for view in query.views)
     for other in others:
+        first.leading |= other.leading
         for row, hit in other.hits.items():
             if row not in first.hits or hit.breakdown.margin > first.hits[row].breakdown.margin:
                 first.hits[row] = hit

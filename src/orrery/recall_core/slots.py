@@ -1,6 +1,7 @@
-"""Fill the slots of a Recall: direct, lensing, whisper and associations."""
+"""Fill the slots of a Recall: direct, lensing, whisper, associations and leads."""
 
 import dataclasses
+import itertools
 from collections.abc import Collection, Iterator
 
 from orrery.recall_core.associations import associations
@@ -10,7 +11,7 @@ from orrery.recall_core.result import Hit, Obstacle, Recall
 from orrery.recall_core.scoring import Scoring
 from orrery.recall_core.snapshot import Snapshot
 
-_LENSING_SLOTS = _ASSOCIATION_SLOTS = 2
+_LENSING_SLOTS = _ASSOCIATION_SLOTS = _LEAD_SLOTS = 2
 _WHISPER_WORDS = 2
 _NEAR_MISSES = 5
 _FAMILIAR_LEEWAY = 1.0  # a note that has already served this session needs less proof
@@ -63,7 +64,29 @@ def _direct(chooser: Chooser, ranked: list[Hit]) -> list[Hit]:
     others = [hit for hit in ranked if hit.note.path not in window.familiar]
     passed = [hit for hit in familiar if hit.breakdown.margin > bar - _FAMILIAR_LEEWAY]
     passed += [hit for hit in others if hit.breakdown.margin > bar]
-    return chooser.take_direct(passed, count)
+    for hit in filter(_is_signpost, passed):
+        chooser.kept_out[hit.row] = hit, Obstacle.CARD
+    return chooser.take_direct(itertools.filterfalse(_is_signpost, passed), count)
+
+
+def _is_signpost(hit: Hit) -> bool:
+    """A card with links only points at the notes that say something."""
+    return hit.note.is_card and bool(hit.note.links)
+
+
+def _leads(chooser: Chooser, ranked: list[Hit]) -> list[Hit]:
+    """A lead in the window uses up its slot, or asking again would bring ever weaker ones."""
+    window, rows = chooser.window, chooser.snapshot.corpus.row_of
+    unsure = [
+        hit
+        for hit in ranked
+        if hit.row in chooser.scoring.leading and (hit.breakdown.margin <= 0 or _is_signpost(hit))
+    ]
+    unsure += [chooser.hit(rows[path]) for path in window.expected if path in rows]
+    free = {hit.row: hit for hit in unsure if hit.row not in chooser.taken}
+    offers = [hit for hit in free.values() if chooser.obstacle(hit) in (None, Obstacle.SHOWN)]
+    fresh = [hit for hit in offers[:_LEAD_SLOTS] if hit.note.path not in window.leads]
+    return chooser.take(fresh, _LEAD_SLOTS)
 
 
 def _misses(
@@ -90,4 +113,6 @@ def fill_slots(result: Recall, chooser: Chooser, also: Collection[int]) -> None:
         if settings.ambient_dormant_slot_enabled and result.direct:
             whispers = _whispers(snapshot, scoring, ranked)
             result.whisper = chooser.take(whispers, settings.ambient_dormant_slot_count)
+        if settings.direct_slot_count:
+            result.leads = _leads(chooser, ranked)
     result.misses = _misses(chooser, ranked, also)

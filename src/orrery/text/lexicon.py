@@ -18,6 +18,13 @@ _PARTICLES = re.compile(f"[{HIRAGANA}]+")
 _FUNCTION_CHARACTERS = frozenset("第的了是有在和与與为為到成共约約等用把从從个個要就都也")
 
 
+# Words that only make a question or a request of a prompt, as "how" and "please" do.
+_ASKING = re.compile(
+    "怎[么麼样樣](?:办|辦)?|如何|[为為]什[么麼]|什[么麼]|[请請][问問]|[帮幫]我|一下"
+    "|どうやって|どうやる|どうする|ください|教えて|어떻게|어떡해|뭐야|뭐예요|알려 ?줘"
+)
+
+
 @dataclass(frozen=True)
 class Term:
     text: str
@@ -35,7 +42,9 @@ class Lexicon:
         """The distinct terms of `text`, and the words that were dropped."""
         text = normalize(text)
         japanese = not text.isascii() and bool(KANA.search(text))
-        found, dropped = list(self._names(text)), []
+        found = list(self._names(text))
+        dropped = _ASKING.findall(text)
+        text = _ASKING.sub(" ", text)
         for run in RUN.finditer(text):
             if run["cjk"]:
                 found += self._slices(run[0], japanese)

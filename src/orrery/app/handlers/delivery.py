@@ -29,7 +29,8 @@ def window_of(block: Block) -> Window:
     found = block.recall
     entries = found.direct + found.lensing + found.whisper
     shown = {hit.note.path: hit.note.revision for hit in entries}
-    return Window(shown, [hit.note.path for hit in found.associations], size(block.text))
+    offered = [hit.note.path for hit in found.associations + found.leads]
+    return Window(shown, offered, size(block.text))
 
 
 def deliver(context: Context, agent: str, block: Block) -> Replies:

@@ -89,7 +89,9 @@ def on_prompt(context: Context, event: PromptSubmitted) -> Replies:
     query, news = _query(context, event), _news(context)
     synced = time.perf_counter()
     window = window_state(context.session, agent)
-    window = dataclasses.replace(window, shown=set(window.shown) - news.keys())
+    window = dataclasses.replace(
+        window, shown=set(window.shown) - news.keys(), expected=context.session.expected
+    )
     found = pipeline.recall(context.snapshot, query, window)
     found.changes = list(news.values())
     block = rendered(context, found, context.session.window(agent).spent)

@@ -2,10 +2,11 @@
 
 from orrery.app.context import Context
 from orrery.app.events import Event, TurnEnded
-from orrery.app.records import TurnSettled
+from orrery.app.records import Expected, TurnSettled
 from orrery.app.replies import Chore, Replies, Reply, record, tell, tell_once
 from orrery.core.printing import one_line
 from orrery.ledger import writing
+from orrery.recall_core.pipeline import expected_notes
 from orrery.review.items import Item
 from orrery.review.queue import Queue
 from orrery.review.staging import announcement
@@ -69,3 +70,9 @@ def on_turn_end(context: Context, event: Event) -> Replies:
     if turn.requests:
         yield from _capture(context)
     yield record(TurnSettled(used))
+
+
+def expect_next_prompt(context: Context, event: TurnEnded) -> Replies:
+    """Done now, so that the next prompt does not wait for a second pass of the encoder."""
+    if context.scope.settings.recall_follow_ups and not context.session.turn.housekeeping:
+        yield record(Expected(expected_notes(context.snapshot, event.answer)))

@@ -92,6 +92,7 @@ def _resident(scope: Scope) -> int | None:
 
 def _rules(snapshot: Snapshot) -> RulesState:
     book, standing = snapshot.corpus.rules, standing_block(snapshot)
+    left_out = [*standing.recall.leads, *(hit for hit, _ in standing.recall.misses)]
     inferred = sum(rule.inferred for rule in book.rules.values())
     return RulesState(
         written=len(book.rules) - inferred,
@@ -100,7 +101,7 @@ def _rules(snapshot: Snapshot) -> RulesState:
         always_notes=len(standing.recall.direct),
         always_characters=size(standing.text),
         always_budget=standing_budget(snapshot.settings),
-        always_left_out=[hit.note.name for hit, _ in standing.recall.misses],
+        always_left_out=[hit.note.name for hit in left_out],
     )
 
 

@@ -147,6 +147,8 @@ def evaluate_prompts(
     rows = [
         ("found", data["found"], data["positives"]),
         ("false injection", data["false_injection"], data["negatives"]),
+        ("reached, counting leads", data["reached"], data["positives"]),
+        ("chatter, counting leads", data["chatter"], data["negatives"]),
     ]
     lines = [
         f"{label}: {share:.1%} of {counted(total, 'prompt')}"
