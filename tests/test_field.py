@@ -216,7 +216,7 @@ def test_what_counts_as_a_use(shop):
     [
         (
             {"keyword": 0.5, "closeness": 0.6},
-            "strong keyword match (0.50) + low mass (1.0) — found by its words",
+            "strong keyword match (0.50) — found by its words",
         ),
         ({"keyword": 0.2, "closeness": 0.6}, "meaning match (0.60) + keyword match (0.20)"),
         ({"closeness": 0.6, "by_cue": True}, "cue match (0.60)"),

@@ -58,7 +58,9 @@ def test_several_items_are_never_written_over_one_note(world):
 
 def test_review_shows_the_text_as_it_will_be_saved(world):
     stage(world, "howto", text := "Type /memory_approve ID to keep a note.")
-    assert text in world.run("review", "--list").stdout
+    stage(world, "hidden", "Use tabs.\U000e0061")
+    shown = world.run("review", "--list").stdout
+    assert text in shown and "Use tabs.\ufffd" in shown
 
 
 def test_the_models_shell_cannot_purge_the_installation(shop):

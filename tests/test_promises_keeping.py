@@ -162,11 +162,20 @@ def test_a_process_with_the_id_of_another_hosts_resident_is_left_alone(world):
         "export MAPS_KEY='{}'",
         "amqp://jobs:p@{}@mq.example.test/jobs",
         "数据库密码是「{}」",
+        "postgres://app:p/{}@db.example.test/app",
+        "<password>{}</password>",
+        "| password | {} |",
+        "my password's {}",
+        "password:\n  {}",
     ],
 )
 def test_secrets_in_common_forms(form):
     hidden = redact(form.format("Qz47mWp02Lk9x"))
-    assert hidden == form.replace("p@{}", "{}").format("[redacted]") == redact(hidden)
+    assert (
+        hidden
+        == form.replace("p@{}", "{}").replace("p/{}", "{}").format("[redacted]")
+        == redact(hidden)
+    )
 
 
 @pytest.mark.parametrize(
@@ -192,6 +201,16 @@ def test_a_secret_in_a_note_is_not_injected_and_health_names_the_note(world):
     assert "[deploy]" in block and "a1B2" not in block and world.holds("a1B2a1B2") == []
     findings = world.json("health")["findings"]
     assert [found["note"] for found in findings if found["kind"] == "secret"] == ["deploy"]
+
+
+def test_a_secret_that_an_earlier_release_staged_is_not_saved(world):
+    item_id = world.json("stage", "--name", "needs-SLUG", stdin="It needs VALUE.")["id"]
+    file = world.home / f"staged/{item_id}.json"
+    stored = file.read_text().replace("VALUE", "DB_PASS=Qz47mWp02Lk9x")
+    file.write_text(stored.replace("SLUG", "qz47mwp02lk9x"))
+    said = world.run("review").stdout + world.run("approve", "all").stdout
+    saved = "".join(f"{path.name} {path.read_text()}" for path in world.shelf.iterdir())
+    assert "[redacted]" in saved and "qz47" not in (said + saved).lower()
 
 
 def test_prompts_expire_in_every_project_and_a_use_still_teaches(world):

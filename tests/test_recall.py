@@ -172,7 +172,7 @@ def test_the_block(world):
         "  > Refresh it.",
         "  > Then ship.",
         f"  file: {path}",
-        "  reason: strong keyword match (1.00) + low mass (1.0) — found by its words",
+        "  reason: strong keyword match (1.00) — found by its words",
         "ids: direct=lockfile lensing= dormant=",
         "</orrery-recall>",
     ]

@@ -183,6 +183,8 @@ def test_eval_reads_prompts_as_people_save_them(shop):
         assert (
             shop.run("eval", file).stdout
             == "found: 100.0% of 1 prompt\nfalse injection: 0.0% of 1 prompt\n"
+            "reached, counting leads: 100.0% of 1 prompt\n"
+            "chatter, counting leads: 0.0% of 1 prompt\n"
         )
     file.write_text(json.dumps(cases, indent=2))
     assert "prompts, line 1: not JSON" in shop.run("eval", file, check=False).stderr

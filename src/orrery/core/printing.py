@@ -2,8 +2,11 @@
 
 import re
 
-# Controls (escape codes among them), direction overrides and halves of surrogate pairs.
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# Controls (escape codes among them), direction overrides, halves of surrogate pairs, and the tag
+# characters, which a model can read and a person cannot see.
+_UNPRINTABLE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\U000e0000-\U000e007f]"
+)
 
 
 def printable(text: str) -> str:

@@ -58,7 +58,9 @@ def _read_case(corpus: Corpus, folder: Path, line: str) -> Case:
         raise OrreryError(f"not JSON ({error.msg}). Each line should look like {_SHAPE}.") from None
     keys = {k.strip().lower(): v for k, v in value.items()} if isinstance(value, dict) else {}
     if not isinstance(keys.get("text"), str):
-        raise OrreryError(f'there is no "text". Each line should look like {_SHAPE}.')
+        raise OrreryError(
+            f'there is no "text" that is a string. Each line should look like {_SHAPE}.'
+        )
     for key in keys.keys() - _LABELS:
         if meant := difflib.get_close_matches(key, _LABELS - keys.keys(), 1, cutoff=0.75):
             raise OrreryError(f'"{key}" is not known. Did you mean "{meant[0]}"?')

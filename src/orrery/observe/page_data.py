@@ -14,6 +14,7 @@ from orrery.notes.revisions import Revisions
 from orrery.recall_core.dynamics import co_use
 from orrery.recall_core.snapshot import Snapshot
 from orrery.review.queue import Queue
+from orrery.text.secrets import redact
 
 _TEXT_LIMIT = 20_000
 
@@ -45,6 +46,10 @@ def timeline_data(
             f"{'More than one' if traces else 'No'} turn's id begins with {one_line(turn_id, 40)}. "
             "`orrery timeline --latest 5` shows recent turns with their ids."
         )
+    for trace in traces:
+        if (prompt := redact(trace.prompt)) != trace.prompt:  # an earlier release missed a secret
+            trace.prompt, trace.query = prompt, redact(trace.query)
+            trace.terms, trace.dropped = [], []
     uses = ledger.uses([str(shelf.root) for shelf in scope.shelves])
     turns = [
         dataclasses.asdict(trace)

@@ -80,6 +80,9 @@ def _sole_holder(corpus: Corpus, text: str, terms: list[Term]) -> int | None:
         terms = [term for term in terms if term.word]
         if len({term.word for term in terms}) > _FEW_WORDS:
             return None
+    elif is_mostly_cjk(text) and len(terms) == 1:
+        if len(terms[0].text) < 2:  # two characters are a word, even one that jieba lacks
+            return None
     elif len(text.split()) > 1 or len(terms) < 2:
         return None
     rows = functools.reduce(np.intersect1d, (corpus.postings(term.text)[0] for term in terms))

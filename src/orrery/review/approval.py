@@ -22,7 +22,7 @@ from orrery.notes.writing import OpenFile, open_for_change
 from orrery.review import kept_secrets
 from orrery.review.items import Fate, Item, ItemKind
 from orrery.review.queue import Queue
-from orrery.review.staging import as_update, path_for, read_draft
+from orrery.review.staging import as_update, path_for, read_draft, redacted_anew
 from orrery.text.secrets import MASK, redact
 
 
@@ -219,7 +219,7 @@ def approve(
     """`shown_as` is the digest under which the user saw the item, if they have seen it."""
     queue = Queue(scope.home)
     with queue.holding(item_id) as held:
-        item = held
+        item = held if held.planned else redacted_anew(held)
         if item.outcome == Fate.APPROVED:
             queue.save(item)
             message = Message(f"{item.name} was already approved.")

@@ -15,6 +15,7 @@ from orrery.review.approval import updated_note
 from orrery.review.findings import Finding, findings
 from orrery.review.items import Cues, Item, ItemKind
 from orrery.review.queue import WARNING_DAYS
+from orrery.review.staging import redacted_anew
 from orrery.text.secrets import redact
 
 
@@ -81,6 +82,7 @@ class ListedItem:
 
 
 def listed(scope: Scope, snapshot: Snapshot, revisions: Revisions, item: Item) -> ListedItem:
+    item = redacted_anew(item)
     text = content(revisions, item)
     return ListedItem(
         item.id, item.kind, item.name, item.description, item.type, item.body, item.shelf,

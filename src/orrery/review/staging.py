@@ -194,6 +194,18 @@ def as_update(
     )
 
 
+def redacted_anew(item: Item) -> Item:
+    """An earlier release may have staged a secret in a form that it did not know."""
+    body, description = redact(item.body), redact(item.description)
+    if item.kind != ItemKind.NOTE or (body, description) == (item.body, item.description):
+        return item
+    name = item.name
+    secrets = [item.text[start:end] for start, end in secret_spans(item.text)]
+    if any(slug(secret)[:8] in name.lower() for secret in secrets):  # it was made of the words
+        name = slug(description, 6)
+    return dataclasses.replace(item, name=name, description=description, body=body)
+
+
 def enqueue(scope: Scope, item: Item) -> Item:
     """Staging the same thing twice gives the same item."""
     scope.require_writable()

@@ -59,7 +59,10 @@ def mute(scope: Scope, corpus: Corpus, ledger: Ledger, reference: str, prompt: s
     row = corpus.find(reference, scope.folder)
     rule = corpus.rules.rules.get(row)
     if not prompt and rule is None:
-        raise OrreryError("There is no earlier prompt to mute it for. Give one with --for PROMPT.")
+        raise OrreryError(
+            "There is no prompt to mute it for; one such as “ok” or “hello” recalls nothing. "
+            "Give one with --for PROMPT."
+        )
     note = corpus.notes[row]
     writing.add_mute(ledger, Mute(note.path, str(corpus.shelves[row].root), note.name, prompt))
     undo = Command(Action.UNMUTE, note.name)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from orrery.app.consent import report_to_user
 from orrery.app.context import Context, Done, ReadRequest, Request
+from orrery.core.host import Actor
 from orrery.core.messages import Message
 from orrery.formatter.block import render
 from orrery.formatter.data import HitData, hit_data, listing, recall_data
@@ -20,6 +21,7 @@ from orrery.recall_core.choosing import WindowState
 from orrery.recall_core.query import from_prompt
 from orrery.recall_core.result import Recall
 from orrery.text.passages import without_comments
+from orrery.text.secrets import redact
 from orrery.upkeep import uses
 
 
@@ -99,6 +101,8 @@ def show(context: Context, request: ShowRequest) -> Shown:
     row = context.find(request.note)
     note = context.corpus.notes[row]
     text = text_of(read_bytes(note.path))
+    if context.caller.actor != Actor.USER:
+        text = redact(text)
     if not context.caller.session:  # in a session the hooks settle it, at the end of the turn
         uses.record(context.scope, context.corpus, context.ledger, [row], "opened", Turn())
     return Shown(

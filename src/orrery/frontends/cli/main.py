@@ -1,6 +1,7 @@
 """The `orrery` command."""
 
 import io
+import logging
 import os
 import sys
 from typing import Annotated
@@ -53,6 +54,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
+    logging.getLogger("orrery").addHandler(logging.NullHandler())  # or tracebacks would be printed
     # Bytes that are no text in the terminal's encoding cannot be stored or searched for.
     sys.argv[1:] = [argument.encode("utf-8", "replace").decode() for argument in sys.argv[1:]]
     try:

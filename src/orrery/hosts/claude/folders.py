@@ -17,6 +17,7 @@ from orrery.core.serializing import parse_foreign_json, to_json
 from orrery.notes.note import read_bytes
 
 _SLUG_LIMIT = 200
+_WRITING_SECONDS = 2
 _INSTRUCTION_NAMES = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md")
 
 
@@ -71,9 +72,13 @@ def _is_the_repositorys(path: Path, project: Project, env: Mapping[str, str]) ->
         return True
     real = Path(os.path.realpath(path))
     in_checkout = is_inside(real, project.worktree) or is_inside(real, project.root)
-    if not in_checkout or not (project.worktree / ".git").exists():
+    if not in_checkout:
         return False
-    return _may_be_committed(real, real.stat().st_ctime_ns)
+    found = real.stat()
+    if (project.worktree / ".git").exists():
+        return _may_be_committed(real, found.st_ctime_ns)
+    # A file unpacked from an archive carries the archive's date; one written here, today's.
+    return abs(found.st_ctime - found.st_mtime) > _WRITING_SECONDS
 
 
 def client_folders(
