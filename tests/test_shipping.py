@@ -130,6 +130,12 @@ def test_shell_completion(world):
     assert world.run(**completing).stdout.split() == ["rounding"]
 
 
+def test_the_stub_and_the_package_agree_on_the_places_of_macos(monkeypatch):
+    monkeypatch.setattr(sys, "platform", "darwin")
+    home, cache = paths.home_folder({"HOME": "$HOME"}), paths.cache_folder({"HOME": "$HOME"})
+    assert f'data="{home.parent}" cache="{cache.parent}"' in (ROOT / "hooks/run").read_text()
+
+
 @pytest.mark.parametrize("variables", [{}, {"XDG_DATA_HOME": "/d a", "XDG_CACHE_HOME": "{}/c"}])
 def test_the_stub_and_the_package_agree_on_places(tmp_path, variables):
     env = {"HOME": str(tmp_path)} | {

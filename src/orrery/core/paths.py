@@ -35,12 +35,12 @@ def _place(env: Mapping[str, str], own: str, xdg: str, linux: str, mac: str) -> 
 
 def home_folder(env: Mapping[str, str]) -> Path:
     return _place(
-        env, "ORRERY_HOME", "XDG_DATA_HOME", ".local/share", "Indexer/Application Support"
+        env, "ORRERY_HOME", "XDG_DATA_HOME", ".local/share", "Library/Application Support"
     )
 
 
 def cache_folder(env: Mapping[str, str]) -> Path:
-    return _place(env, "ORRERY_CACHE", "XDG_CACHE_HOME", ".cache", "Indexer/Caches")
+    return _place(env, "ORRERY_CACHE", "XDG_CACHE_HOME", ".cache", "Library/Caches")
 
 
 def spare_folder(env: Mapping[str, str]) -> Path:

@@ -146,7 +146,7 @@ class IndexTables:
         return found
 
     def save(self, shelf: str, analysis: Analysis) -> None:
-        """IndexTables a note, with the vectors of every passage whose text is already known."""
+        """Store a note, with the vectors of every passage whose text is already known."""
         db, entry = self.db, analysis.entry
         known = "SELECT whole, mean FROM passages WHERE hash = ? AND whole NOT NULL LIMIT 1"
         rows = []
