@@ -37,7 +37,7 @@ FEATURES_FILE = ROOT / "benchmarks/gate_features.npz"
 VARIANTS = ("plain", "cues")
 # A few points inside the limits of 12% and 35%, which another project may otherwise pass.
 FALSE_RATE = {"plain": 0.09, "cues": 0.1}
-CHATTER_RATE = {"plain": 0.32, "cues": 0.31}
+CHATTER_RATE = {"plain": 0.335, "cues": 0.31}
 # The invented short notes come as many small shelves, and must not outweigh the rest.
 WEIGHT = {"real": 1.0, "written": 1.0, "cases": 0.5, "short": 0.12}
 PENALTY, SIDE_PENALTY = 2.0, 0.3

@@ -14,7 +14,8 @@ CASES = ROOT / "benchmarks/cases"
 
 def test_recall_quality_has_a_floor(world):
     measured = world.json("eval", CASES / "prompts.jsonl", "--notes", CASES / "notes")
-    assert measured["found"] >= 0.5 and measured["false_injection"] <= 0.1
+    assert measured["found"] >= 0.55 and measured["false_injection"] <= 0.12
+    assert measured["reached"] >= 0.72
 
 
 def lines_of(path, count):
