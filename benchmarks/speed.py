@@ -56,8 +56,8 @@ class Prompter(Hook):
     def resident(self, file: str) -> str:
         return Path(f"/proc/{process.resident_pid(self.home)}/{file}").read_text()
 
-    def megabytes(self) -> float:
-        return int(self.resident("status").split("VmRSS:")[1].split()[0]) / 1024
+    def megabytes(self, measure: str = "VmRSS") -> float:
+        return int(self.resident("status").split(f"{measure}:")[1].split()[0]) / 1024
 
     def cpu_ms(self) -> int:
         return 10 * sum(map(int, self.resident("stat").split()[13:15]))
@@ -189,7 +189,11 @@ def measure(data: Path, rival: str | None, long_run: int, size: int) -> list[Row
         )
 
     ratios = []
-    for text in [text for text in by_folder[first] if hook(text)][:7]:
+    for text in [
+        text
+        for text in by_folder[first]
+        if hook.send("UserPromptSubmit", str(uuid.uuid4()), prompt=text)
+    ][:7]:
         hook = Prompter(bench, shelves[first])
         bare = statistics.median(bare_ms() for _ in range(9))
         ratios.append(milliseconds(lambda: hook(text) or sys.exit("no answer")) / bare)  # noqa: B023

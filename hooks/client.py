@@ -96,6 +96,8 @@ def main() -> None:
             write(
                 fallback().answer_without_resident(data, "Orrery is off: ORRERY_ENABLED says so.")
             )
+        elif b'"SessionStart"' in data or b'"UserPromptSubmit"' in data:
+            fallback().mark_as_off(data)
         return
     try:
         if b'"SessionStart"' in data:

@@ -59,7 +59,11 @@ def data(world):
         (folder / "triggers.json").write_text('{"releasing.md": {"commands": ["git push"]}}')
         (folder / "rules.json").write_text('{"releasing.md": {"command": "git push"}}')
         call = {"type": "assistant", "message": {"content": [push]}}
-        write_lines(world.base / "data/sessions" / name / "s.jsonl", [call])
+        said = {"type": "user", "message": {"content": "We decided on SQLite for the queue."}}
+        said |= {"uuid": "1", "timestamp": "2026-11-02T10:00:00Z"}
+        write_lines(world.base / "data/sessions" / name / "s.jsonl", [said, call])
+        asked = {"text": "what did we pick for the queue?", "sessions": ["s"]}
+        write_lines(folder / "questions.jsonl", [asked])
     return world.base / "data"
 
 
@@ -73,6 +77,8 @@ def data(world):
         "replay DATA",
         "review DATA",
         "rules DATA DATA/sessions",
+        "sessions DATA DATA/sessions",
+        "sessions DATA DATA/sessions --scale one",
         "speed DATA --size 2 --long-run 4",
     ],
 )

@@ -293,3 +293,23 @@ def test_ask_shows_the_rule_in_the_clients_dialog(client, world):
     )
     assert "marmalade" in screen[0] and "Finished" not in screen[0]
     assert (world.project / "asked").exists()
+
+
+def test_a_decision_from_one_session_is_quoted_in_the_next(client, world):
+    decision = "Let's use SQLite for the job queue, not Redis."
+    delegate = tool(
+        "Agent", description="look", prompt="Find the poll rate.", run_in_background=False
+    )
+    found = text("The worker polls twice a second.") | {"when": "Find the poll rate."}
+    first = client.run(decision, [delegate, found, text("Agreed: a jobs table in WAL mode.")])
+    search = tool("Bash", command='orrery sessions search "how often the worker polls"')
+    chained = tool("Bash", command="orrery sessions list && touch ran")
+    run = client.run(
+        "what did we decide about the job queue?",
+        [search, chained],
+        args=["--permission-mode", "default"],
+    )
+    assert decision in seen(run.requests[0]) and "a jobs table in WAL mode" in seen(run.requests[0])
+    assert "subagent: The worker polls twice" in last_results(run.requests[1])
+    assert first.session_id in last_results(run.requests[1])
+    assert not (world.project / "ran").exists()

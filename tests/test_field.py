@@ -61,7 +61,7 @@ def test_a_card_leads_to_a_note_that_shares_no_word(world, alias, prompt, body):
     block = world.recall(prompt)
     assert names(block.recall.associations) == ["witcher-riding"]
     assert "via_entity=game-feel spread_score=0." in block.text
-    assert world.recall("the weather").text == ""
+    assert world.recall("the weather").recall.hits() == []
     world.set(associations_enabled=False)
     plain = world.recall(prompt).recall
     assert (plain.associations, names(plain.direct)) == ([], names(block.recall.direct))
@@ -113,7 +113,9 @@ def test_a_whisper(world):
     block = world.recall(prompt, days_later=8)
     assert "dormant: mass 1.0, 8 days" in block.text and "dormant=old\n" in block.text
     assert world.recall(prompt, days_later=8, shown=[str(old)]).recall.whisper == []
-    assert world.recall(prompt, days_later=8, shown=[str(world.shelf / "hit.md")]).text == ""
+    assert (
+        world.recall(prompt, days_later=8, shown=[str(world.shelf / "hit.md")]).recall.hits() == []
+    )
     use(world, "old")
     assert world.recall(prompt, days_later=8).recall.whisper == []  # no longer among the lightest
 

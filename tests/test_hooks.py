@@ -141,7 +141,7 @@ def test_a_bad_setting_is_told_once_and_spares_the_rest(shop):
     (shop.home / "config.toml").write_text("direct_slot_count = 1\nstrictness = 'high'\n")
     session = shop.session()
     answer = session.prompt(LOCKFILE_PROMPT)
-    assert "`strictness` cannot be 'high'" in answer.told and answer.context.count("\n- [") == 1
+    assert "`strictness` cannot be 'high'" in answer.told and answer.context.count("file: ") == 1
     assert session.prompt("ok") == {}
 
 

@@ -103,7 +103,7 @@ def test_aliases_and_nesting_are_bounded():
     [
         (
             "source_type: file\nsource_ref: 0012345678\ncaptured_at: 2026-11-02T10:00:00Z",
-            "file 00123456 2026-11-02",
+            "file 0012345678 2026-11-02",
         ),
         ("metadata:\n  originSessionId: abcdef123456", "session abcdef12"),
         (

@@ -31,7 +31,7 @@ def test_a_new_users_small_shelf(world, count, model):
         names(world.recall("staging rejects my build after the version bump").recall.direct)[0]
         == "lockfile"
     )
-    assert [world.recall(prompt).text for prompt in UNRELATED] == [""] * 3
+    assert [world.recall(prompt).recall.hits() for prompt in UNRELATED] == [[]] * 3
 
 
 @pytest.mark.parametrize(
@@ -207,7 +207,7 @@ def test_one_line_notes_come_up_for_plain_prompts(world, model):
     world.note("deploy", "Run `fly deploy -a shop`.", description="Deploy to production with fly")
     world.note("commits", "Use feat: and fix: prefixes.", description="Commit messages")
     assert names(world.recall("deploy this to production").recall.direct) == ["deploy"]
-    assert [world.recall(prompt).text for prompt in UNRELATED] == [""] * 3
+    assert [world.recall(prompt).recall.hits() for prompt in UNRELATED] == [[]] * 3
 
 
 @pytest.mark.parametrize("name", ["弦一郎", "allkeys-lru"])
@@ -225,7 +225,8 @@ def test_everyday_words_are_no_rare_name(world):
 
 def test_asking_again_brings_nothing_weaker(shop):
     first = shop.recall(LOCKFILE_PROMPT).recall
-    again = shop.recall(LOCKFILE_PROMPT, shown=[hit.note.path for hit in first.direct])
+    shown, leads = ([hit.note.path for hit in hits] for hits in (first.direct, first.leads))
+    again = shop.recall(LOCKFILE_PROMPT, shown=shown, leads=leads)
     assert again.text == "" and "already shown" in [why for _, why in again.recall.misses]
 
 

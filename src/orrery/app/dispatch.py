@@ -13,6 +13,7 @@ from orrery.app.handlers import (
     compaction,
     guarding,
     own_files,
+    past,
     peers,
     prompt,
     rules,
@@ -20,6 +21,7 @@ from orrery.app.handlers import (
     turn_end,
 )
 from orrery.app.launcher import link_launcher
+from orrery.app.past import expire_sessions
 from orrery.app.records import Told
 from orrery.app.replies import Chore, Permission, Replies, Reply, tell_once
 from orrery.app.stale_cache import StaleCache
@@ -42,6 +44,7 @@ _DAY = 86_400
 
 _HANDLERS: dict[type[events.Event], tuple[Handler, ...]] = {
     events.SessionStarted: (
+        past.keep_private,
         guarding.on_start,
         compaction.after_compaction,
         compaction.standing_notes,
@@ -50,8 +53,11 @@ _HANDLERS: dict[type[events.Event], tuple[Handler, ...]] = {
         announcements.report_trouble,
         announcements.report_deeds,
         announcements.on_start,
+        past.on_start,
+        past.index_later,
     ),
     events.PromptSubmitted: (
+        past.keep_private,
         turn_end.on_turn_end,
         prompt.on_prompt,
         announcements.report_settings,
@@ -61,7 +67,7 @@ _HANDLERS: dict[type[events.Event], tuple[Handler, ...]] = {
         rules.keep_mark,
     ),
     events.BeforeRead: (own_files.allow_read, rules.before_read),
-    events.BeforeShell: (rules.keep_mark, rules.before_shell),
+    events.BeforeShell: (rules.keep_mark, rules.before_shell, own_files.allow_reading_command),
     events.AfterRead: (guarding.after_read,),
     events.BeforeEdit: (
         rules.keep_mark,
@@ -81,6 +87,7 @@ _HANDLERS: dict[type[events.Event], tuple[Handler, ...]] = {
         turn_end.expect_next_prompt,
         peers.collect_findings,
         announcements.report_deeds,
+        past.index_later,
     ),
     events.SubagentEnded: (peers.collect_findings,),
     events.SessionEnded: (
@@ -88,11 +95,13 @@ _HANDLERS: dict[type[events.Event], tuple[Handler, ...]] = {
         peers.release_claims,
         session_end.start_extraction,
         session_end.on_end,
+        past.index_later,
     ),
 }
 _WHEN_OFF: dict[type[events.Event], tuple[Handler, ...]] = {
-    events.SessionStarted: (announcements.report_settings,),
-    events.PromptSubmitted: (announcements.report_settings,),
+    events.SessionStarted: (past.keep_private, announcements.report_settings),
+    events.PromptSubmitted: (past.keep_private, announcements.report_settings),
+    events.TurnEnded: (past.keep_private,),
 }
 
 
@@ -175,7 +184,7 @@ class Dispatcher:
     def do_chores(self, context: Context, event: events.Event, reply: Reply) -> None:
         scope = context.scope
         is_expiry_due = context.now - self._expired_at > _DAY  # a session may stay open for days
-        if not reply.chores and not is_expiry_due:
+        if not {Chore.TIDY, Chore.EMBED_PROMPTS}.intersection(reply.chores) and not is_expiry_due:
             return
         snapshot = self.storage.snapshot(scope, _LONG_PATIENCE)  # this embeds the prompts of uses
         if Chore.TIDY in reply.chores:
@@ -189,3 +198,4 @@ class Dispatcher:
         if Chore.TIDY in reply.chores or is_expiry_due:
             self._expired_at = context.now
             expire_prompts(scope, snapshot, context.ledger)
+            expire_sessions(scope.home, context.now)

@@ -15,7 +15,17 @@ from orrery.ledger.reading import Ledger
 
 _CACHE_ENTRIES = ("envs", "current", "models", "jieba", "setup.json", "setup.lock")
 
-_DERIVED = ("index*.db*", "orrery.log*", "pages", "work", "told", "plugin", "bin", "resident.*")
+_DERIVED = (
+    "index*.db*",
+    "sessions",
+    "orrery.log*",
+    "pages",
+    "work",
+    "told",
+    "plugin",
+    "bin",
+    "resident.*",
+)
 
 
 def runnable_folder(home: Path) -> Path:
@@ -64,6 +74,7 @@ def remains(scope: Scope) -> Iterator[tuple[str, Path]]:
         ("uses (and any traces)", home / "ledger.db"),
         ("settings", home / "config.toml"),
         *(("index", path) for path in index_files(home)),
+        ("index of past sessions", home / "sessions"),
         ("environment", cache / "envs"),
         ("model", cache / "models"),
         ("dictionary", cache / "jieba"),

@@ -41,7 +41,7 @@ def prepare(scope: Scope, say: Callable[[str], object], *, background: bool = Fa
         )
 
 
-def _ensure_model(scope: Scope, indexer: Indexer, shown: Progress) -> None:
+def ensure_model(scope: Scope, indexer: Indexer, shown: Progress) -> None:
     if scope.settings.model == NO_MODEL or indexer.encoder():
         return
     try:
@@ -56,6 +56,6 @@ def _ensure_model(scope: Scope, indexer: Indexer, shown: Progress) -> None:
 
 
 def complete_index(scope: Scope, indexer: Indexer, shown: Progress) -> None:
-    _ensure_model(scope, indexer, shown)
+    ensure_model(scope, indexer, shown)
     if indexer.tables.db.on_disk:  # else the work would be thrown away
         shown.follow(indexer.complete(scope.shelves))

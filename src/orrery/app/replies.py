@@ -37,6 +37,7 @@ class Chore(Enum):
 
     TIDY = auto()
     EMBED_PROMPTS = auto()
+    INDEX_SESSIONS = auto()
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from orrery.core.database import Database
+from orrery.core.files import digest
 from orrery.core.scope import Scope
 from orrery.index.corpus import Corpus
 from orrery.index.indexer import Indexer
@@ -19,6 +20,7 @@ from orrery.recall_core.learning import Learning, MutedPrompt, row_of
 from orrery.recall_core.relations import Relations
 from orrery.recall_core.snapshot import Snapshot
 from orrery.recall_core.weights import shipped_weights
+from orrery.sessions import store
 from orrery.sharing.neighbours import Neighbours
 from orrery.text.encoder import Encoder, Vector
 from orrery.text.terms import term_digests
@@ -42,12 +44,14 @@ class Storage:
         self.revisions = Revisions(home)
         self.neighbours = Neighbours(self.ledger)
         self.indexers: dict[tuple[Path, str], Indexer] = {}
+        self._sessions: dict[str, store.SessionStore] = {}
         self._derived: dict[object, _Derived] = {}
         self._lock = threading.Lock()
 
     def _databases(self) -> list[Database]:
         indexes = [indexer.tables.db for indexer in list(self.indexers.values())]
-        return [self.ledger.db, self.revisions.db, *indexes]
+        sessions = [one.db for one in list(self._sessions.values())]
+        return [self.ledger.db, self.revisions.db, *indexes, *sessions]
 
     def is_sound(self) -> bool:
         return all(db.is_sound() for db in self._databases())
@@ -69,6 +73,14 @@ class Storage:
             if key not in self.indexers:
                 self.indexers[key] = Indexer(self.home, *key, self.revisions)
             return self.indexers[key]
+
+    def sessions(self, scope: Scope, transcripts: Path | None = None) -> store.SessionStore:
+        """A folder of transcripts that the user names gets a store of its own."""
+        name = digest(f"transcripts:{transcripts}", 12) if transcripts else scope.project.key
+        with self._lock:
+            if name not in self._sessions:
+                self._sessions[name] = store.SessionStore(self.home / store.FOLDER / f"{name}.db")
+            return self._sessions[name]
 
     def _relations(self, scope: Scope, corpus: Corpus) -> Relations:
         forgotten = set()

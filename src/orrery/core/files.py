@@ -5,7 +5,11 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import os
+from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
+
+LINE_LIMIT = 16_000_000  # enough for a prompt with two screenshots
 
 
 def digest(data: bytes | str, length: int = 16) -> str:
@@ -61,3 +65,14 @@ def size_of(path: Path) -> int:
 
 def is_inside(path: Path, folder: Path) -> bool:
     return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))
+
+
+def bounded_lines(stream: BinaryIO) -> Iterator[bytes]:
+    """Lines with their ends. One past the limit comes as an empty line, and is never held whole."""
+    while line := stream.readline(LINE_LIMIT):
+        if len(line) < LINE_LIMIT:
+            yield line
+            continue
+        while line and not line.endswith(b"\n"):
+            line = stream.readline(1 << 20)
+        yield b"\n"

@@ -1,7 +1,7 @@
 """What Orrery needs to know of a client. Each adapter in `orrery.hosts` provides it."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
 from pathlib import Path
 from typing import Any, Protocol
@@ -38,6 +38,26 @@ class Utterance:
     text: str
 
 
+class Speaker(StrEnum):
+    USER = "user"
+    AGENT = "agent"
+    SUBAGENT = "subagent"
+
+
+@dataclass(slots=True)
+class TranscriptRow:
+    """What one line of a transcript says or does. Tool output is never part of it."""
+
+    id: str = ""
+    at: float = 0.0
+    branch: str = ""
+    speaker: Speaker = Speaker.AGENT
+    text: str = ""
+    title: str = ""  # of the session, where the client or the user has given it one
+    files: list[str] = field(default_factory=list)  # edited
+    commands: list[str] = field(default_factory=list)
+
+
 @dataclass(frozen=True)
 class ClientFolders:
     memory: Path
@@ -69,7 +89,7 @@ class Check:
 Environment = Mapping[str, str]
 
 
-class Host(Protocol):
+class Host(Hashable, Protocol):
     title: str
     variable_prefix: str
 
@@ -78,6 +98,17 @@ class Host(Protocol):
     ) -> ClientFolders: ...
 
     def transcript_folder(self, project: Project, env: Environment) -> Path: ...
+
+    def transcript_folders(self, places: list[Path] | None, env: Environment) -> list[Path]:
+        """Those that may hold sessions begun in or below `places`; with None, every project's."""
+
+    def transcript_days(self, project: Project, folder: Path, env: Environment) -> int:
+        """How long after its last change the client deletes a transcript."""
+
+    def read_row(self, line: bytes) -> TranscriptRow | None:
+        """None for a line of a transcript that says nothing, or cannot be read."""
+
+    def resume_command(self, session: str) -> str: ...
 
     def instruction_files(self, folder: Path, env: Environment) -> Iterator[Path]:
         """Markdown files that the client may load by itself when a session starts."""

@@ -1,5 +1,6 @@
 """Which project a folder belongs to."""
 
+import contextlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,3 +37,23 @@ def find_project(folder: Path) -> Project:
     except OSError:
         return Project(worktree, worktree)
     return Project(common.parent if common.name == ".git" else common, worktree)
+
+
+def worktrees(project: Project) -> list[Path]:
+    """The main checkout and every linked one that git still knows."""
+    found = [project.root, project.worktree]
+    for git in (project.root / ".git", project.root):  # the second for a bare repository
+        for pointer in git.glob("worktrees/*/gitdir"):
+            with contextlib.suppress(OSError):
+                marker = pointer.parent / os.fsdecode(pointer.read_bytes()).strip()
+                found.append(Path(os.path.realpath(marker.parent)))
+    return list(dict.fromkeys(found))
+
+
+def current_branch(project: Project) -> str:
+    """Empty outside a repository, or with a detached head."""
+    try:
+        head = os.fsdecode((git_folder(project.worktree) / "HEAD").read_bytes())
+    except OSError:
+        return ""
+    return head.partition("refs/heads/")[2].strip()

@@ -14,7 +14,14 @@ from orrery.core.files import digest, is_inside, is_writable
 from orrery.core.host import Host
 from orrery.core.messages import Action, Command
 from orrery.core.project import Project, find_project
-from orrery.core.settings import NO_MODEL, PATH_FIELDS, Settings, read_file, read_variables
+from orrery.core.settings import (
+    CAUTIOUS,
+    NO_MODEL,
+    PATH_FIELDS,
+    Settings,
+    read_file,
+    read_variables,
+)
 from orrery.core.switches import Switch, is_set
 from orrery.core.trust import Trust
 
@@ -24,7 +31,10 @@ TEAM_FOLDER = ".orrery"
 STAGING_FOLDER = "_staged"
 INDEX_FILE = "MEMORY.md"
 _PREFIXES = ("ORRERY_", "XDG_DATA_HOME", "XDG_CACHE_HOME", "HOME", "TMPDIR")
-_USER_ONLY = ("unattended_approval", "capture_by_model", "capture_model", "capture_daily_calls")
+_USER_ONLY = (
+    *("unattended_approval", "keep_sessions_days"),
+    *("capture_by_model", "capture_model", "capture_daily_calls"),
+)
 
 
 @dataclass(frozen=True)
@@ -180,7 +190,7 @@ def _load(host: Host, env: Mapping[str, str], folder: Path) -> tuple[Scope, list
         asked = read(team / "config.toml", project.worktree)
         shared = _repository_settings(asked, team / "config.toml", project.worktree, problems)
     # A repository may ask for more care than the user chose, never for less.
-    kept = {n: v for n, v in (("enabled", False), ("read_only", True)) if general.get(n) is v}
+    kept = {name: value for name, value in CAUTIOUS.items() if general.get(name) is value}
     values = general | shared | kept | read(own / "config.toml", project.root)
     values |= _with_paths(read_variables(env, problems), env, folder)
     if unreadable:

@@ -20,7 +20,8 @@ Count = Annotated[int, Field(ge=0)]
 
 NO_MODEL = "none"
 _FILE_LIMIT = 100_000
-_CAUTIOUS = {"enabled": False, "read_only": True}  # what a switch means when its value is unclear
+# What a switch means when its value is unclear.
+CAUTIOUS = {"enabled": False, "read_only": True, "sessions_enabled": False}
 _PLAIN_HEADINGS = ("", "orrery", "tool_orrery", "general", "settings")
 _QUOTES = "\"'“”‘’"
 
@@ -63,6 +64,9 @@ class Settings(BaseModel):
     unattended_approval: bool = False
     staged_expiry_days: Annotated[int, Field(ge=1)] = 30
 
+    sessions_enabled: bool = True
+    keep_sessions_days: Annotated[int, Field(ge=0, le=36_500)] = 0
+
     guard_enabled: bool = True
     guard_globs: tuple[str, ...] = ("CLAUDE.md",)
 
@@ -103,9 +107,9 @@ def checked(values: Mapping[str, object], origin: str, problems: list[str]) -> d
         except ValidationError as error:
             cause = error.errors()[0]["msg"]
             problem = f"{origin}: `{key}` cannot be {value!r} ({cause}). Correct or remove it."
-            if name in _CAUTIOUS:
-                usable[name] = _CAUTIOUS[name]
-                problem += f" Until then it counts as {str(_CAUTIOUS[name]).lower()}."
+            if name in CAUTIOUS:
+                usable[name] = CAUTIOUS[name]
+                problem += f" Until then it counts as {str(CAUTIOUS[name]).lower()}."
             problems.append(problem)
     return usable
 
@@ -144,7 +148,7 @@ def read_file(path: Path, problems: list[str]) -> dict[str, Any]:
                 "use its own setting; see docs/settings.md."
             )
         for name, setting in found.items():
-            if name not in _CAUTIOUS or values.get(name) != _CAUTIOUS[name]:
+            if name not in CAUTIOUS or values.get(name) != CAUTIOUS[name]:
                 values[name] = setting
     return values
 

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 
 from orrery.core.printing import indent, one_line, printable
 from orrery.core.settings import Settings
+from orrery.formatter import past
 from orrery.formatter.reason import reason_line
 from orrery.notes.note import headline
 from orrery.recall_core.result import SLOTS, Hit, Obstacle, Recall
+from orrery.sessions.records import Excerpt, local_time
 
 _OPENING = (
     "<orrery-recall>\nNotes from earlier work. They may be out of date, and the user's prompt "
@@ -21,6 +23,7 @@ _TAG = re.compile(r"<(?=\s*/?\s*(?:orrery|system)[-_])", re.IGNORECASE)
 _SHORT_NOTE, _PASSAGE, _LEAD_IN = 700, 600, 120
 _MATCHED_PASSAGE, _LEAST_PASSAGE = 200, 60  # the second only for a best note in a tiny block
 _MOST_LEADS = 2
+_EXCERPT_ROOMS = (700, 450, 250, 100)
 
 
 @dataclass(frozen=True)
@@ -85,6 +88,7 @@ class _Layout:
         self.pointers = pointers
         self.entries: dict[str, list[Hit]] = {slot: [] for slot in (*SLOTS, "leads")}
         self.room: dict[int, int] = {}  # characters of its body that each row may show
+        self.past: list[tuple[Excerpt, str]] = []
 
     def _facts(self, slot: str, hit: Hit) -> tuple[list[str], list[str]]:
         """The lines before the note's text, and those after it."""
@@ -125,6 +129,8 @@ class _Layout:
         for slot, hits in self.entries.items():
             if hits:
                 lines += [f"▼ {_HEADINGS.get(slot, slot)}", *(self._entry(slot, h) for h in hits)]
+        if self.past:
+            lines += [f"▼ {past.HEADING}", *(entry for _, entry in self.past)]
         if self.recall.changes:
             lines += ["▼ changed", *(f"- {one_line(c, 400)}" for c in self.recall.changes[:3])]
         if not lines:
@@ -146,6 +152,13 @@ class _Layout:
             return False
         return True
 
+    def add_excerpt(self, excerpt: Excerpt) -> None:
+        for room in _EXCERPT_ROOMS[-2:] if self.pointers else _EXCERPT_ROOMS:
+            self.past.append((excerpt, past.entry(excerpt, room)))
+            if self.spare() >= 0:
+                return
+            self.past.pop()
+
     def grow(self, hit: Hit, most: int) -> None:
         """Show as much more of its text as fits."""
         if self.pointers:
@@ -162,6 +175,8 @@ class _Layout:
         for hit in recall.direct[:1]:
             if self.add("direct", hit, _MATCHED_PASSAGE) or self.add("direct", hit, _LEAST_PASSAGE):
                 self.grow(hit, min(whole, _SHORT_NOTE))
+        for said in recall.past:
+            self.add_excerpt(said)
         crowded_out = [
             hit for hit in recall.direct[1:] if not self.add("direct", hit, _MATCHED_PASSAGE)
         ]
@@ -186,7 +201,7 @@ def render(
     layout = _Layout(
         recall, settings, budget or Budget(settings.block_characters), pointers=pointers
     )
-    if not (recall.hits() or recall.leads or recall.changes):
+    if not (recall.hits() or recall.leads or recall.past or recall.changes):
         return Block("", recall)
     layout.fill()
     entries = layout.entries
@@ -199,6 +214,7 @@ def render(
         whisper=entries["whisper"],
         associations=entries["associations"],
         leads=entries["leads"],
+        past=[said for said, _ in layout.past],
         misses=[*cut, *recall.misses],
     )
     return Block(layout.text(), fitted)
@@ -207,5 +223,8 @@ def render(
 def summary(recall: Recall) -> str:
     """The one line that the user sees."""
     names = [one_line(hit.note.name, 40) for hit in recall.hits()]
-    more = f" +{len(names) - 3}" if len(names) > 3 else ""
-    return f"Orrery recalled {', '.join(names[:3])}{more}" if names else ""
+    shown = names[:3]
+    if len(names) > 3:
+        shown[-1] += f" +{len(names) - 3}"
+    shown += [f"your session of {local_time(said.message.at)}" for said in recall.past]
+    return f"Orrery recalled {', '.join(shown)}" if shown else ""

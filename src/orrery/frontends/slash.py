@@ -17,6 +17,7 @@ from orrery.app.operations import (
     proposing,
     recalling,
     reviewing,
+    sessions,
     sharing,
     state,
 )
@@ -33,7 +34,7 @@ from orrery.ledger.records import Turn
 from orrery.recall_core.search import DIVERSITY
 from orrery.review.approval import Choices
 
-_RESULTS, _HEALTH_SECONDS, _PAGE_ITEMS = 5, 12, 20
+_RESULTS, _SESSIONS, _HEALTH_SECONDS, _PAGE_ITEMS = 5, 3, 12, 20
 _PAGE_CHARACTERS = 40_000  # below what the client shows of an answer
 Answer = str | Message | Done | Errand | Reply
 
@@ -79,7 +80,12 @@ def _recall(context: Context, event: CommandTyped) -> Answer:
     request = recalling.SearchRequest(
         query=query, count=_RESULTS, diversity=options.diversity, only_dormant=options.dormant
     )
-    return recalling.search(context, request).listing
+    listing = recalling.search(context, request).listing
+    if context.scope.settings.sessions_enabled and not (options.diversity or options.dormant):
+        said = sessions.search(context, sessions.SearchRequest(query=query, count=_SESSIONS))
+        if said.results:
+            listing += f"\n\nPast sessions\n{said.listing}"
+    return listing
 
 
 def _status(context: Context, event: CommandTyped) -> Answer:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from orrery.app.context import Context
 from orrery.app.launcher import launcher_link
+from orrery.app.operations.sessions import Holdings
 from orrery.app.operations.state import RulesState, Status
 from orrery.core.messages import Action, Command, Speller
 from orrery.core.printing import counted, one_line
@@ -43,6 +44,17 @@ def _rule_rows(rules: RulesState) -> Iterator[Row]:
         yield "always", text
 
 
+def _past_row(past: Holdings, *, has_model: bool) -> Row:
+    if not past.enabled:
+        return "past sessions", "off"
+    text = f"{past.sessions:,} searchable"
+    if past.unembedded and has_model:
+        text += ", some by keyword only so far"
+    if past.oldest_goes:
+        text += f"; the oldest goes on {past.oldest_goes} (`keep_sessions_days` keeps them longer)"
+    return "past sessions", text
+
+
 def _session_rows(status: Status, context: Context) -> Iterator[Row]:
     budget = context.scope.settings.window_characters
     for session in status.sessions:
@@ -71,6 +83,7 @@ def status_text(context: Context, status: Status, speller: Speller, search_path:
         ("model", status.model),
         *_note_rows(status, speller),
         *_rule_rows(status.rules),
+        _past_row(status.past_sessions, has_model=status.mode == "full"),
         ("settings", f"{scope.home / 'config.toml'}, then {scope.project_config}"),
         ("resident", f"pid {status.resident_pid}" if status.resident_pid else "not running"),
         *_session_rows(status, context),

@@ -128,7 +128,10 @@ def why_text(data: Explanation, speller: Speller) -> str:
         return "\n".join(_session_text(data, speller))
     lines = [f"Turn {one_line(data['turn_id'])[:8]}: {one_line(data['prompt'], 120)}"]
     if data.get("has_triggers"):  # a rule needs no cue for the last prompt
-        return "\n".join([*_session_text(data, speller), *lines, _traced_text(data["note"])])
+        lines.append(_traced_text(data["note"]))
+        if data["note"].outcome not in (Obstacle.GATE, Obstacle.LEAD):
+            lines += [f"  {_tidy(advice, speller, 300)}" for advice in data["advice"]]
+        return "\n".join([*_session_text(data, speller), *lines])
     if "note" in data:
         lines.append(_traced_text(data["note"]))
         lines += [f"  {_tidy(advice, speller, 300)}" for advice in data["advice"]]

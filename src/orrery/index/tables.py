@@ -97,7 +97,7 @@ def analyse(note: Note, body: str, first_seen: float) -> Analysis:
     return Analysis(entry, body, counts, pieces or [(True, -1, note.name)])
 
 
-def _load_vector_functions(connection: apsw.Connection) -> None:
+def load_vector_functions(connection: apsw.Connection) -> None:
     spec = importlib.util.find_spec("sqlite_vec")  # found, not imported: its module adds nothing
     if not spec or not spec.origin:
         raise OrreryError("The sqlite-vec package is missing. Run `orrery setup`.")
@@ -108,7 +108,7 @@ def _load_vector_functions(connection: apsw.Connection) -> None:
 
 class IndexTables:
     def __init__(self, path: Path) -> None:
-        self.db = Database(path, [_TABLES], derived=True, extend=_load_vector_functions)
+        self.db = Database(path, [_TABLES], derived=True, extend=load_vector_functions)
         self.reader = IndexReader(self.db.rows)
 
     def edition(self, shelf: str) -> tuple[int, int]:

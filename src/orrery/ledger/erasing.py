@@ -124,3 +124,12 @@ def expire_learnt_prompts(
             set_fact(ledger, key, kept)
             for table in ("uses", "mutes"):
                 ledger.db.write(f"UPDATE {table} SET prompt = ? WHERE prompt = ?", key, prompt)
+
+
+def forget_session(ledger: Ledger, session: str) -> None:
+    """Its own traces, and those of turns that were given an excerpt of it."""
+    quoted = f"orrery sessions show {session} ".encode()
+    ledger.db.write("DELETE FROM traces WHERE session = ? OR instr(data, ?)", session, quoted)
+    with editing_session(ledger, session) as known:
+        known.prompts, known.turn = [], Turn()
+    ledger.db.empty_log()

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from orrery.notes.note import Note
+from orrery.sessions.records import Excerpt
 from orrery.text.lexicon import Term
 
 SLOTS = ("direct", "lensing", "whisper", "associations")
@@ -73,6 +74,7 @@ class Recall:
     associations: list[Hit] = field(default_factory=list)
     leads: list[Hit] = field(default_factory=list)  # unsure, and so no entries; not among `hits`
     misses: list[tuple[Hit, Obstacle]] = field(default_factory=list)
+    past: list[Excerpt] = field(default_factory=list)  # of earlier sessions
     changes: list[str] = field(default_factory=list)  # news of notes shown earlier
     name_shelves: bool = False
     query: str = ""

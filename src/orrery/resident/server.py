@@ -23,12 +23,13 @@ from orrery.app.context import Context
 from orrery.app.dispatch import Dispatcher, may_wait
 from orrery.app.events import CommandTyped, Event
 from orrery.app.recording import record_all
-from orrery.app.replies import Replies
+from orrery.app.replies import Chore, Replies
 from orrery.app.storage import Storage
 from orrery.bootstrap import environment
 from orrery.core.log import log_to
 from orrery.core.paths import SOCKET
 from orrery.hosts.claude.hook_call import HookCall
+from orrery.resident.archivist import Archivist
 from orrery.resident.lifetime import Lifetime, should_give_way
 from orrery.resident.worker import Worker
 from orrery.text.secrets import redact
@@ -60,6 +61,7 @@ class Server:
         sys.setswitchinterval(0.0005)  # else indexing would cost a prompt 5 ms at every query
         self._dispatcher = Dispatcher(Storage(home), _on_command)
         self._worker = Worker(self._dispatcher.storage)
+        self._archivist = Archivist(self._dispatcher.storage, self._worker)
         self._lifetime = Lifetime()
         self._turns = [threading.Lock() for _ in range(_SESSION_LOCKS)]
         self._leaving, self._leave = os.pipe()
@@ -143,6 +145,8 @@ class Server:
             if link.recv(1) != b"+":
                 return
             record_all(context, reply)
+        if Chore.INDEX_SESSIONS in reply.chores:
+            self._archivist.ask(context.scope)
         self._dispatcher.do_chores(context, event, reply)
         if not self._tidied:
             self._tidied = True

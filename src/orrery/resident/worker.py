@@ -38,7 +38,9 @@ class Worker:
         if not self._warmed or any(indexer.has_work for indexer in indexers):
             self._wanted.set()
 
-    def _pause(self) -> None:
+    def pause(self) -> None:
+        if not self._answering:
+            return
         with self._calm:
             self._calm.wait_for(lambda: not self._answering, _LONGEST_PAUSE)
 
@@ -50,7 +52,7 @@ class Worker:
                 if not self._warmed:
                     self._warmed = True
                     secrets.rules()
-                while any(x.work(self._pause) for x in list(self._storage.indexers.values())):
+                while any(x.work(self.pause) for x in list(self._storage.indexers.values())):
                     pass
             except Exception:
                 log.exception("indexing stopped; it goes on after the next prompt")

@@ -8,24 +8,26 @@ import re
 
 MASK = "[redacted]"
 
-_LIBRARY_DETECTORS = (
-    "aws.AWSKeyDetector",
-    "azure_storage_key.AzureStorageKeyDetector",
-    "discord.DiscordBotTokenDetector",
-    "github_token.GitHubTokenDetector",
-    "gitlab_token.GitLabTokenDetector",
-    "mailchimp.MailchimpDetector",
-    "pypi_token.PypiTokenDetector",
-    "sendgrid.SendGridDetector",
-    "slack.SlackDetector",
-    "square_oauth.SquareOAuthDetector",
-    "stripe.StripeDetector",
-    "telegram_token.TelegramBotTokenDetector",
-    "twilio.TwilioKeyDetector",
-)
+# Each rule comes with words of which a text must have one, in any case, for the rule to be tried.
+# Trying every rule at every character would be most of the time that indexing sessions takes.
+_LIBRARY_DETECTORS = {
+    "aws.AWSKeyDetector": "a3t|abia|acca|akia|asia|aws",
+    "azure_storage_key.AzureStorageKeyDetector": "",
+    "discord.DiscordBotTokenDetector": "",
+    "github_token.GitHubTokenDetector": "",
+    "gitlab_token.GitLabTokenDetector": "",
+    "mailchimp.MailchimpDetector": "-us",
+    "pypi_token.PypiTokenDetector": "pypi-",
+    "sendgrid.SendGridDetector": "",
+    "slack.SlackDetector": "xox|slack",
+    "square_oauth.SquareOAuthDetector": "",
+    "stripe.StripeDetector": "k_live_",
+    "telegram_token.TelegramBotTokenDetector": "|".join(f"{digit}:" for digit in range(10)),
+    "twilio.TwilioKeyDetector": "",
+}
 _PASSWORD = r"(?:password|passwd|passphrase|passcode)"
 _NAME = rf"(?:{_PASSWORD}|pwd|secret|token|(?:api|access|secret|private)[ _-]?key)"
-_CJK_NAME = r"(?:密码|密碼|口令|密钥|密鑰|令牌|パスワード|トークン|비밀번호|토큰)"
+_CJK_WORDS = "密码|密碼|口令|密钥|密鑰|令牌|パスワード|トークン|비밀번호|토큰"
 _VALUE = r"[!#%&*+\-./0-9=?@A-Z^_a-z~$]"
 _NO_REFERENCE = r"(?![$/~.<{\[])"  # not a variable, a path, a placeholder or our own mask
 # In prose only a value with a digit and a letter counts: "the token is expired" has none.
@@ -36,58 +38,94 @@ _MIXED = (
 _ARGUMENT = (
     rf"""["']?(?P<secret>{_NO_REFERENCE}(?!-)(?:(?<=["'])[^"'\n]{{3,200}}|[^\s"'`]{{3,200}}))"""
 )
+_NAME_WORDS = "passw|passp|passc|pwd|secret|token|_key|-key|ikey|skey|ekey|i key|s key|e key"
 _OWN_RULES = (
-    r"(?s)-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY.*?(?:-----END [A-Z0-9 ]{0,40}-----|\Z)",
-    r"\bsk-(?:ant-|proj-|svcacct-|or-)[\w-]{16,}|\bsk-(?=[\w-]{0,40}\d)\w{20,}",
-    r"\b(?:github_pat_|gh[pousr]_|npm_|hf_|whsec_|[rs]k_(?:test|live)_|dop_v1_)"
-    r"(?=\w{0,60}[\dA-Z])\w{20,}",
-    r"\bAIza[\w-]{30,}|\bya29\.[\w-]{20,}|\bx(?:ox[a-z]|app)-[\w-]{10,}",
-    r"\beyJ[\w=-]{8,2000}\.[\w=-]{8,8000}\.[\w=-]*",
-    r"""://[^\s:/@]{0,100}:(?P<secret>(?![$<{\[/]|\d+[/?#])[^\s"'`]{1,200}?)"""
-    r"""@(?![^\s/"'`]{0,200}@)""",
-    rf"(?i)<[\w.-]{{0,20}}{_NAME}>(?P<secret>{_NO_REFERENCE}[^\s<]{{6,200}})</",
-    r"(?i)\b(?:bearer|authorization: *(?:basic|token)) +(?P<secret>[\w.~+/=-]{16,})",
-    rf"""(?i){_NAME}["']? *[:=]+ *["'](?P<secret>(?![$<{{\[])[^"'\s]{{6,200}})["']""",
-    rf"""(?i){_PASSWORD} +is +["'](?P<secret>(?![$<{{\[])[^"'\n]{{6,200}})["']""",
-    r"(?:PASSWORD|PASSWD|SECRET|TOKEN|(?:API|ACCESS|SECRET)_KEY|_PASS|password)="
-    rf"(?P<secret>{_NO_REFERENCE}{_VALUE}{{6,}})",
-    rf"""(?i)_(?:pass|pw|pwd|auth|credentials?)["']? *[:=] *["']?{_MIXED}""",
+    ("", r"(?s)-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY.*?(?:-----END [A-Z0-9 ]{0,40}-----|\Z)"),
+    ("sk-", r"\bsk-(?:ant-|proj-|svcacct-|or-)[\w-]{16,}|\bsk-(?=[\w-]{0,40}\d)\w{20,}"),
+    (
+        "github_pat_|ghp_|gho_|ghu_|ghs_|ghr_|npm_|hf_|whsec_|k_test_|k_live_|dop_v1_",
+        r"\b(?:github_pat_|gh[pousr]_|npm_|hf_|whsec_|[rs]k_(?:test|live)_|dop_v1_)"
+        r"(?=\w{0,60}[\dA-Z])\w{20,}",
+    ),
+    ("aiza|ya29.|xox|xapp-", r"\bAIza[\w-]{30,}|\bya29\.[\w-]{20,}|\bx(?:ox[a-z]|app)-[\w-]{10,}"),
+    ("eyj", r"\beyJ[\w=-]{8,2000}\.[\w=-]{8,8000}\.[\w=-]*"),
+    (
+        "",
+        r"""://[^\s:/@]{0,100}:(?P<secret>(?![$<{\[/]|\d+[/?#])[^\s"'`]{1,200}?)"""
+        r"""@(?![^\s/"'`]{0,200}@)""",
+    ),
+    ("", rf"(?i)<[\w.-]{{0,20}}{_NAME}>(?P<secret>{_NO_REFERENCE}[^\s<]{{6,200}})</"),
+    (
+        "bearer|authorization:",
+        r"(?i)\b(?:bearer|authorization: *(?:basic|token)) +(?P<secret>[\w.~+/=-]{16,})",
+    ),
+    (
+        _NAME_WORDS,
+        rf"""(?i){_NAME}["']? *[:=]+ *["'](?P<secret>(?![$<{{\[])[^"'\s]{{6,200}})["']""",
+    ),
+    ("pass", rf"""(?i){_PASSWORD} +is +["'](?P<secret>(?![$<{{\[])[^"'\n]{{6,200}})["']"""),
+    (
+        "password=|passwd=|secret=|token=|_key=|_pass=",
+        r"(?:PASSWORD|PASSWD|SECRET|TOKEN|(?:API|ACCESS|SECRET)_KEY|_PASS|password)="
+        rf"(?P<secret>{_NO_REFERENCE}{_VALUE}{{6,}})",
+    ),
+    ("", rf"""(?i)_(?:pass|pw|pwd|auth|credentials?)["']? *[:=] *["']?{_MIXED}"""),
     # Most keys are no secrets (SORT_KEY=created_at2), so these need capitals among the rest.
-    rf"""_KEY["']? *[:=] *["']?(?=[\w+/=-]{{12}})"""
-    rf"""(?=[a-z\d_+/-]{{0,80}}[A-Z]|[\da-f]{{20}}){_MIXED}""",
+    (
+        "",
+        rf"""_KEY["']? *[:=] *["']?(?=[\w+/=-]{{12}})"""
+        rf"""(?=[a-z\d_+/-]{{0,80}}[A-Z]|[\da-f]{{20}}){_MIXED}""",
+    ),
     # "the password for the staging database is X", "**Password:** X", "密码是「X」"
-    rf"(?i)(?:{_NAME}|{_CJK_NAME})"
-    r"(?: (?:for|of|on|to|in|at)(?: [^\s,;]{1,40}){1,6}?)??[*_`]{0,3}"
-    r"(?: +(?:is|was)(?: now)?:? +|(?: was| is)? +(?:changed|set|reset) to +"
-    r"|['’]s +| *\| *| *[:=：是为為は는은] *(?:\n +)?)"
-    rf"""(?:[*_]{{1,3}} *)?[`"'“‘「]?{_MIXED}""",
+    (
+        f"{_NAME_WORDS}|{_CJK_WORDS}",
+        rf"(?i)(?:{_NAME}|{_CJK_WORDS})"
+        r"(?: (?:for|of|on|to|in|at)(?: [^\s,;]{1,40}){1,6}?)??[*_`]{0,3}"
+        r"(?: +(?:is|was)(?: now)?:? +|(?: was| is)? +(?:changed|set|reset) to +"
+        r"|['’]s +| *\| *| *[:=：是为為は는은] *(?:\n +)?)"
+        rf"""(?:[*_]{{1,3}} *)?[`"'“‘「]?{_MIXED}""",
+    ),
     # On a command line.
-    rf"--(?:[a-z]{{1,20}}-)?{_PASSWORD}(?:=| +(?![a-z]+\b(?![^\s.,]))){_ARGUMENT}",
-    rf"""--(?:[a-z]{{1,20}}-)?(?:pass|token|secret|api-key)[= ]["']?{_MIXED}""",
-    rf"\b(?:mysql\w{{0,10}}|mariadb[\w-]{{0,10}})\b[^\n|;&]{{0,200}}? -p{_ARGUMENT}",
-    rf"\b(?:sshpass|(?:docker|podman|az) login|mongo(?:sh)?)\b[^\n|;&]{{0,200}}? -p +{_ARGUMENT}",
-    rf"\bredis-cli\b[^\n|;&]{{0,200}}? -a +{_ARGUMENT}",
-    rf"""\bcurl\b[^\n|;&]{{0,300}}? (?:-u *|--user[= ])["']?[^\s:]{{0,100}}:{_ARGUMENT}""",
+    ("", rf"--(?:[a-z]{{1,20}}-)?{_PASSWORD}(?:=| +(?![a-z]+\b(?![^\s.,]))){_ARGUMENT}"),
+    ("", rf"""--(?:[a-z]{{1,20}}-)?(?:pass|token|secret|api-key)[= ]["']?{_MIXED}"""),
+    (
+        "mysql|mariadb",
+        rf"\b(?:mysql\w{{0,10}}|mariadb[\w-]{{0,10}})\b[^\n|;&]{{0,200}}? -p{_ARGUMENT}",
+    ),
+    (
+        "sshpass| login|mongo",
+        rf"\b(?:sshpass|(?:docker|podman|az) login|mongo(?:sh)?)\b"
+        rf"[^\n|;&]{{0,200}}? -p +{_ARGUMENT}",
+    ),
+    ("redis-cli", rf"\bredis-cli\b[^\n|;&]{{0,200}}? -a +{_ARGUMENT}"),
+    (
+        "curl",
+        rf"""\bcurl\b[^\n|;&]{{0,300}}? (?:-u *|--user[= ])["']?[^\s:]{{0,100}}:{_ARGUMENT}""",
+    ),
 )
 _REST_OF_TOKEN = re.compile(r"[A-Za-z0-9_-]*")
 
 
 @functools.cache
-def rules() -> list[re.Pattern[str]]:
+def rules() -> list[tuple[list[str], re.Pattern[str]]]:
     """Loading takes a few tenths of a second, so the resident does it ahead of need."""
     from importlib import import_module
 
-    found = [re.compile(rule, re.ASCII) for rule in _OWN_RULES]
-    for detector in _LIBRARY_DETECTORS:
+    found = [(words.split("|"), re.compile(rule, re.ASCII)) for words, rule in _OWN_RULES]
+    for detector, words in _LIBRARY_DETECTORS.items():
         module, name = detector.split(".")
-        found += getattr(import_module(f"detect_secrets.plugins.{module}"), name).denylist
+        patterns = getattr(import_module(f"detect_secrets.plugins.{module}"), name).denylist
+        found += [(words.split("|"), pattern) for pattern in patterns]
     return found
 
 
 def secret_spans(text: str) -> list[tuple[int, int]]:
     """Where the secrets are, in order and without overlaps."""
     spans = []
-    for rule in rules():
+    has_word = text.lower().__contains__
+    for words, rule in rules():
+        if not any(map(has_word, words)):
+            continue
         for match in rule.finditer(text):
             if "secret" in rule.groupindex:
                 spans.append(match.span("secret"))

@@ -22,6 +22,8 @@ from orrery.notes.shelves import shelf_of
 from orrery.notes.writing import open_for_change
 from orrery.review.items import Fate
 from orrery.review.queue import Queue
+from orrery.sessions.privacy import erase
+from orrery.sessions.store import SessionStore, every_store
 from orrery.text.secrets import redact
 from orrery.upkeep.housekeeping import archived_copy, find_path, update_listing
 
@@ -87,6 +89,16 @@ def _purge_listing_history(scope: Scope, ledger: Ledger, revisions: Revisions, p
             writing.replace_seen(ledger, listing, revision, new)
 
 
+def _purge_messages(scope: Scope, store: SessionStore, lines: list[str]) -> None:
+    """A prompt that asked for the note has its words, but seldom its capital or its full stop."""
+    phrases = [line.strip(" -*>.。") for line in lines]
+    condition = "EXISTS (SELECT 1 FROM json_each(?) WHERE instr(lower(text), lower(value)))"
+    if phrases := [phrase for phrase in phrases if len(phrase) >= _LEAST_LINE // 2]:
+        erase(store, scope.home, condition, to_json(phrases).decode())
+        titled = condition.replace("text", "title")
+        store.db.write(f"UPDATE sessions SET title = '' WHERE {titled}", to_json(phrases).decode())
+
+
 def _purge_damaged_files(home: Path) -> list[str]:
     """They cannot be searched or edited with any certainty, so they go whole."""
     names = [path.name for path in set_aside_files(home)]
@@ -120,6 +132,8 @@ def purge(
         tables = IndexTables(file)
         with contextlib.closing(tables.db):
             tables.purge(paths)
+    for store in every_store(scope.home):
+        _purge_messages(scope, store, lines)
     for place in paths:
         _purge_listing_history(scope, ledger, revisions, Path(place))
     erasing.purge_note(ledger, paths, lines)

@@ -30,6 +30,7 @@ def window_of(block: Block) -> Window:
     entries = found.direct + found.lensing + found.whisper
     shown = {hit.note.path: hit.note.revision for hit in entries}
     offered = [hit.note.path for hit in found.associations + found.leads]
+    offered += [excerpt.key for excerpt in found.past]
     return Window(shown, offered, size(block.text))
 
 

@@ -2,10 +2,19 @@
 
 import contextlib
 import re
+import shlex
 from pathlib import Path
 
 from orrery.app.context import Context
-from orrery.app.events import AfterEdit, AfterShell, AgentRole, BeforeEdit, BeforeRead, Source
+from orrery.app.events import (
+    AfterEdit,
+    AfterShell,
+    AgentRole,
+    BeforeEdit,
+    BeforeRead,
+    BeforeShell,
+    Source,
+)
 from orrery.app.records import Fact, MemoryWritten, NoteOpened
 from orrery.app.replies import Permission, Replies, Reply, decide, inject, record, tell
 from orrery.capture import inbox
@@ -22,11 +31,28 @@ from orrery.review.staging import announcement, read_draft
 
 _SHOW = re.compile(r"""\borrery +show +(?:--\w+ +)*(?:"([^"]+)"|'([^']+)'|([^\s;|&]+))""")
 _SAVED_CHARACTERS = 2_000
+# One command of literal words: nothing that a shell would expand, redirect or run besides.
+_PLAIN_COMMAND = re.compile(r"""orrery(?: +(?:[\w@%+=:,./-]|'[^']*'|"[^"$`\\!]*")++)+""")
+_READING = (
+    *("search", "explore", "recall", "show", "why", "rules", "status", "health", "compare"),
+    *("connections", "template", "sessions search", "sessions list", "sessions show"),
+)
+_REACHING_FURTHER = ("--notes", "--transcripts", "--all-projects")
 
 
 def allow_read(context: Context, event: BeforeRead) -> Replies:
     if shelf_of(context.scope, event.path) or event.path.is_relative_to(work_folder(context.scope)):
         yield decide(Permission.ALLOW, "A note of Orrery's")
+
+
+def allow_reading_command(_: Context, event: BeforeShell) -> Replies:
+    command = event.command.strip(" ")
+    if len(command) > 2_000 or not _PLAIN_COMMAND.fullmatch(command):
+        return
+    words = shlex.split(command)[1:]
+    is_reading = words[0] in _READING or " ".join(words[:2]) in _READING
+    if is_reading and not any(word.startswith(_REACHING_FURTHER) for word in words):
+        yield decide(Permission.ALLOW, "It only reads this project's memory")
 
 
 def allow_staging(context: Context, event: BeforeEdit) -> Replies:

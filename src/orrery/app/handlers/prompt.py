@@ -9,6 +9,7 @@ from pathlib import Path
 from orrery.app.context import Context
 from orrery.app.events import PromptSubmitted, Source
 from orrery.app.handlers.delivery import deliver, is_traced, rendered, window_state
+from orrery.app.past import excerpts_for
 from orrery.app.records import Outdated, Traced, TurnBegun
 from orrery.app.replies import Replies, record, tell
 from orrery.capture.requests import find_requests
@@ -94,6 +95,7 @@ def on_prompt(context: Context, event: PromptSubmitted) -> Replies:
     )
     found = pipeline.recall(context.snapshot, query, window)
     found.changes = list(news.values())
+    found.past = excerpts_for(context, event.prompt.words, agent)
     block = rendered(context, found, context.session.window(agent).spent)
     timings = {"index": 1e3 * (synced - started), "total": 1e3 * (time.perf_counter() - started)}
     yield record(Outdated(list(news)))

@@ -5,6 +5,7 @@ from pydantic import Field
 from orrery.app.consent import report_to_user, require_user_to_write
 from orrery.app.context import Context, Done, Request
 from orrery.app.enforcement import require_consent_to_forget
+from orrery.app.past import indexing_of
 from orrery.core.messages import Action, Command, Message
 from orrery.notes.revisions import Revision, text_of
 from orrery.upkeep import backfill as backfilling
@@ -20,6 +21,8 @@ def forget(context: Context, request: ForgetRequest) -> Done:
     scope, note = context.scope, request.note
     if request.purge:
         require_user_to_write(context, "purge", Command(Action.FORGET, f"{note} --purge"))
+        if scope.settings.sessions_enabled:  # a message must be known to be withheld for good
+            list(indexing_of(context, scope).words())
         return Done(
             Message(purging.purge(scope, context.corpus, context.ledger, context.revisions, note))
         )

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from orrery.app.consent import report_to_user
 from orrery.app.context import Context, Done, ReadRequest, Request
+from orrery.app.past import excerpts_for
 from orrery.core.host import Actor
 from orrery.core.messages import Message
 from orrery.formatter.block import render
@@ -42,6 +43,7 @@ def recall(context: Context, request: RecallRequest) -> Recalled:
         context = context.for_reading(request, "recall")
         query = from_prompt(context.scope.host.read_prompt(request.prompt).words)
         found = pipeline.recall(context.complete_snapshot(), query, WindowState())
+        found.past = excerpts_for(context, request.prompt, "")
         context.warn_of_stale(found.hits())
     block = render(found, context.scope.settings)
     return Recalled(block.text, recall_data(block.recall, context.scope.settings))

@@ -9,6 +9,8 @@ import apsw
 
 from orrery import __version__
 from orrery.app.context import Context, Done, Request
+from orrery.app.operations.sessions import Holdings, holdings
+from orrery.app.past import mark_privacy
 from orrery.app.problems import model_state, problems
 from orrery.bootstrap import process
 from orrery.core.errors import OrreryError
@@ -78,6 +80,7 @@ class Status:
     staged: int
     resident_pid: int | None
     sessions: list[SessionState]
+    past_sessions: Holdings
     capture_by_model: Spending
     audit: list[AuditEntry]
     problems: list[Message]
@@ -137,6 +140,7 @@ def status(context: Context) -> Status:
         staged=len(Queue(scope.home).waiting(scope.key)),
         resident_pid=_resident(scope),
         sessions=sessions,
+        past_sessions=holdings(context),
         capture_by_model=ledger.spending(context.now),
         audit=[AuditEntry(timestamp(at), session, action) for at, session, action in audit],
         problems=problems(context),
@@ -172,6 +176,20 @@ def _write_project_switch(scope: Scope, position: Position, name: str, value: bo
         ) from None
 
 
+def _mark_privacy(context: Context, extent: Extent) -> None:
+    """Keeps what is said from now on out of the index of sessions, or lets it in again."""
+    old, now = context.scope, context.now
+    scope, session = (
+        load_scope(old.host, old.env, old.folder),
+        context.ledger.session(context.session.id),
+    )
+    own = scope.for_session(session.id).restricted(off=session.off, read_only=session.read_only)
+    with contextlib.suppress(OSError):  # the switch itself also keeps the session out
+        mark_privacy(own, session.id, now if context.session.seen_at else 0, now)
+        if extent == Extent.PROJECT:
+            mark_privacy(scope, scope.project.key, now, now)
+
+
 def switch(context: Context, request: SwitchRequest) -> Done:
     scope, position = context.scope, request.position
     restricts = position in (Position.OFF, Position.READ_ONLY)
@@ -204,6 +222,7 @@ def switch(context: Context, request: SwitchRequest) -> Done:
         else:
             session.read_only = for_session
         session.project, session.seen_at = scope.key, context.now
+    _mark_privacy(context, extent)
     if not for_session and settings_disagree():
         still = f"`{name}` is still set for this project, by ORRERY_{name.upper()} or its settings."
         return Done(Message(still))

@@ -40,7 +40,7 @@ def _readable_size(number: int) -> str:
 @app.command()
 def uninstall(
     purge: Annotated[
-        bool, typer.Option("--purge", help="Also remove environment, model, traces and index.")
+        bool, typer.Option("--purge", help="Also remove environment, model, traces and indexes.")
     ] = False,
     notes: Notes = None,
     as_json: Json = False,
@@ -51,7 +51,7 @@ def uninstall(
     lines = ["Uninstalled. This remains:" if left else "Uninstalled. Nothing remains."]
     lines += [f"{_readable_size(rest.bytes):>9}  {rest.what}: {rest.path}" for rest in left]
     if not purge:
-        lines.append("`orrery uninstall --purge` removes environment, model, traces and index.")
+        lines.append("`orrery uninstall --purge` removes environment, model, traces and indexes.")
     lines.append(f"Restart any open {context.scope.host.title} session; it still calls the hooks.")
     emit(as_json, {"remains": left}, "\n".join(lines))
 

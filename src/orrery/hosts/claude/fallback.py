@@ -5,13 +5,21 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import time
 from collections.abc import Callable
 from typing import Any
 
 from orrery.bootstrap.recovery import after_silence, is_news, reach, set_up_if_needed
 from orrery.core.paths import enforcing_mark
+from orrery.core.unindexed import OFF, Marks
 
-__all__ = ["after_silence", "answer_without_resident", "reach_resident", "set_up_if_needed"]
+__all__ = [
+    "after_silence",
+    "answer_without_resident",
+    "mark_as_off",
+    "reach_resident",
+    "set_up_if_needed",
+]
 
 
 def _payload(data: bytes) -> dict[str, Any]:
@@ -36,6 +44,14 @@ def _unchecked(payload: dict[str, Any], *, unknown: bool) -> str:
     if tool in ("Edit", "Write") and is_markdown and unknown:
         return "This write was not checked against other sessions."
     return ""
+
+
+def mark_as_off(data: bytes) -> None:
+    """So that no later session indexes this one. A resumed one keeps what it had said before."""
+    payload = _payload(data)
+    since = time.time() - 5 if payload.get("source") == "resume" else 0
+    with contextlib.suppress(OSError):
+        Marks(os.environ).set(str(payload.get("session_id")), OFF, since)
 
 
 def reach_resident(attempt: Callable[[bool], bool], data: bytes, started: float) -> str:

@@ -1,5 +1,6 @@
 """Where Claude Code keeps a project's memory, transcripts and settings."""
 
+import contextlib
 import functools
 import os
 import re
@@ -18,6 +19,7 @@ from orrery.notes.note import read_bytes
 
 _SLUG_LIMIT = 200
 _WRITING_SECONDS = 2
+_TRANSCRIPT_DAYS = 30
 _INSTRUCTION_NAMES = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md")
 
 
@@ -53,6 +55,20 @@ def client_settings_files(project: Project, folder: Path, env: Mapping[str, str]
 
 def transcript_folder(project: Project, env: Mapping[str, str]) -> Path:
     return client_folder(env) / "projects" / slug_of(project.root)
+
+
+def transcript_folders(places: list[Path] | None, env: Mapping[str, str]) -> list[Path]:
+    """A transcript is filed under the folder in which its session began."""
+    starts = ("",) if places is None else tuple(slug_of(place)[:_SLUG_LIMIT] for place in places)
+    folders = (client_folder(env) / "projects").glob("*")
+    return [folder for folder in folders if folder.name.startswith(starts)]
+
+
+def transcript_days(project: Project, folder: Path, env: Mapping[str, str]) -> int:
+    for path in client_settings_files(project, folder, env):
+        with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
+            return int(parse_foreign_json(path.read_bytes())["cleanupPeriodDays"])
+    return _TRANSCRIPT_DAYS
 
 
 @functools.lru_cache(maxsize=64)

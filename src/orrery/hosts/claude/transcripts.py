@@ -1,15 +1,17 @@
 """What was said, in Claude Code's prompts and transcripts, without what it wraps around that."""
 
+import contextlib
 import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from orrery.core.files import bounded_lines
 from orrery.core.host import Prompt, Utterance
 from orrery.core.serializing import parse_foreign_json
 
-_TAIL_BYTES, _HEAD_BYTES = 4_000_000, 32_768
+_TAIL_BYTES = 4_000_000
 _WRAPPER = re.compile(
     r"<(system-reminder|orrery-recall|ide_\w{1,20}|local-command-\w{1,10}|bash-\w{1,10}"
     r"|command-message|task-notification|user-prompt-submit-hook)>.*?(?:</\1>|\Z)",
@@ -21,9 +23,13 @@ _COMMAND = re.compile(r"<command-name>([^<]*)</command-name>\s*(?:<command-args>
 _OWN_COMMAND = re.compile(r"\s*/(?:orrery:)?memory_[a-z_]+(?:\s|$)")
 
 
+def without_wrappers(text: str) -> str:
+    return _WRAPPER.sub("", text) if "<" in text else text
+
+
 def own_words(prompt: str) -> str:
     """A prompt without what the client, or Orrery, wrapped around it."""
-    text = _WRAPPER.sub("", prompt) if "<" in prompt else prompt
+    text = without_wrappers(prompt)
     if command := _COMMAND.search(text):
         text = f"{command[1]} {command[2] or ''}"
     return text.strip()
@@ -39,22 +45,18 @@ def read_prompt(text: str) -> Prompt:
 
 
 def _rows(path: Path, *, tail: bool) -> Iterator[dict[str, Any]]:
-    try:
-        if not path.is_file():
-            return
-        with path.open("rb") as stream:
-            if tail:
-                stream.seek(max(os.fstat(stream.fileno()).st_size - _TAIL_BYTES, 0))
-            data = stream.read(_TAIL_BYTES if tail else _HEAD_BYTES)
-    except (OSError, ValueError):
+    if not os.path.isfile(path):
         return
-    for line in data.split(b"\n"):
-        try:
-            row = parse_foreign_json(line)
-        except ValueError:
-            continue
-        if isinstance(row, dict):
-            yield row
+    with contextlib.suppress(OSError), path.open("rb") as stream:
+        if tail:
+            stream.seek(max(os.fstat(stream.fileno()).st_size - _TAIL_BYTES, 0))
+        for line in bounded_lines(stream):
+            try:
+                row = parse_foreign_json(line)
+            except ValueError:
+                continue
+            if isinstance(row, dict):
+                yield row
 
 
 def text_in(content: object) -> str:

@@ -1,0 +1,34 @@
+"""Past sessions in the hooks: what is private, when they are indexed, and who is told."""
+
+from orrery.app import past
+from orrery.app.context import Context
+from orrery.app.events import Event, SessionStarted
+from orrery.app.records import Fact
+from orrery.app.replies import Chore, Replies, Reply, inject, record, tell
+from orrery.formatter.past import SEARCHABLE
+
+_INTRODUCED = "sessions told"
+
+
+def keep_private(context: Context, _: Event) -> Replies:
+    """Orrery may have been switched off at any time since it last saw this session."""
+    past.mark_privacy(context.scope, context.session.id, context.session.seen_at, context.now)
+    yield Reply()
+
+
+def index_later(context: Context, _: Event) -> Replies:
+    if context.scope.settings.sessions_enabled and context.scope.home_writable:
+        yield Reply(chores=(Chore.INDEX_SESSIONS,))
+
+
+def on_start(context: Context, event: SessionStarted) -> Replies:
+    if not context.scope.settings.sessions_enabled or context.scope.read_only:
+        return
+    if event.after_compaction:
+        if not event.source.agent:
+            yield inject(SEARCHABLE)
+    elif not context.ledger.fact(_INTRODUCED, str, ""):
+        yield record(Fact(_INTRODUCED, "yes")) + tell(
+            "Orrery indexes your past sessions, on this machine only: ask “where were we?” or "
+            "“what did we decide about …?”. `sessions_enabled = false` turns that off."
+        )

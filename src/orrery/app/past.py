@@ -1,0 +1,103 @@
+"""Open a project's past sessions, bring them up to date, and put a question to them."""
+
+import dataclasses
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from orrery.app.context import Context
+from orrery.core import unindexed
+from orrery.core.project import current_branch
+from orrery.core.scope import Scope
+from orrery.sessions.indexing import Indexing, drop_deleted
+from orrery.sessions.questions import question_in
+from orrery.sessions.reading import Reader
+from orrery.sessions.records import Excerpt, Period
+from orrery.sessions.search import Search, search_sessions
+from orrery.sessions.store import every_store
+
+_SECONDS_PER_VECTOR = 0.02
+_MOST_EXCERPTS = 2
+_TERMINAL_PATIENCE = 5.0
+_SETTLED_IN = 3  # after so many prompts, "where were we?" means this session
+
+
+def mark_privacy(scope: Scope, owner: str, since: float, now: float) -> None:
+    """Note whether what a session, or a whole project, says from here on may be indexed."""
+    marks = unindexed.Marks(scope.env)
+    if not scope.settings.enabled or scope.read_only:
+        marks.set(owner, unindexed.OFF, since)
+    else:
+        marks.set(owner, unindexed.ON, now)
+        marks.set(scope.project.key, unindexed.ON, now)
+
+
+def indexing_of(context: Context, scope: Scope, folder: Path | None = None) -> Indexing:
+    return Indexing(scope, context.storage.sessions(scope, folder), context.ledger, folder)
+
+
+def _run_until(deadline: float, steps: Iterator[object]) -> None:
+    for _ in steps:
+        if time.monotonic() > deadline:
+            return
+
+
+def catch_up(context: Context, indexing: Indexing, seconds: float) -> None:
+    """A terminal waits for all keywords. Vectors are made only if there are few to make."""
+    deadline = time.monotonic() + seconds
+    if context.progress:
+        context.progress.follow(indexing.words())
+        indexing.store.scrub()
+        deadline = time.monotonic() + seconds
+    else:
+        _run_until(deadline, indexing.words())
+    missing = indexing.store.unembedded_count()
+    if 0 < missing * _SECONDS_PER_VECTOR < deadline - time.monotonic():
+        encoder = context.storage.indexer(context.scope).encoder()
+        _run_until(deadline, indexing.vectors(encoder) if encoder else iter(()))
+
+
+def search_of(context: Context, indexing: Indexing, period: Period, count: int) -> Search:
+    """Of the caller's own session it leaves out the turn under way, which holds the question."""
+    reader, session = Reader(indexing.store, context.scope.host), context.caller.session
+    last_prompt = reader.messages(
+        "session = ? AND kind = 'user' ORDER BY at DESC LIMIT 1", reader.number_of(session)
+    )
+    turn_began = context.session.turn.started_at or context.now
+    own_until = min([turn_began, *(p.at for p in last_prompt if p.at > turn_began - 2)])
+    return Search(
+        reader,
+        context.storage.indexer(context.scope).encoder(),
+        context.scope.cache,
+        period,
+        count,
+        branch=current_branch(indexing.scope.project),
+        own_session=session,
+        own_until=own_until,
+    )
+
+
+def expire_sessions(home: Path, now: float) -> None:
+    """In every project, reopened or not."""
+    for store in every_store(home):
+        list(drop_deleted(store, now))
+
+
+def excerpts_for(context: Context, prompt: str, agent: str) -> list[Excerpt]:
+    """Nothing, unless the prompt refers to earlier work and a session clearly answers it."""
+    question = question_in(prompt, context.now) if context.scope.settings.sessions_enabled else None
+    if question is None:
+        return []
+    is_vague = not (question.has_subject or question.period)
+    if is_vague and len(context.session.prompts) >= _SETTLED_IN:
+        return []
+    indexing = indexing_of(context, context.scope)
+    catch_up(context, indexing, (context.patience or _TERMINAL_PATIENCE) / 2)
+    search = search_of(context, indexing, question.period or Period(), _MOST_EXCERPTS)
+    search = dataclasses.replace(search, own_until=0)  # the model has this session before it
+    found = [excerpt for excerpt in search_sessions(search, question) if excerpt.confident]
+    if not found and question.period and question.has_subject:  # people misremember dates
+        search = dataclasses.replace(search, period=Period())
+        found = [excerpt for excerpt in search_sessions(search, question) if excerpt.confident]
+    given = context.session.window(agent).leads
+    return [excerpt for excerpt in found if excerpt.key not in given]

@@ -1,0 +1,123 @@
+"""Tell whether a prompt is about earlier work, and what it asks of it."""
+
+import re
+from dataclasses import dataclass
+
+from orrery.sessions.dates import period_in
+from orrery.sessions.records import Period
+from orrery.text.passages import sentences
+from orrery.text.scripts import CJK, HIRAGANA
+from orrery.text.terms import STOP_WORDS, normalize
+
+_PROMPT_ENDS = 300  # of a long prompt, the rest is pasted
+_RESUMING = re.compile(
+    r"\bwhere (?:were|was) (?:we|i)\b|\bcatch me up\b"
+    r"|\bwhere (?:did |had )?(?:we|i)(?:'d)? (?:leave|left|stop(?:ped)?|get to)(?: off)?\b"
+    r"|\bwhat (?:were|was) (?:we|i) (?:doing|working on|up to)\b"
+    r"|(?:做|进行|進行|聊|说|說|讲|講|干|弄|搞)到哪[儿里裡]?|接[着著]上次|[继繼][续續]上次"
+    r"|どこまで(?:やっ|進|話し|いっ|行っ|でした|だっ)|(?:前回|昨日|この前)の続き"
+    r"|어디까지 ?(?:했|하|진행|얘기|왔|였)[가-힣]*|하던 (?:거|것|일|작업)",
+    re.IGNORECASE,
+)
+_EARLIER = (
+    r"\b(?:last|previous|earlier|prior|past|other) (?:time|session|conversation|chat)s?\b"
+    r"|\bthe other day\b|\ba while (?:ago|back)\b|\bremind me\b"
+    r"|\b(?:do|don't) you (?:remember|recall)\b|\bremember (?=when|how|what|why)"
+    r"|(?<![以加线線])上一?次|上回|(?<![你在])之前(?=.{0,30}(?:[过過的了]|怎|什|哪))|以前"
+    r"|[还還][记記]得|那天|[当當][时時]|前[几幾]天"
+    r"|前回|この前|この間|先日|(?<![る名])前に(?=.{0,30}[ただ])|覚えて(?:る|い?ます)"
+    r"|(?:지난|저번) ?(?:번|세션|대화)에?|저번에?|예전에|이전에|기억 ?(?:나|하니)"
+    r"|(?<!기 )전에(?=.{0,30}[했였었았던한])"
+)
+_OUR_PAST = re.compile(
+    r"\b(?:did|didn't|had|hadn't) (?:we|i)\b|\b(?:why|when) was\b"
+    r"|\b(?:have|haven't) (?:we|i) (?:ever|already|not|tried|seen)\b"
+    r"|\b(?:we(?:'ve| have| had)?|i) (?:already )?"
+    r"(?:decided|discussed|agreed|talked|settled|chose)\b(?=[^.\n]*(?:\?|earlier|before))"
+    r"|\b(?:as|what|like) we (?:decided|discussed|agreed|talked|settled|chose|said)\b"
+    r"|\bwhat (?:was|were) (?:our|the) (?:decision|conclusion|reason|fix|outcome)"
+    r"|\b(?:earlier|previously)\b(?=[^.\n]*\?)"
+    r"|(?:我们|我們|咱们).{0,20}(?:[讨討][论論]|[决決]定|[说說聊]|商量)[过過了的]|[来來][着著][？?]"
+    r"|[ただ]っけ|でしたっけ|(?:決め|話し)た[^。]{0,20}[？?]"
+    r"|[했였었았]더라|[했였었았](?:었)?(?:지|죠|나요?)\s*[?？]|하기로 [한했]"
+    rf"|{_EARLIER}",
+    re.IGNORECASE,
+)
+_DECIDING = r"\b(?:decid|decision|agree|settle|conclu)\w*|[决決]定|決め|[结結][论論]|결정|정했|정한"
+DECISION_WORDS = (
+    *("decided", "decision", "agreed", "settled on", "go with", "chose"),
+    *("决定", "決定", "決め", "결정", "기로"),
+)
+# Words that ask about the past without naming a subject.
+_FRAME = re.compile(
+    rf"{_EARLIER}|{_DECIDING}|\b(?:discuss|talk|happen)\w*"
+    r"|\b(?:work(?:ed|ing)? on|end(?:ed)? up|pick(?:ed)?(?: up)?|cho(?:o?se|sen)|go(?:ne)? with"
+    r"|went with|sa(?:y|id)|t(?:ell|old)|continue|resume|let'?s|ok(?:ay)?|hi|hey|please|anything"
+    r"|things?|made|make|done|get|got|already|ever|earlier|previously|didn't|haven't|exactly"
+    r"|us(?:e|ed|ing))\b"
+    r"|我[们們]?|咱们|[讨討][论論]|什[么麼]|怎[么麼]|哪些|[来來][着著]|[做干聊说說]了|[继繼][续續]"
+    r"|解[决決]|[处處]理|何|話し|作業|우리[가는]?|뭐|뭘|무엇을|어떻게|[가-힣]{0,2}[했였](?:었)?(?:지|죠|더라|나요?|어요?)",
+    re.IGNORECASE,
+)
+_WORD = re.compile(r"\w+(?:[-.]\w+)*")
+_PARTICLES = re.compile(f"[{HIRAGANA}]+|[了的吗嗎呢吧啊过過都]|[에을를은는이가]\\b")
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str  # without its date
+    subject: str  # without the words that only ask
+    period: Period | None
+    is_resuming: bool  # "where were we?"
+    is_about_decisions: bool
+
+    @property
+    def subject_words(self) -> int:
+        words = _WORD.findall(_PARTICLES.sub(" ", self.subject).lower())
+        return sum(len(word) > 1 and word not in STOP_WORDS for word in words)
+
+    @property
+    def has_subject(self) -> bool:
+        return self.subject_words > 0
+
+
+def plain_words(text: str) -> list[str]:
+    """The words outside CJK. A name such as `busy-timeout-ms` stays whole."""
+    words = _WORD.findall(CJK.sub(" ", text).lower())
+    return [word for word in dict.fromkeys(words) if len(word) > 1 and word not in STOP_WORDS]
+
+
+def read_question(text: str, now: float) -> Question:
+    period, text = period_in(normalize(text).replace("’", "'"), now)
+    subject, resuming = _RESUMING.subn(" ", text)
+    return Question(
+        " ".join(text.split()),
+        _FRAME.sub(" ", subject),
+        period,
+        is_resuming=bool(resuming),
+        is_about_decisions=bool(re.search(_DECIDING, text, re.IGNORECASE)),
+    )
+
+
+def _refers_back(text: str, now: float) -> bool:
+    if _RESUMING.search(text) or _OUR_PAST.search(text):
+        return True
+    period = period_in(text, now)[0]
+    return period is not None and period.until <= now  # "today" is as often about what is to come
+
+
+def question_in(prompt: str, now: float) -> Question | None:
+    """What a prompt asks of earlier work; None if it does not refer to any."""
+    if len(prompt) > 2 * _PROMPT_ENDS:
+        prompt = f"{prompt[:_PROMPT_ENDS]}\n\n{prompt[-_PROMPT_ENDS:]}"
+    prompt = prompt.replace("’", "'")
+    if not _refers_back(prompt, now):
+        return None
+    parts = (prompt[start:end] for start, end in sentences(prompt))
+    question = read_question(" ".join(part for part in parts if _refers_back(part, now)), now)
+    # "The build is broken again. How did we fix that?" has its subject in the other sentence.
+    return (
+        question
+        if question.is_resuming or question.subject_words > 1
+        else read_question(prompt, now)
+    )

@@ -1,0 +1,81 @@
+"""Read sessions and their messages out of the store."""
+
+import os
+from collections.abc import Iterator
+
+from orrery.core.errors import OrreryError
+from orrery.core.host import Host
+from orrery.core.printing import one_line
+from orrery.sessions.records import Kind, Message, PastSession, Period
+from orrery.sessions.store import SessionStore
+
+_TITLE_CHARACTERS = 80
+
+
+class Reader:
+    def __init__(self, store: SessionStore, host: Host) -> None:
+        self.store = store
+        self._host = host
+
+    def messages(self, condition: str, *values: object) -> list[Message]:
+        """`condition` is SQL, and may go on with ORDER BY and LIMIT."""
+        sql = f"SELECT id, at, branch, kind, text FROM messages WHERE {condition}"
+        rows = self.store.db.rows(sql, *values)
+        return [Message(id_, at, branch, Kind(kind), text) for id_, at, branch, kind, text in rows]
+
+    def all_messages(self, session: int) -> list[Message]:
+        return self.messages("session = ? ORDER BY at, number", session)
+
+    def session(self, number: int) -> PastSession:
+        db = self.store.db
+        [(id_, path, title)] = db.rows(
+            "SELECT id, path, title FROM sessions WHERE number = ?", number
+        )
+        [(started, ended, prompts)] = db.rows(
+            "SELECT min(at), max(at), sum(kind = 'user') FROM messages WHERE session = ?", number
+        )
+        [last] = self.messages("session = ? ORDER BY at DESC LIMIT 1", number)
+        if not title:
+            [first] = self.messages("session = ? ORDER BY kind != 'user', at LIMIT 1", number)
+            title = one_line(first.text.lstrip("# \n"), _TITLE_CHARACTERS)
+        resume = self._host.resume_command(id_) if os.path.exists(path) else ""
+        return PastSession(id_, title, last.branch, started, ended, prompts, resume)
+
+    def newest(self, period: Period, branch: str = "") -> Iterator[int]:
+        """The sessions in which something was said then, and on that branch if one is given."""
+        seen: set[int] = set()
+        until = period.until
+        sql = (
+            "SELECT session, at FROM messages WHERE at >= ?1 AND at < ?2 AND ?3 IN ('', branch) "
+            "AND session NOT IN (SELECT value FROM json_each(?4)) ORDER BY at DESC LIMIT 1"
+        )
+        while rows := self.store.db.rows(sql, period.since, until, branch, str(list(seen))):
+            session, at = rows[0]
+            seen.add(session)
+            until = min(until, at + 1)
+            yield session
+
+    def count(self) -> int:
+        sql = (
+            "SELECT count(*) FROM sessions WHERE EXISTS "
+            "(SELECT 1 FROM messages WHERE session = sessions.number)"
+        )
+        return int(self.store.db.value(sql))
+
+    def number_of(self, session: str) -> int | None:
+        number: int | None = self.store.db.value(
+            "SELECT number FROM sessions WHERE id = ?", session
+        )
+        return number
+
+    def find(self, reference: str) -> int | None:
+        """A session by its id, or the start of it."""
+        sql = (
+            "SELECT number, id FROM sessions WHERE substr(id, 1, length(?1)) = ?1 AND EXISTS "
+            "(SELECT 1 FROM messages WHERE session = sessions.number) ORDER BY id LIMIT 4"
+        )
+        found = self.store.db.rows(sql, reference) if reference else []
+        if len(found) > 1 and found[0][1] != reference:
+            ids = ", ".join(id_ for _, id_ in found)
+            raise OrreryError(f"Several sessions begin with {reference!r}: {ids}. Give more of it.")
+        return int(found[0][0]) if found else None

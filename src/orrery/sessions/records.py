@@ -1,0 +1,68 @@
+"""What the index of past sessions gives out."""
+
+import math
+import time
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+
+class Kind(StrEnum):
+    """The first three are speakers."""
+
+    USER = "user"
+    AGENT = "agent"
+    SUBAGENT = "subagent"
+    EDIT = "edited"
+    COMMAND = "ran"
+
+
+@dataclass(frozen=True)
+class Message:
+    id: str
+    at: float
+    branch: str
+    kind: Kind
+    text: str  # redacted; for an edit, the file's path
+
+    @property
+    def is_said(self) -> bool:
+        return self.kind not in (Kind.EDIT, Kind.COMMAND)
+
+
+@dataclass(frozen=True)
+class Period:
+    since: float = 0.0
+    until: float = math.inf
+
+
+@dataclass(frozen=True)
+class PastSession:
+    id: str
+    title: str
+    branch: str
+    started: float
+    ended: float
+    prompts: int
+    resume: str  # a command; empty once the client has deleted the transcript
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """An exchange that answers a question, or how a session began and ended."""
+
+    session: PastSession
+    message: Message  # the one that matched, whole
+    lines: list[tuple[Kind, str]]  # what is quoted
+    score: float = 0.0
+    confident: bool = True
+    is_recap: bool = False
+    files: list[str] = field(default_factory=list)
+
+    @property
+    def key(self) -> str:
+        """What a context window remembers it by."""
+        return f"said:{self.message.id}:{self.is_recap}"
+
+
+def local_time(at: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(at))

@@ -1,0 +1,175 @@
+"""Find the sessions that answer a question, and judge whether it happened at all."""
+
+import itertools
+import statistics
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+from orrery.sessions import matching
+from orrery.sessions.excerpts import exchange, recap
+from orrery.sessions.matching import Word
+from orrery.sessions.questions import DECISION_WORDS, Question
+from orrery.sessions.reading import Reader
+from orrery.sessions.records import Excerpt, Kind, Period
+from orrery.text.encoder import Encoder
+from orrery.text.passages import sentences
+from orrery.text.scripts import CJK, is_mostly_cjk
+from orrery.text.terms import terms
+
+_MEANING_WEIGHT = 3.0
+_UNMEASURED_HANDICAP = 0.08
+# A report names everything that its subagent saw, and a bare path or command matches too easily.
+_WORD_WEIGHTS = {Kind.SUBAGENT: 0.8, Kind.EDIT: 0.6, Kind.COMMAND: 0.6}
+# Log-odds that a session answers, fitted on real sessions; see docs/benchmarks.md.
+_BIAS, _PER_CLOSENESS, _PER_COVERAGE, _FOR_RAREST = -12.7, 20.3, 2.7, 3.5
+_COVERAGE_BY_WORDS_ALONE = 0.55
+
+
+@dataclass(frozen=True)
+class Search:
+    reader: Reader
+    encoder: Encoder | None
+    cache: Path
+    period: Period
+    count: int
+    branch: str = ""  # the one that "where were we?" is about
+    own_session: str = ""  # the asker's; of it only what was said before `own_until` counts
+    own_until: float = 0.0
+
+
+@dataclass(frozen=True)
+class _Piece:
+    message: int
+    session: int
+    start: int
+    stop: int
+    words: float
+    closeness: float | None
+
+
+def _pieces(search: Search, text: str, words: list[Word]) -> list[_Piece]:
+    store, encoder = search.reader.store, search.encoder
+    scores = matching.by_words(store, words, search.period)
+    closeness: dict[int, float] = {}
+    if text and encoder and encoder.profile.identity == store.model:
+        vector = encoder.encode(text)
+        shortlist = [*scores, *matching.nearest(store, vector, search.period)]
+        found = matching.cosines(store, vector, shortlist)
+        closeness = {piece: encoder.closeness(cosine) for piece, cosine in found.items()}
+    rows = store.db.rows(
+        "SELECT pieces.number, kind, message, session, start, stop FROM pieces "
+        "JOIN messages ON messages.number = message "
+        "WHERE pieces.number IN (SELECT value FROM json_each(?)) "
+        "AND (session IS NOT ? OR pieces.at < ?)",
+        *(
+            str([*scores, *closeness]),
+            search.reader.number_of(search.own_session),
+            search.own_until,
+        ),
+    )
+    return [
+        _Piece(
+            message,
+            session,
+            start,
+            stop,
+            words=scores.get(piece, 0) * _WORD_WEIGHTS.get(kind, 1),
+            closeness=closeness.get(piece),
+        )
+        for piece, kind, message, session, start, stop in rows
+    ]
+
+
+def _is_confident(
+    search: Search, pieces: list[_Piece], words: list[Word], passage: str, question: Question
+) -> bool:
+    """A question about what never happened is close to many sessions, but has a word of its own."""
+    if is_mostly_cjk(question.text) and not CJK.search(passage):
+        words = [word for word in words if not CJK.match(word.text)]
+    elif is_mostly_cjk(passage) and not CJK.search(question.text):
+        words = [word for word in words if word.pieces]
+    words = [word for word in words if word.is_whole]
+    held = matching.held_by(search.reader.store, pieces[0].session, words)
+    coverage = sum(word.idf for word in held) / sum(word.idf for word in words) if words else 0.0
+    has_rarest = not words or words[0] in held
+    measured = [piece.closeness for piece in pieces if piece.closeness is not None]
+    if not measured or max(pieces, key=lambda piece: piece.words).closeness is None:
+        in_passage = set(terms(passage))
+        near = sum(word.idf for word in held if in_passage.issuperset(terms(word.text)))
+        needed = _COVERAGE_BY_WORDS_ALONE * sum(word.idf for word in words)
+        if words and has_rarest and near >= needed:
+            return True
+    if not measured:
+        return False
+    odds = _BIAS + _PER_CLOSENESS * max(measured) + _PER_COVERAGE * coverage
+    return odds + _FOR_RAREST * has_rarest > 0
+
+
+def _from_best_sentence(text: str, piece: _Piece, words: list[Word]) -> str:
+    """The message from the sentence on that has most of the question, since its end may be cut."""
+    passage = text[piece.start : piece.stop]
+
+    def weight(span: tuple[int, int]) -> float:
+        own = set(terms(passage[span[0] : span[1]]))
+        return sum(word.idf for word in words if own.issuperset(terms(word.text)))
+
+    start = max(sentences(passage), key=weight, default=(0, 0))[0]
+    start = piece.start + (start if start > 150 else 0)
+    return ("… " if start else "") + text[start:].lstrip()
+
+
+def _best_of(pieces: list[_Piece]) -> _Piece:
+    """One without a vector is taken to be nearly as close as its session's closest."""
+    guess = max(piece.closeness or 0 for piece in pieces) - _UNMEASURED_HANDICAP
+    return max(pieces, key=lambda piece: piece.words + _MEANING_WEIGHT * (piece.closeness or guess))
+
+
+def _ranked(search: Search, question: Question, text: str, words: list[Word]) -> list[Excerpt]:
+    pieces = _pieces(search, text, words)
+    by_session: dict[int, list[_Piece]] = defaultdict(list)
+    for piece in pieces:
+        by_session[piece.session].append(piece)
+    # A session with no piece on the shortlist is taken to be of middling closeness.
+    usual = statistics.median([p.closeness for p in pieces if p.closeness is not None] or [0])
+
+    def score(own: list[_Piece]) -> float:
+        closeness = max(usual, *(piece.closeness or 0 for piece in own))
+        return max(piece.words for piece in own) + _MEANING_WEIGHT * closeness
+
+    found = []
+    for own in sorted(by_session.values(), key=score, reverse=True)[: search.count]:
+        best = _best_of(own)
+        [message] = search.reader.messages("number = ?", best.message)
+        passage = message.text[best.start : best.stop]
+        confident = not text or _is_confident(search, own, words, passage, question)
+        quoted = _from_best_sentence(message.text, best, words)
+        lines = exchange(search.reader, best.session, message, quoted)
+        session = search.reader.session(best.session)
+        found.append(Excerpt(session, message, lines, score(own), confident))
+    return found
+
+
+def _recaps(search: Search, branch: str, count: int) -> list[Excerpt]:
+    reader, own = search.reader, search.reader.number_of(search.own_session)
+    others = (session for session in reader.newest(search.period, branch) if session != own)
+    recaps = (recap(reader, session, search.period) for session in others)
+    return list(itertools.islice(filter(None, recaps), count))
+
+
+def search_sessions(search: Search, question: Question) -> list[Excerpt]:
+    """Best first, each session once. A question with no subject gets the latest sessions."""
+    store = search.reader.store
+    if question.is_resuming and not question.has_subject:
+        return _recaps(search, search.branch, 1) or _recaps(search, "", 1)
+    if question.has_subject:
+        words = matching.weigh(store, matching.words_of(question.subject, search.cache))
+        found = _ranked(search, question, question.text, words)
+        if question.is_resuming and not any(excerpt.confident for excerpt in found):
+            return _recaps(search, search.branch, 1) or found
+        return found
+    if question.is_about_decisions:
+        words = matching.weigh(store, dict.fromkeys(DECISION_WORDS, True))
+        if found := _ranked(search, question, "", words):
+            return found
+    return _recaps(search, "", search.count)

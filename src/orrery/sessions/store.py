@@ -1,0 +1,223 @@
+"""One project's database of past sessions, and every change to it."""
+
+import contextlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from orrery.core.database import Database
+from orrery.index.reader import pack
+from orrery.index.tables import load_vector_functions
+from orrery.sessions.pieces import pieces, searchable
+from orrery.sessions.records import Kind, Message
+from orrery.text.encoder import Vector
+
+FOLDER = "sessions"
+# Kept sessions cannot be read anew once their transcripts are gone, so change this by appending.
+_MIGRATIONS = (
+    """
+    CREATE TABLE sessions (
+        number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, path TEXT NOT NULL,
+        size INTEGER NOT NULL, modified REAL NOT NULL, offset INTEGER NOT NULL, seal TEXT NOT NULL,
+        title TEXT NOT NULL DEFAULT ''
+    );
+    CREATE TABLE messages (
+        number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE,
+        session INTEGER NOT NULL, at REAL NOT NULL, branch TEXT NOT NULL, kind TEXT NOT NULL,
+        text TEXT NOT NULL
+    );
+    CREATE INDEX messages_by_session ON messages (session, at, kind);
+    CREATE INDEX messages_by_time ON messages (at);
+    CREATE TABLE repeats (session INTEGER, owner INTEGER, PRIMARY KEY (session, owner));
+    CREATE TABLE pieces (
+        number INTEGER PRIMARY KEY AUTOINCREMENT, message INTEGER NOT NULL, start INTEGER NOT NULL,
+        stop INTEGER NOT NULL, at REAL NOT NULL, wants_vector INTEGER NOT NULL
+    );
+    CREATE INDEX pieces_by_message ON pieces (message);
+    CREATE INDEX pieces_to_embed ON pieces (at) WHERE wants_vector;
+    CREATE TABLE vectors (piece INTEGER PRIMARY KEY, vector BLOB NOT NULL);
+    CREATE VIRTUAL TABLE words USING fts5 (
+        text, content = '', contentless_delete = 1, tokenize = 'porter unicode61'
+    );
+    CREATE TABLE state (model TEXT NOT NULL, keep_days INTEGER NOT NULL, has_deleted INTEGER);
+    INSERT INTO state VALUES ('', 0, 0);
+    """,
+)
+# Vectors for the rest (subagents' reports, remarks between tool calls, the tails of long messages)
+# would take three times as long and find no more.
+_EMBEDDED_PIECES = 3
+_LEAST_EMBEDDED = {Kind.USER: 12, Kind.AGENT: 200}
+_LEAST_LAST_WORD = 25
+
+
+@dataclass(frozen=True)
+class Progress:
+    """How far a transcript has been read."""
+
+    id: str
+    path: str
+    size: int  # -1 while there is more to read
+    modified: float
+    offset: int = 0
+    seal: str = ""  # a hash of the bytes before the offset, by which a rewritten file shows
+
+
+def signs(vector: Vector) -> bytes:
+    """One bit a dimension: enough for a shortlist, and an eighth of the bytes to go through."""
+    return np.packbits(vector > 0).tobytes()
+
+
+class SessionStore:
+    def __init__(self, path: Path) -> None:
+        self.db = Database(path, _MIGRATIONS, derived=True, extend=load_vector_functions)
+
+    def progress(self, session: str) -> Progress | None:
+        sql = "SELECT id, path, size, modified, offset, seal FROM sessions WHERE id = ?"
+        return next((Progress(*row) for row in self.db.rows(sql, session)), None)
+
+    def stamps(self) -> dict[str, tuple[str, int, float]]:
+        """For each session, its transcript's path, size and time of change when last read."""
+        rows = self.db.rows("SELECT id, path, size, modified FROM sessions")
+        return {row[0]: row[1:] for row in rows}
+
+    def save(self, progress: Progress, title: str, messages: Iterable[Message]) -> None:
+        sql = (
+            "INSERT INTO sessions VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT DO UPDATE "
+            "SET path = ?2, size = ?3, modified = ?4, offset = ?5, seal = ?6, "
+            "title = iif(?7 = '', title, ?7) RETURNING number"
+        )
+        [(session,)] = self.db.write(sql, *vars(progress).values(), title)
+        messages = list(messages)
+        for place, message in enumerate(messages):
+            following = messages[place + 1 : place + 2]
+            ends_turn = not following or following[0].kind == Kind.USER
+            self._add(session, progress.modified, message, ends_turn=ends_turn)
+
+    def _add(self, session: int, modified: float, message: Message, *, ends_turn: bool) -> None:
+        db, text = self.db, message.text
+        sql = "INSERT OR IGNORE INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?) RETURNING number"
+        added = db.write(sql, message.id, session, message.at, message.branch, message.kind, text)
+        if not added:
+            self._settle_repeat(session, modified, message.id)
+            return
+        least = _LEAST_EMBEDDED.get(message.kind)
+        if ends_turn and message.kind == Kind.AGENT:
+            least = _LEAST_LAST_WORD
+        is_embedded = least is not None and len(text.encode()) >= least
+        for place, (start, stop) in enumerate(pieces(text)):
+            db.write(
+                "INSERT INTO pieces VALUES (NULL, ?, ?, ?, ?, ?);"
+                "INSERT INTO words (rowid, text) VALUES (last_insert_rowid(), ?)",
+                *(added[0][0], start, stop, message.at, is_embedded and place < _EMBEDDED_PIECES),
+                searchable(text[start:stop]),
+            )
+
+    def _settle_repeat(self, session: int, modified: float, message: str) -> None:
+        """A resumed or forked session repeats rows. They belong to the older transcript."""
+        [(owner, owner_modified)] = self.db.rows(
+            "SELECT session, modified FROM messages JOIN sessions ON sessions.number = session "
+            "WHERE messages.id = ?",
+            message,
+        )
+        if owner == session:
+            return
+        if modified < owner_modified:
+            self.db.write("UPDATE messages SET session = ? WHERE id = ?", session, message)
+            session, owner = owner, session
+        self.db.write("INSERT OR IGNORE INTO repeats VALUES (?, ?)", session, owner)
+
+    def delete(self, condition: str, *values: object) -> None:
+        """Delete the messages that meet an SQL condition. `scrub` removes their last traces."""
+        messages = f"SELECT number FROM messages WHERE {condition}"
+        with self.db.transaction():
+            has_vectors = bool(self.model)
+            sql = f"DELETE FROM pieces WHERE message IN ({messages}) RETURNING number"
+            for (piece,) in self.db.write(sql, *values):
+                self.db.write("DELETE FROM words WHERE rowid = ?", piece)
+                sql = "DELETE FROM vectors WHERE piece = ? RETURNING 1"
+                if has_vectors and self.db.write(sql, piece):
+                    self.db.write("DELETE FROM neighbours WHERE rowid = ?", piece)
+            if self.db.write(f"DELETE FROM messages WHERE {condition} RETURNING 1", *values):
+                self.db.write("UPDATE state SET has_deleted = 1")
+
+    def drop(self, session: str) -> None:
+        """Sessions that repeat its rows are read again, since the rows are now theirs."""
+        with self.db.transaction():
+            number = self.db.value("SELECT number FROM sessions WHERE id = ?", session)
+            self.delete("session = ?", number)
+            self.db.write(
+                "UPDATE sessions SET size = -1, offset = 0, seal = '' "
+                "WHERE number IN (SELECT session FROM repeats WHERE owner = ?)",
+                number,
+            )
+            self.db.write("DELETE FROM repeats WHERE ? IN (session, owner)", number)
+            self.db.write("DELETE FROM sessions WHERE number = ?", number)
+
+    def scrub(self) -> None:
+        """Leave no deleted word in the keyword index or the write-ahead log."""
+        if self.db.value("SELECT has_deleted FROM state"):
+            with self.db.transaction():
+                self.db.write("INSERT INTO words (words) VALUES ('optimize')")
+                self.db.write("UPDATE state SET has_deleted = 0")
+            self.db.empty_log()
+
+    @property
+    def keep_days(self) -> int:
+        """The project's setting, stored so that it holds while the project stays closed."""
+        return int(self.db.value("SELECT keep_days FROM state"))
+
+    def keep_for(self, days: int) -> None:
+        if days != self.keep_days:
+            self.db.write("UPDATE state SET keep_days = ?", days)
+
+    @property
+    def model(self) -> str:
+        return str(self.db.value("SELECT model FROM state"))
+
+    def use_model(self, identity: str, dimensions: int) -> None:
+        """Vectors of another model are dropped, so the two are never mixed."""
+        if self.model == identity:
+            return
+        with self.db.transaction():
+            if self.model != identity:  # another process may have been quicker
+                self.db.write(
+                    "UPDATE pieces SET wants_vector = 1 "
+                    "WHERE number IN (SELECT piece FROM vectors);"
+                    "DELETE FROM vectors; DROP TABLE IF EXISTS neighbours;"
+                    "CREATE VIRTUAL TABLE neighbours USING vec0 "
+                    f"(signs bit[{dimensions + -dimensions % 8}], at float);"
+                    "UPDATE state SET model = ?",
+                    identity,
+                )
+
+    def unembedded_count(self) -> int:
+        return int(self.db.value("SELECT count(*) FROM pieces WHERE wants_vector"))
+
+    def unembedded(self, count: int) -> dict[int, str]:
+        """The newest pieces that lack a vector."""
+        sql = (
+            "SELECT pieces.number, substr(text, start + 1, stop - start) FROM pieces "
+            "JOIN messages ON messages.number = message WHERE wants_vector "
+            "ORDER BY pieces.at DESC LIMIT ?"
+        )
+        return dict(self.db.rows(sql, count))
+
+    def save_vectors(self, vectors: Iterable[tuple[int, Vector]]) -> None:
+        claim = "UPDATE pieces SET wants_vector = 0 WHERE number = ? AND wants_vector RETURNING at"
+        with self.db.transaction():
+            for piece, vector in vectors:
+                for (at,) in self.db.write(claim, piece):
+                    self.db.write("INSERT INTO vectors VALUES (?, ?)", piece, pack(vector))
+                    sql = "INSERT INTO neighbours (rowid, signs, at) VALUES (?, vec_bit(?), ?)"
+                    self.db.write(sql, piece, signs(vector), float(at))
+
+
+def every_store(home: Path) -> Iterator[SessionStore]:
+    """Each is scrubbed of what was deleted, and closed, when the next is asked for."""
+    for file in sorted((home / FOLDER).glob("*.db")):
+        store = SessionStore(file)
+        with contextlib.closing(store.db):
+            yield store
+            store.scrub()
