@@ -12,10 +12,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench import CACHE, CASES, ROOT, folders, read_lines, table
+from orrery.capture.moments import correction_in, stands_alone
 from orrery.capture.requests import find_requests
+from orrery.hosts.claude.rows import read_row
 from orrery.notes.note import parse_note
 from orrery.review.likeness import compare
-from orrery.review.wording import buried_facts, denied_name_words
 from orrery.text.encoder import Encoder
 from orrery.text.profile import model_folder, read_profile
 
@@ -111,24 +112,22 @@ def distinct_rows(
             yield name, mode, *(rate(each == kind for each in found) for kind in KINDS)
 
 
-def wording_rows(folders: dict[str, list[Sample]], closeness: Closeness) -> Iterator[Row]:
-    """How often notes are flagged as they are, and with another folder's fact put at their end."""
-    facts = [note.description + "." for note in folders["examples"]]
-    for name, notes in folders.items():
-        planted = [
-            fact in buried_facts(note.description, note.cues, f"{note.body}\n\n{fact}", closeness)
-            for note, fact in zip(notes, itertools.cycle(facts))
-            if name != "examples"
-        ]
-        yield (
-            name,
-            rate(denied_name_words(note.name, note.body) for note in notes),
-            rate(buried_facts(note.description, note.cues, note.body, closeness) for note in notes),
-            rate(planted),
-        )
+def real_capture_rows(sessions: Path) -> Iterator[Row]:
+    """The labels name prompts by the ids of their rows. The patterns never saw the test half."""
+    labels = json.loads((CASES / "capture_labels.json").read_bytes())
+    lines = (line for path in sessions.glob("*/*.jsonl") for line in path.read_bytes().splitlines())
+    texts = {row.id[:13]: row.text for row in map(read_row, lines) if row}
+    for split, half in labels.items():
+        prompts = [id_ for id_ in half["keep"] + half["other"] if id_ in texts]
+        staged = {id_ for id_ in prompts if any(map(stands_alone, find_requests(texts[id_])))}
+        asked = {id_ for id_ in prompts if find_requests(texts[id_]) or correction_in(texts[id_])}
+        for how, fired in (("staged", staged), ("staged, or the model is asked", asked)):
+            precision = rate(id_ in half["keep"] for id_ in fired)
+            recall = rate(id_ in fired for id_ in half["keep"])
+            yield split, how, rate(id_ in fired for id_ in prompts), precision, recall
 
 
-def report(data: Path | None) -> None:
+def report(data: Path | None, sessions: Path | None) -> None:
     shelves, model = folders(data) if data else [], model_folder(CACHE, "")
     profile = read_profile(model)
     if profile is None:
@@ -152,14 +151,14 @@ def report(data: Path | None) -> None:
         ("Notes", "Mode", "Duplicate", "Contradiction"),
         distinct_rows(notes, closeness, modes),
     )
-    print_table(
-        "Wording (not held out)",
-        ("Notes", "Denied name", "Buried fact", "Planted paragraph found"),
-        wording_rows(notes, closeness),
-    )
+    if sessions:
+        header = ("Split", "What", "Of all prompts", "Precision", "Recall")
+        print_table("Capture on real prompts", header, real_capture_rows(sessions))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", nargs="?", type=Path)
-    report(parser.parse_args().data)
+    parser.add_argument("--sessions", type=Path, help="a folder of transcripts for each project")
+    options = parser.parse_args()
+    report(options.data, options.sessions)

@@ -191,7 +191,6 @@ def test_findings(world):
 
     assert kinds("a", "The payment gateway times out after 30 seconds.")[1] == ["duplicate"]
     assert "cues" in kinds("b", "Retry twice.", keys={"cues": ["bake a banana cake", "it"]})[1]
-    assert "name denied" in kinds("use-redis", "We no longer use Redis.")[1]
     item, found = kinds("c", "The payment gateway times out after 90 seconds.")
     assert found == ["contradiction"]
     world.approve(item, supersede="timeout")

@@ -84,7 +84,7 @@ class Context:
         return self.quick_snapshot.corpus
 
     def find(self, reference: str) -> int:
-        return self.corpus.find(reference, self.scope.folder)
+        return self.corpus.find_loosely(reference, self.scope.folder)
 
     def warn_of_stale(self, hits: list[Hit]) -> None:
         if not hits:

@@ -53,6 +53,7 @@ class PromptSubmitted(Event):
 class CommandTyped(Event):
     name: str
     arguments: str
+    has_dialogs: bool = False  # the client can put Questions to the user, and renders Markdown
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Open a project's past sessions, bring them up to date, and put a question to them."""
 
+import contextlib
 import dataclasses
 import time
 from collections.abc import Iterator
@@ -7,6 +8,7 @@ from pathlib import Path
 
 from orrery.app.context import Context
 from orrery.core import unindexed
+from orrery.core.errors import OrreryError
 from orrery.core.project import current_branch
 from orrery.core.scope import Scope
 from orrery.sessions.indexing import Indexing, drop_deleted
@@ -18,6 +20,7 @@ from orrery.sessions.store import every_store
 
 _SECONDS_PER_VECTOR = 0.02
 _MOST_EXCERPTS = 2
+_DAY = 86_400
 _TERMINAL_PATIENCE = 5.0
 _SETTLED_IN = 3  # after so many prompts, "where were we?" means this session
 
@@ -32,6 +35,11 @@ def mark_privacy(scope: Scope, owner: str, since: float, now: float) -> None:
         marks.set(scope.project.key, unindexed.ON, now)
 
 
+def require_sessions(scope: Scope) -> None:
+    if not scope.settings.sessions_enabled:
+        raise OrreryError("Past sessions are off here. Set `sessions_enabled = true` to use them.")
+
+
 def indexing_of(context: Context, scope: Scope, folder: Path | None = None) -> Indexing:
     return Indexing(scope, context.storage.sessions(scope, folder), context.ledger, folder)
 
@@ -42,7 +50,9 @@ def _run_until(deadline: float, steps: Iterator[object]) -> None:
             return
 
 
-def catch_up(context: Context, indexing: Indexing, seconds: float) -> None:
+def catch_up(
+    context: Context, indexing: Indexing, seconds: float, *, with_vectors: bool = True
+) -> None:
     """A terminal waits for all keywords. Vectors are made only if there are few to make."""
     deadline = time.monotonic() + seconds
     if context.progress:
@@ -52,7 +62,7 @@ def catch_up(context: Context, indexing: Indexing, seconds: float) -> None:
     else:
         _run_until(deadline, indexing.words())
     missing = indexing.store.unembedded_count()
-    if 0 < missing * _SECONDS_PER_VECTOR < deadline - time.monotonic():
+    if with_vectors and 0 < missing * _SECONDS_PER_VECTOR < deadline - time.monotonic():
         encoder = context.storage.indexer(context.scope).encoder()
         _run_until(deadline, indexing.vectors(encoder) if encoder else iter(()))
 
@@ -81,6 +91,10 @@ def expire_sessions(home: Path, now: float) -> None:
     """In every project, reopened or not."""
     for store in every_store(home):
         list(drop_deleted(store, now))
+    for path in home.glob("work/*/past/*"):  # left by a run that was stopped
+        with contextlib.suppress(OSError):
+            if now - path.stat().st_mtime > _DAY:
+                path.unlink()
 
 
 def excerpts_for(context: Context, prompt: str, agent: str) -> list[Excerpt]:

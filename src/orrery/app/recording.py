@@ -6,6 +6,7 @@ from orrery.app import records
 from orrery.app.context import Context
 from orrery.app.replies import Reply
 from orrery.core.printing import one_line
+from orrery.core.project import current_branch
 from orrery.ledger import writing
 from orrery.ledger.records import Session, Trace, Turn, Window
 from orrery.observe.tracing import filled
@@ -14,6 +15,7 @@ from orrery.sharing.peer_review import Reviews
 from orrery.text.secrets import redact
 
 _FAMILIAR, _KEPT_PROMPTS, _EDITED_LIMIT, _DELIVERIES_A_TURN = 40, 4, 500, 100
+_TITLE_CHARACTERS = 40
 
 
 def _make_familiar(session: Session, paths: list[str]) -> None:
@@ -34,6 +36,7 @@ def _add_to_window(session: Session, agent: str, given: Window) -> None:
 
 def _begin_turn(session: Session, record: records.TurnBegun) -> None:
     if record.prompt:
+        session.title = session.title or one_line(record.prompt, _TITLE_CHARACTERS)
         session.prompts = [*session.prompts, record.prompt][-_KEPT_PROMPTS:]
     session.turn = record.turn
     session.delegated = []
@@ -125,6 +128,10 @@ def _store(context: Context, record: records.Record) -> None:
             from orrery.app.operations.reviewing import mark_shown  # a prompt never needs it
 
             mark_shown(context, items)
+        case records.Announced(items):
+            from orrery.app.operations.reviewing import mark_announced
+
+            mark_announced(context, items)
         case records.ExpiryWarned(ids):
             Queue(context.scope.home).mark_warned(ids, context.now)
         case records.FindingsDelivered(review):
@@ -138,6 +145,7 @@ def record_all(context: Context, reply: Reply) -> None:
             session.root = str(context.scope.project.root)
             session.project = context.scope.key
             session.seen_at = context.now
+            session.branch = current_branch(context.scope.project)
             for change in changes:
                 _change_session(session, change)
     for record in reply.records:

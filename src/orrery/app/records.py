@@ -137,6 +137,13 @@ class QueueShown:
 
 
 @dataclass(frozen=True)
+class Announced:
+    """The items that a notice showed whole, by id, each with its digest."""
+
+    items: dict[str, str]
+
+
+@dataclass(frozen=True)
 class ExpiryWarned:
     ids: list[str]
 
@@ -147,6 +154,6 @@ class FindingsDelivered:
 
 
 Record = (
-    SessionRecord | Fact | Traced | TracedLater | RevisionSeen | QueueShown | ExpiryWarned
-    | FindingsDelivered
+    SessionRecord | Fact | Traced | TracedLater | RevisionSeen | QueueShown | Announced
+    | ExpiryWarned | FindingsDelivered
 )  # fmt: skip

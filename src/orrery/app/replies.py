@@ -32,6 +32,19 @@ class Task:
     for_reviewer: bool = False
 
 
+@dataclass(frozen=True)
+class Option:
+    label: str
+    command: str = ""  # what choosing it amounts to having typed, if anything
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    options: tuple[Option, ...]
+    for_own_words: str = ""  # the command that an answer in the user's own words is appended to
+
+
 class Chore(Enum):
     """Slow work for when the hook has gone."""
 
@@ -49,6 +62,7 @@ class Reply:
     task: Task | None = None
     records: tuple[Record, ...] = ()
     chores: tuple[Chore, ...] = ()
+    questions: tuple[Question, ...] = ()  # asked in turn; `answer` is shown if none is answered
 
     def __add__(self, other: "Reply") -> "Reply":
         return Reply(
@@ -59,6 +73,7 @@ class Reply:
             self.task or other.task,
             self.records + other.records,
             self.chores + other.chores,
+            self.questions + other.questions,
         )
 
 

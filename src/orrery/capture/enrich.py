@@ -32,7 +32,8 @@ from orrery.text.secrets import redact
 
 ANSWER_SUFFIX = ".cues.md"
 _BATCH, _SHOWN_CHARACTERS, _HANDLE = 20, 1_500, 10
-_TOKENS_PER_NOTE, _TOKENS_PER_SUBAGENT = 130, 15_000
+_TOKENS_PER_NOTE, TOKENS_PER_SUBAGENT = 130, 15_000
+_FEW_NOTES = 10  # these cost the session less than one subagent's start would
 _CLUSTERS, _CLUSTER_SIZES, _CLUSTER_COSINE = 8, (3, 8), 0.25
 
 _CUES_BRIEF = """\
@@ -77,6 +78,10 @@ class Plan:
     rows: list[int]  # notes that lack cues or triggers, written or waiting
     clusters: list[list[int]]
     tokens: int
+
+    @property
+    def needs_subagents(self) -> bool:
+        return len(self.rows) > _FEW_NOTES
 
 
 def work_folder(scope: Scope) -> Path:
@@ -135,9 +140,11 @@ def plan(scope: Scope, snapshot: Snapshot, *, with_cards: bool = True) -> Plan:
     clusters = _clusters(snapshot) if with_cards and not cards_wait else []
     sample = rows[:: max(len(rows) // 200, 1)]
     text = sum(width(snapshot.corpus.body(row)[:_SHOWN_CHARACTERS]) for row in sample)
-    subagents = -(-len(rows) // _BATCH) + bool(clusters)
+    subagents = -(-len(rows) // _BATCH) + bool(clusters) if len(rows) > _FEW_NOTES else 0
     tokens = (text / max(len(sample), 1) / 3.5 + _TOKENS_PER_NOTE) * len(rows)
-    return Plan(rows, clusters, int(round(tokens + subagents * _TOKENS_PER_SUBAGENT, -3)))
+    return Plan(
+        rows, clusters, max(int(round(tokens + subagents * TOKENS_PER_SUBAGENT, -3)), 1_000)
+    )
 
 
 def write_work(scope: Scope, corpus: Corpus, work: Plan) -> list[Path]:

@@ -3,18 +3,19 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from orrery.capture import enrich
+from orrery.capture import enrich, from_past
 from orrery.core.decoding import read_text
 from orrery.core.errors import OrreryError
 from orrery.core.files import write_atomic
 from orrery.core.scope import Scope
-from orrery.index.corpus import Corpus
+from orrery.ledger.reading import Ledger
 from orrery.notes.document import keys_and_body
 from orrery.notes.header import as_text
 from orrery.notes.locking import locked
 from orrery.notes.note import SIZE_LIMIT
 from orrery.notes.provenance import Provenance
 from orrery.notes.revisions import Revisions
+from orrery.recall_core.snapshot import Snapshot
 from orrery.review.items import Item
 from orrery.review.staging import read_draft, stage
 from orrery.text.secrets import redact
@@ -30,28 +31,49 @@ def leftovers(scope: Scope) -> Iterator[Path]:
         yield from (path for path in found if is_inbox_file(scope, path))
 
 
+def _staged(
+    scope: Scope,
+    snapshot: Snapshot,
+    ledger: Ledger,
+    revisions: Revisions,
+    path: Path,
+    text: str,
+    session: str,
+) -> list[Item]:
+    keys, body = keys_and_body(text)
+    session = session or as_text(keys.get("staged_from_session") or keys.get("originsessionid"))
+    if path.name.endswith(enrich.ANSWER_SUFFIX):
+        return [enrich.stage_cues(scope, snapshot.corpus, body, session)]
+    if path.name.endswith(from_past.ANSWER_SUFFIX):
+        return from_past.stage_answer(scope, snapshot, ledger, revisions, path.name, body)
+    from orrery.capture.requested import aim_models_draft  # its many patterns would slow a start
+
+    draft = read_draft(text, path.stem)
+    if not (session or draft.provenance.known):  # some session, not the terminal
+        draft.provenance = Provenance("session")
+    aim_models_draft(snapshot, draft, ledger.session(session))
+    return [stage(scope, snapshot.corpus, revisions, draft, session)]
+
+
 def take(
-    scope: Scope, corpus: Corpus, revisions: Revisions, path: Path, session: str = ""
-) -> Item | None:
-    """Move a file to the queue; None if another session has. A bad file stays, redacted."""
+    scope: Scope,
+    snapshot: Snapshot,
+    ledger: Ledger,
+    revisions: Revisions,
+    path: Path,
+    session: str = "",
+) -> list[Item]:
+    """Move a file to the queue; nothing, if another session has. A bad file stays, redacted."""
     scope.require_writable()
     with locked(scope.home, path):
         if not path.exists():
-            return None
+            return []
         text = read_text(path, SIZE_LIMIT)
-        keys, body = keys_and_body(text)
-        session = session or as_text(keys.get("staged_from_session") or keys.get("originsessionid"))
         try:
-            if path.name.endswith(enrich.ANSWER_SUFFIX):
-                item = enrich.stage_cues(scope, corpus, body, session)
-            else:
-                draft = read_draft(text, path.stem)
-                if not (session or draft.provenance.known):  # some session, not the terminal
-                    draft.provenance = Provenance("session")
-                item = stage(scope, corpus, revisions, draft, session)
+            items = _staged(scope, snapshot, ledger, revisions, path, text, session)
         except OrreryError as error:
             if (redacted := redact(text)) != text:
                 write_atomic(path, redacted.encode())
             raise OrreryError(f"{path} was not staged. ", error.message) from None
         path.unlink()
-    return item
+    return items

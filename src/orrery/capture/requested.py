@@ -7,13 +7,15 @@ from orrery.core.errors import OrreryError
 from orrery.core.printing import one_line
 from orrery.core.scope import Scope
 from orrery.index.corpus import Corpus
-from orrery.ledger.records import Capture
+from orrery.ledger.records import Capture, Session
 from orrery.notes.revisions import Revisions
 from orrery.recall_core.search import search
 from orrery.recall_core.snapshot import Snapshot
+from orrery.review.corrections import replaced_note
 from orrery.review.items import Fate, Item
 from orrery.review.queue import Queue
 from orrery.review.staging import Draft, slug, stage
+from orrery.review.superseding import reference_to
 from orrery.rules.requested import requested_rule
 from orrery.text.terms import STOP_WORDS, terms
 
@@ -62,15 +64,33 @@ def _name(scope: Scope, corpus: Corpus, fact: str) -> str:
     return next(n for n in names if n not in taken and not corpus.named(n))
 
 
+def aim_at_replaced_note(snapshot: Snapshot, draft: Draft, fact: str, session: Session) -> None:
+    """If `fact` corrects a note that the session was given, the draft supersedes that note."""
+    window = session.window()
+    if not (draft.update or draft.keys.get("supersedes")) and (
+        hit := replaced_note(
+            snapshot, fact, {*window.shown, *window.leads} - {*session.turn.worked_on}
+        )
+    ):
+        draft.keys["supersedes"] = [reference_to(snapshot.corpus, hit.row, draft.name)]
+
+
+def aim_models_draft(snapshot: Snapshot, draft: Draft, session: Session) -> None:
+    """The model words a correction its own way, and often leaves out what it corrects."""
+    for fact in session.turn.requests:
+        if _was_just_saved(snapshot, fact, [f"{draft.description}\n{draft.body}"]):
+            aim_at_replaced_note(snapshot, draft, fact, session)
+
+
 def capture(
     scope: Scope,
     snapshot: Snapshot,
     revisions: Revisions,
     facts: Sequence[str],
     saved: Sequence[str],
-    session: str,
+    session: Session,
 ) -> list[tuple[Capture, Item | None]]:
-    """`saved` holds the texts that the same turn wrote to snapshot."""
+    """`saved` holds the texts that the same turn wrote to memory."""
     results: list[tuple[Capture, Item | None]] = []
     for fact in facts:
         # The model's own note can only remind, so an `ask` or a `deny` is staged even so.
@@ -86,8 +106,9 @@ def capture(
             "feedback",
             requested_rule(fact),
         )
+        aim_at_replaced_note(snapshot, draft, fact, session)
         try:
-            item = stage(scope, snapshot.corpus, revisions, draft, session)
+            item = stage(scope, snapshot.corpus, revisions, draft, session.id)
         except OrreryError as error:
             results.append((Capture("refused", str(error)), None))
         else:

@@ -61,6 +61,19 @@ _LEAD_IN = _any(
     r"(?:이거 |이것 |꼭 )?(?:기억해|명심해|메모리에 저장해) ?"
     r"(?:둬|줘|두세요|주세요|라)?(?:[:,.!]|$)",
 )
+# The user has had to say it before, so it is a lasting rule. It may stand before or after that.
+_TOLD_BEFORE = _any(
+    r"(?:(?:as|like) )?i(?:'ve| have)? (?:already told you|told you|keep telling you)"
+    r"(?: (?:this|that|so))?(?: (?:before|already|\w+ times))*(?:[.!]*$|[,:] | to | (?=not to))",
+    r"how many times (?:do|must|have) i (?:have to )?(?:tell|told|say|said)(?: you| it| this)?"
+    r"(?:[?.!]*$|[,:] | to | (?=not to))",
+    r"我?(?:之前|都|已[经經]|早就)*(?:跟你|和你)?(?:[说說][过過]了?|[说說]了(?:多少|好[几幾]|很多)[次遍]了?)(?:[，,：。！]|$)",
+    r"(?:前にも|何度も)言(?:った|いました)(?:よね|でしょ|けど|が)?(?:[、。！？]|$)",
+    r"(?:전에도 |내가 |몇 번을 )*말했잖아요?(?:[,.!]|$)",
+)
+_TOLD_BEFORE_AFTERWARDS = re.compile(
+    r"(?i)[,;—-] (?:as |like )?i(?:'ve)? (?:already )?told you.{0,20}$"
+)
 _LATER_LEAD_IN = re.compile(r"(?:[,;]|\band)(?: also| please)? remember that ", re.IGNORECASE)
 _LEAD_OUT = _any(
     r"[,;—-] (?:so |please )?(?:remember|(?:don't|do not) forget) (?:that|this|it)"
@@ -82,6 +95,16 @@ _STANDING = _any(
     r"|\w+[^su\W]s|\w{3,}ing)\b)[a-z]",
     r"^(?:don't|do not|stop) .*\b(?:ever again|any ?more|without (?:asking|my|checking with))\b",
     r"^(?:don't|do not) (?:run|use) .* again[.!]?$",
+    # Habits, unlike "stop running the server".
+    r"^(?:stop|quit) (?:add|append|us|putt|writ|ask|creat|includ|mention|suggest|apologi[sz]|leav"
+    r"|say|insert|prefix|wrapp|sign)ing ",
+    r"^we (?:must not|(?:must|should) (?:never|always)) ",
+    r"^(?:we(?:'ve| have)?|i(?:'ve| have)?|the team(?: has)?) (?:decided|settled on) "
+    r"(?!to (?:wait|skip|try|stop for|go with (?:option|[a-z\d]\b)))",
+    r"^(?:we(?:'ve| have)? agreed (?:to|on|that) |decision: )",
+    r"^(?:我[们們]|团队|團隊)?(?:已[经經])?[决決]定了?[，,]?(?:用|使用|[采採]用|改用|不再|不用|把|以[后後])",
+    r"(?:ことに(?:決め|し)|に決め|に決定し)(?:た|ました)[。！]?$",
+    r"(?:기로 (?:결정)?|[으]?로 (?:결정|정))했(?:어요?|다|습니다)[.!]?$",
     r"^(?:ask|check with|confirm with) me (?:first )?before ",
     r"^before (?:you \w+|\w+ing)\b[^,]*,? (?:always )?(?:ask|check with) me\b",
     r"[前都](?:一定|必[须須]|[请請要都])*先(?:[问問](?:一下|[过過])?我|跟我[确確][认認])",
@@ -223,23 +246,40 @@ def _requests(paragraph: list[Sentence]) -> Iterator[str]:
             text = (text + sequel).strip()
         if not text and at:  # a bare "remember that" points at the sentence before it
             before = paragraph[at - 1].text
-            text = "" if _request(before) or _QUESTION.search(before) else before
+            text = "" if _request(before) or _QUESTION.search(before) else without_filler(before)
         yield text
+
+
+def without_filler(sentence: str) -> str:
+    filler = _FILLER.match(sentence)
+    return sentence[filler.end() if filler else 0 :]
+
+
+def own_statements(prompt: str) -> Iterator[str]:
+    """The sentences that the user typed, less questions and what holds only for now."""
+    for paragraph in _own_paragraphs(prompt):
+        for sentence, _ in paragraph:
+            own = _QUOTED.sub("x", sentence[:_LONGEST_SENTENCE])
+            if len(sentence) <= _LONGEST_SENTENCE and not (
+                _QUESTION.search(own) or _ONE_OFF.search(own)
+            ):
+                yield sentence
 
 
 def _request(sentence: str) -> RememberRequest | None:
     if len(sentence) > _LONGEST_SENTENCE:
         return None
-    filler = _FILLER.match(sentence)
-    sentence = sentence[filler.end() if filler else 0 :]
+    sentence = without_filler(sentence)
     sentence = re.sub(r"(?i),? (?:ok|okay|got it)\?$", "", sentence)  # which asks nothing
     # Masking keeps the length, so that positions hold for the sentence itself.
     own = _QUOTED.sub(lambda quote: "x" * len(quote[0]), sentence).replace("’", "'")
+    if lead := _TOLD_BEFORE.match(own):
+        return RememberRequest(re.sub("^not to ", "don't ", _content(sentence[lead.end() :])))
     if _QUESTION.search(own) and not _POLITE.match(own):
         return None
     if lead := _LEAD_IN.match(own) or _LATER_LEAD_IN.search(own):
         return RememberRequest(_content(sentence[lead.end() :]), goes_on=True)
-    if lead := _LEAD_OUT.search(own):
+    if lead := _LEAD_OUT.search(own) or _TOLD_BEFORE_AFTERWARDS.search(own):
         return RememberRequest(_content(sentence[: lead.start()]))
     return RememberRequest(sentence) if _STANDING.search(own) and not _ONE_OFF.search(own) else None
 

@@ -97,7 +97,7 @@ class _Layout:
         if hit.shelf != "project" or self.recall.name_shelves:
             before.append(f"shelf: {hit.shelf}")
         if slot == "whisper":
-            before.append(f"dormant: mass {why.mass:.1f}, {why.dormant_days} days")
+            before.append(f"dormant: {why.dormant_days} days")
         if slot == "associations":
             card = one_line(why.via_entity or "", 60)
             before.insert(0, f"via_entity={card} spread_score={why.spread_score or 0:.2f}")

@@ -27,12 +27,9 @@ def _by_slot(why: Breakdown) -> tuple[str, str] | None:
         via = f"association via {one_line(why.via_entity, 32)}"
         return f"{via} + spread ({why.spread_score or 0:.2f})", "a lead, judge it yourself"
     if why.lensing_gap is not None:
-        return f"lensing (gap +{why.lensing_gap:.2f})", "used for prompts like this"
+        return f"past use (+{why.lensing_gap:.2f})", "used for prompts like this"
     if why.dormant_days is not None:
-        return (
-            f"dormant (mass percentile {why.mass_percentile})",
-            f"unused for {why.dormant_days} days",
-        )
+        return "dormant", f"unused for {why.dormant_days} days"
     if why.replaces is not None:
         return f"supersedes {one_line(why.replaces, 36)}", "the older note matched"
     if why.names_file is not None:
@@ -41,7 +38,7 @@ def _by_slot(why: Breakdown) -> tuple[str, str] | None:
 
 
 def _by_score(why: Breakdown, settings: Settings) -> tuple[str, str]:
-    mass = f"high mass ({why.mass:.1f})"
+    mass = "much used"
     if is_dominance_artifact(why, settings):
         return f"{mass} + low closeness ({why.closeness:.2f})", "possible dominance artifact"
     meaning = f"{'cue' if why.by_cue else 'meaning'} match ({why.closeness:.2f})"

@@ -14,6 +14,7 @@ from orrery.app.launcher import link_launcher
 from orrery.app.operations import (
     inspecting,
     keeping,
+    listing,
     proposing,
     recalling,
     reviewing,
@@ -28,6 +29,7 @@ from orrery.app.replies import Replies, Reply, inject, record, tell
 from orrery.core.errors import OrreryError
 from orrery.core.messages import Message
 from orrery.frontends import texts
+from orrery.frontends.dialogs import review_questions
 from orrery.frontends.status_text import status_text
 from orrery.hosts.claude.spelling import in_session
 from orrery.ledger.records import Turn
@@ -61,10 +63,15 @@ def _verb(text: str) -> tuple[str, str]:
 
 def _recall(context: Context, event: CommandTyped) -> Answer:
     verb, rest = _verb(event.arguments)
-    if verb == "useful" and rest:
-        marked = recalling.mark_useful(context, recalling.UsefulRequest(notes=[rest]))
-        return f"Marked {marked.used[0]} as useful."
-    if verb in ("mute", "unmute") and rest:
+    if verb in ("useful", "mute", "unmute") and not rest:
+        return f"Usage: /memory_recall {verb} NOTE. /memory_status notes lists their names."
+    # "mute button on checkout" is a search, unless a note has exactly that name.
+    if verb in ("useful", "mute", "unmute") and (
+        " " not in rest or context.corpus.named(rest) or "/" in rest
+    ):
+        if verb == "useful":
+            marked = recalling.mark_useful(context, recalling.UsefulRequest(notes=[rest]))
+            return f"Marked {marked.used[0]} as useful."
         return recalling.mute(context, recalling.MuteRequest(note=rest, undo=verb == "unmute"))
     parser = _Options(
         "/memory_recall WORDS [--diversity 0..1] [--dormant] | useful|mute|unmute NOTE"
@@ -80,12 +87,30 @@ def _recall(context: Context, event: CommandTyped) -> Answer:
     request = recalling.SearchRequest(
         query=query, count=_RESULTS, diversity=options.diversity, only_dormant=options.dormant
     )
-    listing = recalling.search(context, request).listing
+    text = recalling.search(context, request).listing
     if context.scope.settings.sessions_enabled and not (options.diversity or options.dormant):
         said = sessions.search(context, sessions.SearchRequest(query=query, count=_SESSIONS))
         if said.results:
-            listing += f"\n\nPast sessions\n{said.listing}"
-    return listing
+            text += f"\n\nPast sessions\n{said.listing}"
+    return text
+
+
+def _notes(context: Context, words: list[str]) -> str:
+    """Filters are plain words, or the flags of `orrery list`."""
+    filters: dict[str, str | bool] = {}
+    for place, given in enumerate(words):
+        word = given.lower().lstrip("-")
+        if word in ("rule", "rules"):
+            filters["rules"] = True
+        elif word in ("never-used", "never", "used", "unused"):
+            filters["never_used"] = True
+        elif word in ("project", "user", "team") and words[place - 1].lstrip("-") != "type":
+            filters["shelf"] = word
+        elif word not in ("type", "shelf"):
+            filters["type"] = word
+    return texts.notes_text(
+        listing.list_notes(context, listing.ListRequest.model_validate(filters))
+    )
 
 
 def _status(context: Context, event: CommandTyped) -> Answer:
@@ -99,6 +124,13 @@ def _status(context: Context, event: CommandTyped) -> Answer:
         return texts.health_text(report, in_session)
     if verb == "rules":
         return texts.rules_text(list_rules(context, RulesRequest())) or "No note has a trigger yet."
+    if verb == "notes":
+        return _notes(context, rest.split())
+    if verb == "move" and " " in rest:
+        note, _, shelf = rest.rpartition(" ")
+        return keeping.move(context, keeping.MoveRequest(note=note.strip("\"' "), shelf=shelf))
+    if verb == "restore" and rest:
+        return keeping.restore(context, keeping.RevisionRequest(note=rest, revision="last"))
     if verb == "separate":
         return sharing.separate(context)
     try:
@@ -106,7 +138,8 @@ def _status(context: Context, event: CommandTyped) -> Answer:
         request = state.SwitchRequest.model_validate(wanted)
     except ValidationError:
         return (
-            "Usage: /memory_status [health | rules | separate | "
+            "Usage: /memory_status [notes [FILTER] | rules | health | move NOTE SHELF | "
+            "restore NOTE | separate | "
             "on|off|read-only|read-write [session|project]]"
         )
     return state.switch(context, request)
@@ -114,11 +147,15 @@ def _status(context: Context, event: CommandTyped) -> Answer:
 
 def _approve(context: Context, event: CommandTyped) -> Answer:
     parser = _Options(
-        "/memory_approve ID…|all [--update NOTE] [--supersede NOTE] [--shelf S] [--name N]"
+        "/memory_approve [ID…|all] [--update NOTE] [--supersede NOTE] [--keep-both] [--shelf S] "
+        "[--name N]"
     )
     parser.add_argument("ids", nargs="*")
-    for option in dataclasses.fields(Choices):
-        parser.add_argument(f"--{option.name}", default="")
+    for option in ("--update", "--supersede", "--shelf", "--name"):
+        parser.add_argument(option, default="")
+    parser.add_argument("--keep-both", action="store_true")
+    if event.has_dialogs and not event.arguments.strip() and not reviewing.announced(context):
+        return _review(context, event)
     options = vars(parser.parse_intermixed_args(_words(event.arguments)))
     request = reviewing.ApproveRequest(ids=options.pop("ids"), choices=Choices(**options))
     return texts.outcomes_text(reviewing.approve(context, request))
@@ -145,10 +182,18 @@ def _review(context: Context, event: CommandTyped) -> Answer:
             reviewing.reject(context, reviewing.RejectRequest(ids=rest.split()))
         )
     ids = (rest if verb in ("show", "list") else event.arguments).split()
+    if verb == "edit":
+        _, *words = event.arguments.split(maxsplit=2)
+        if len(words) < 2:
+            return "Usage: /memory_review edit ID NEW TEXT. /memory_review ID shows the old text."
+        ids = [reviewing.replace_text(context, reviewing.RewordRequest(id=words[0], text=words[1]))]
     page = reviewing.review(context, reviewing.ReviewRequest(ids=ids, limit=_PAGE_ITEMS))
     _cut_to_fit(page, whole=bool(ids))
     text = texts.queue_text(page, in_session, whole=bool(ids))
-    return Reply(answer=Message(text)) + record(QueueShown(page.items))
+    # With an id, the user wants to read an item that is too long for a dialog.
+    may_ask = event.has_dialogs and verb != "list" and not context.scope.read_only
+    questions = review_questions(page) if may_ask and (verb == "edit" or not ids) else ()
+    return Reply(answer=Message(text), questions=questions) + record(QueueShown(page.items))
 
 
 def _forget(context: Context, event: CommandTyped) -> Answer:
@@ -168,12 +213,20 @@ def _peer_review(context: Context, event: CommandTyped) -> Answer:
     verb, rest = _verb(event.arguments)
     if verb in ("", "list"):
         return "\n\n".join(sharing.list_peer_reviews(context)) or "There are no peer reviews."
+    if event.has_dialogs:
+        return Reply()  # it may become an errand, which only the client's own hook can hand over
     if verb == "claim":
         return sharing.claim_peer_review(context, sharing.ClaimRequest(id=rest))
     words = _words(rest if verb == "request" else event.arguments)
     artifact = " ".join(word for word in words if word != "--session")
     request = sharing.PeerReviewRequest(artifact=artifact, by_session="--session" in words)
     return sharing.request_peer_review(context, request)
+
+
+def _stage(context: Context, event: CommandTyped) -> Answer:
+    if event.arguments.strip().lower() == "past":
+        return proposing.ask_model_about_the_past(context)
+    return proposing.ask_model_to_stage(context)
 
 
 COMMANDS: dict[str, Callable[[Context, CommandTyped], Answer]] = {
@@ -183,7 +236,7 @@ COMMANDS: dict[str, Callable[[Context, CommandTyped], Answer]] = {
     "memory_peer_review": _peer_review,
     "memory_recall": _recall,
     "memory_review": _review,
-    "memory_stage": lambda context, _: proposing.ask_model_to_stage(context),
+    "memory_stage": _stage,
     "memory_status": _status,
     "memory_why": _why,
 }
@@ -199,6 +252,8 @@ def on_command(context: Context, event: CommandTyped) -> Replies:
     if isinstance(answer, Reply):
         yield answer
     elif isinstance(answer, Errand):
+        if event.has_dialogs:
+            return  # the client's own hook comes next, and hands it over
         # The notes that the model opens for an errand are no uses of them.
         turn = Turn(event.source.turn, context.now, housekeeping=True)
         yield inject(answer.instructions) + tell(answer.notice) + record(TurnBegun(turn))

@@ -23,7 +23,8 @@ def _note_rows(status: Status, speller: Speller) -> Iterator[Row]:
     if status.unembedded:
         yield "indexing", f"{counted(status.unembedded, 'note')} found by keyword only so far"
     if status.without_cues:
-        yield "cues", f"{status.without_cues} without; {speller(Command(Action.ENRICH))} adds them"
+        lacking = f"{counted(status.without_cues, 'note')} would be found more often with cues"
+        yield "cues", f"{lacking} (example prompts); {speller(Command(Action.ENRICH))} writes them"
     if status.staged:
         yield "staged", f"{status.staged} waiting ({speller(Command(Action.REVIEW))})"
     else:
@@ -58,7 +59,11 @@ def _past_row(past: Holdings, *, has_model: bool) -> Row:
 def _session_rows(status: Status, context: Context) -> Iterator[Row]:
     budget = context.scope.settings.window_characters
     for session in status.sessions:
-        text = f"{session.id[:8]}: {session.window_characters:,} of {budget:,} characters injected"
+        name = " ".join(
+            filter(None, [session.id[:8], context.ledger.session(session.id).description])
+        )
+        text = f"{one_line(name, 120)}: {session.window_characters:,} of {budget:,}"
+        text += " characters injected"
         if session.touched:
             text += "; wrote " + ", ".join(
                 one_line(Path(path).name, 40) for path in session.touched[:6]
@@ -85,7 +90,7 @@ def status_text(context: Context, status: Status, speller: Speller, search_path:
         *_rule_rows(status.rules),
         _past_row(status.past_sessions, has_model=status.mode == "full"),
         ("settings", f"{scope.home / 'config.toml'}, then {scope.project_config}"),
-        ("resident", f"pid {status.resident_pid}" if status.resident_pid else "not running"),
+        ("background", f"process {status.resident_pid}" if status.resident_pid else "not running"),
         *_session_rows(status, context),
         *_extraction_rows(status.capture_by_model, scope.settings),
     ]

@@ -4,6 +4,7 @@ import itertools
 import time
 from collections.abc import Iterable
 
+from orrery.app.operations.listing import ListedNote
 from orrery.app.operations.reviewing import QueuePage, WrittenNote
 from orrery.app.operations.rules import RuleData
 from orrery.core.messages import Action, Command, Message, Speller
@@ -18,6 +19,12 @@ from orrery.review.items import ItemKind
 from orrery.review.listing import ListedItem
 
 _BRIEF, _LISTED_FINDINGS, _LISTED_DELIVERIES = 1_200, 8, 30
+_PLAIN_VERDICTS: dict[str, str] = {
+    "lensing": "it helped with prompts like this",
+    "whisper": "long unused",
+    Obstacle.LEAD: "offered as a lead",
+    Obstacle.GATE: "kept out: too weak a match",
+}
 
 
 def joined(separator: str, parts: Iterable[str | Message]) -> Message:
@@ -39,10 +46,7 @@ def item_text(item: ListedItem, speller: Speller, *, whole: bool) -> str:
     lines.append(indent(item.content if whole else clip(item.content, _BRIEF), "    │ "))
     if len(item.content) > _BRIEF and not whole:
         lines.append(f"    (cut short; {speller(Command(Action.REVIEW, item.id))} shows it whole)")
-    source = item.provenance.label
-    if item.provenance.source_type in ("file", "url"):
-        source += f" ({item.provenance.source_ref})"
-    lines.append(f"    source: {one_line(source, 400)}")
+    lines.append(f"    source: {one_line(item.source, 400)}")
     lines += [f"    ! {_tidy(finding.message, speller, 500)}" for finding in item.findings]
     if item.days_left:
         lines.append(f"    ! expires to the archive in {counted(item.days_left, 'day')}")
@@ -54,6 +58,18 @@ def written_text(note: WrittenNote) -> str:
     if note.rule:
         text += f"\n    Once kept, it {one_line(note.rule, 500)}."
     return text
+
+
+def notes_text(notes: list[ListedNote]) -> str:
+    lines = []
+    for note in notes:
+        marks = [note.type, "rule" if note.is_rule else ""]
+        marks.append(f"{note.shelf} shelf" if note.shelf != "project" else "")
+        marks.append(f"used {counted(note.uses, 'time')}" if note.uses else "never used")
+        marks.append(f"replaced by {note.superseded_by}" if note.superseded_by else "")
+        facts = one_line(", ".join(filter(None, marks)))
+        lines.append(f"{one_line(note.name, 80)} ({facts}): {one_line(note.description, 120)}")
+    return "\n".join(lines) or "There is no such note here."
 
 
 def rules_text(rules: Iterable[RuleData]) -> str:
@@ -100,8 +116,7 @@ def outcomes_text(outcomes: Iterable[Outcome]) -> Message:
 
 def _traced_text(note: TracedNote) -> str:
     verdict = note.outcome if note.outcome in SLOTS else f"kept out: {note.outcome}"
-    if note.outcome == Obstacle.LEAD:
-        verdict = "offered as a lead"
+    verdict = _PLAIN_VERDICTS.get(note.outcome, verdict)
     head = f"  {one_line(note.name, 80)} ({verdict}; confidence {note.confidence:.2f})"
     return f"{head}\n    {one_line(note.reason)}"
 
@@ -141,7 +156,10 @@ def why_text(data: Explanation, speller: Speller) -> str:
         lines.append("Recalled:" if data["recalled"] else "Nothing was recalled.")
         lines += map(_traced_text, data["recalled"])
         if data["near_misses"]:
-            lines += ["Near misses (the gate is at 0.50):", *map(_traced_text, data["near_misses"])]
+            lines += [
+                "Near misses (a note needs a confidence of 0.50):",
+                *map(_traced_text, data["near_misses"]),
+            ]
             lines.append("Give a note's name to learn what would bring it up.")
     return "\n".join(lines + _session_text(data, speller))
 

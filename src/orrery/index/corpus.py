@@ -1,7 +1,9 @@
 """The notes of a caller's shelves at one moment, arranged for scoring."""
 
+import difflib
 import functools
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -23,6 +25,11 @@ Rows = NDArray[np.int64]
 
 _K1, _B = 2.0, 0.75
 _CACHED_POSTINGS = 400_000
+_LEAST_PART, _SUGGESTIONS = 3, 5
+
+
+def _loose_key(name: str) -> str:
+    return re.sub(r"[\W_]+", "-", name.casefold()).strip("-")
 
 
 class Corpus:
@@ -158,8 +165,30 @@ class Corpus:
         if rows:
             paths = ", ".join(self.notes[row].path for row in rows)
             raise OrreryError(f"Several notes are called {reference}. Give one path: {paths}")
-        raise OrreryError(
-            f"There is no note called {one_line(reference, 80)!r}. `",
-            Command(Action.SEARCH, "WORDS"),
-            "` finds its name.",
-        )
+        missing = f"There is no note called {one_line(reference, 80)!r}."
+        if near := self._partly_named(reference) or self._nearly_named(reference):
+            names = ", ".join(one_line(self.notes[row].name, 80) for row in near[:_SUGGESTIONS])
+            raise OrreryError(f"{missing} Did you mean {names}?")
+        raise OrreryError(f"{missing} `", Command(Action.SEARCH, "WORDS"), "` finds its name.")
+
+    def _partly_named(self, reference: str) -> list[int]:
+        """Orrery shortens a long name with …, and spells some signs in one as `_`."""
+        part = _loose_key(reference.strip(" …").removesuffix(".md"))
+        if len(part.encode()) < _LEAST_PART:
+            return []
+        keys = self._rows_by_key.items()
+        return sorted({row for key, rows in keys if part in _loose_key(key) for row in rows})
+
+    def _nearly_named(self, reference: str) -> list[int]:
+        keys = difflib.get_close_matches(link_key(reference[:200]), self._rows_by_key, _SUGGESTIONS)
+        return list(dict.fromkeys(row for key in keys for row in self._rows_by_key[key]))
+
+    def find_loosely(self, reference: str, folder: Path) -> int:
+        """As `find`, but any part of a name will do if only one note has it."""
+        try:
+            return self.find(reference, folder)
+        except OrreryError:
+            rows = [] if self.named(reference) else self._partly_named(reference)
+            if len(rows) != 1:
+                raise
+            return rows[0]

@@ -69,6 +69,13 @@ def _purge_session(session: Session, marks: Collection[str]) -> None:
         session.parked, session.parked_window = "", Window()
 
 
+def _drop_titles(ledger: Ledger) -> None:
+    """A title is too short a piece of a prompt to tell whether it quotes a note."""
+    for (found,) in ledger.db.rows("SELECT id FROM sessions WHERE data IS NOT NULL"):
+        with editing_session(ledger, found) as session:
+            session.title = ""
+
+
 def purge_note(ledger: Ledger, paths: Collection[str], lines: Collection[str]) -> None:
     """Remove what the ledger holds of a note. `lines` are those that no other note has."""
     db, marks = ledger.db, [*paths, *lines]
@@ -76,6 +83,7 @@ def purge_note(ledger: Ledger, paths: Collection[str], lines: Collection[str]) -
         for table, path in itertools.product(("uses", "mutes", "seen"), paths):
             db.write(f"DELETE FROM {table} WHERE path = ?", path)
         _purge_traces(ledger, paths, lines)
+        _drop_titles(ledger)
         for mark in marks:
             db.write(
                 "DELETE FROM facts WHERE instr(key, ?) OR instr(data, ?)", mark, _in_json(mark)
@@ -96,7 +104,7 @@ def expire_project(ledger: Ledger, project: str, before: float) -> None:
         sql = "SELECT id FROM sessions WHERE project = ? AND at < ? AND data IS NOT NULL"
         for (found,) in db.rows(sql, project, before):
             with editing_session(ledger, found) as session:
-                session.prompts, session.turn = [], Turn()
+                session.prompts, session.title, session.turn = [], "", Turn()
 
 
 def expire_sessions(ledger: Ledger, now: float) -> None:
@@ -131,5 +139,5 @@ def forget_session(ledger: Ledger, session: str) -> None:
     quoted = f"orrery sessions show {session} ".encode()
     ledger.db.write("DELETE FROM traces WHERE session = ? OR instr(data, ?)", session, quoted)
     with editing_session(ledger, session) as known:
-        known.prompts, known.turn = [], Turn()
+        known.prompts, known.title, known.turn = [], "", Turn()
     ledger.db.empty_log()

@@ -1,5 +1,6 @@
 """Open the ledger and ask it things. Changes go through `ledger.writing`."""
 
+import re
 import time
 from pathlib import Path
 from typing import Any, TypeVar
@@ -7,6 +8,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from orrery.core.database import Database
+from orrery.core.printing import one_line
 from orrery.core.serializing import from_json, to_json
 from orrery.ledger.records import FINGERPRINT, Fingerprint, Mute, Session, Spending, Trace, Use
 
@@ -75,6 +77,16 @@ class Ledger:
     def session(self, session_id: str) -> Session:
         found = self._decoded(Session, "SELECT data FROM sessions WHERE id = ?", session_id)
         return found[0] if found else Session(session_id)
+
+    def described(self, text: str) -> str:
+        """`text` with each "session 1a2b3c4d" followed by that session's title and branch."""
+
+        def describe(mention: re.Match[str]) -> str:
+            sql = "SELECT data FROM sessions WHERE id BETWEEN ?1 AND ?1 || '~' LIMIT 1"
+            known = "".join(found.description for found in self._decoded(Session, sql, mention[1]))
+            return f"{mention[0]} ({one_line(known, 120)})" if known else mention[0]
+
+        return re.sub(r"\bsession ([\w-]{1,8})", describe, text)
 
     def active_sessions(self, project: str, now: float) -> list[Session]:
         """Most recent first. A session that was killed drops out after two quiet hours."""

@@ -93,6 +93,14 @@ class Session:
     parked_window: Window = field(default_factory=Window)
     told: list[str] = field(default_factory=list)
     spent: int = 0
+    title: str = ""  # the start of its first prompt; it expires with the prompts
+    branch: str = ""
+
+    @property
+    def description(self) -> str:
+        """What a person knows it by, if anything is known."""
+        title = f"“{self.title}”" if self.title else ""
+        return " ".join(filter(None, [title, f"on {self.branch}" if self.branch else ""]))
 
     def window(self, agent: str = "") -> Window:
         return self.windows.setdefault(agent, Window())

@@ -15,6 +15,9 @@ from orrery.core.scope import Scope
 from orrery.index.corpus import Corpus
 from orrery.ledger.reading import Ledger
 from orrery.ledger.records import Trace
+from orrery.notes.document import keys_and_body
+from orrery.notes.note import read_bytes
+from orrery.notes.revisions import text_of
 from orrery.observe.stale import stale_notes
 from orrery.recall_core.details import edge_warnings
 from orrery.recall_core.query import literal
@@ -39,8 +42,14 @@ _REMEDIES = {
     "never used": Message(
         "Keep it from such prompts (", Command(Action.MUTE, "NOTE"), "), or ", _FORGET, " it."
     ),
-    "no provenance": Message("`orrery backfill` adds what the note already implies."),
-    "no cues": Message(Command(Action.ENRICH), " stages them."),
+    "no provenance": Message(
+        "`orrery backfill --apply` records where each came from, if that shows."
+    ),
+    "no cues": Message(
+        "Cues are example prompts, by which a note is found more often. ",
+        Command(Action.ENRICH),
+        " writes them.",
+    ),
 }
 _OFTEN, _TRACES, _PAIR_CLOSENESS = 5, 2_000, 0.5
 
@@ -64,6 +73,12 @@ class HealthReport(TypedDict):
     findings: list[HealthFinding]
 
 
+def _can_be_backfilled(corpus: Corpus, row: int) -> bool:
+    """Once a note says that its source is unknown, there is nothing more to do about it."""
+    keys, _ = keys_and_body(text_of(read_bytes(corpus.notes[row].path)))
+    return corpus.shelves[row].kind == "project" and "source_type" not in keys
+
+
 def _of_structure(snapshot: Snapshot) -> Iterator[HealthFinding]:
     corpus = snapshot.corpus
     yield from (HealthFinding("unreadable", path, why) for path, why in corpus.problems.items())
@@ -81,7 +96,7 @@ def _of_structure(snapshot: Snapshot) -> Iterator[HealthFinding]:
             yield HealthFinding(
                 "secret", note.name, f"{note.path} seems to hold a password or token"
             )
-        if not note.provenance.known:
+        if not note.provenance.known and _can_be_backfilled(snapshot.corpus, row):
             yield HealthFinding("no provenance", note.name)
         if note.lacks_cues:
             yield HealthFinding("no cues", note.name)

@@ -62,6 +62,14 @@ def no_turns(scope: Scope) -> str:
     )
 
 
+def _words_lacking(snapshot: Snapshot, query: str, row: int) -> list[str]:
+    held: dict[str, bool] = {}
+    for term in snapshot.lexicon.weigh(query)[0]:
+        has_it = row in snapshot.corpus.postings(term.text)[0]
+        held[term.word] = held.get(term.word, False) or has_it
+    return [word for word, is_held in held.items() if word and not is_held]
+
+
 def _about(snapshot: Snapshot, trace: Trace, row: int) -> tuple[TracedNote, list[Message]]:
     note = snapshot.corpus.notes[row]
     traced = next((found for found in trace.notes if found.path == note.path), None)
@@ -79,12 +87,12 @@ def _about(snapshot: Snapshot, trace: Trace, row: int) -> tuple[TracedNote, list
     remedy = _remedy(traced.outcome, note.name)
     advice = [remedy] if remedy else []
     if traced.outcome in (Obstacle.GATE, Obstacle.LEAD):
-        lacking = [t.text for t in trace.terms if row not in snapshot.corpus.postings(t.text)[0]]
+        lacking = _words_lacking(snapshot, trace.query, row)
         if lacking:
             advice.append(
-                Message(f"It has none of these terms of the prompt: {', '.join(lacking[:8])}.")
+                Message(f"It has none of these words of the prompt: {', '.join(lacking[:8])}.")
             )
-        cue = f"Add a cue such as {one_line(trace.query, 60)!r}"
+        cue = f"Add a cue such as {one_line(trace.query, 60)!r}, as an example of when it applies"
         if note.cues:
             advice.append(Message(f"{cue}."))
         else:

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import os
+import shlex
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -23,6 +24,7 @@ from orrery.review import kept_secrets
 from orrery.review.items import Fate, Item, ItemKind
 from orrery.review.queue import Queue
 from orrery.review.staging import as_update, path_for, read_draft, redacted_anew
+from orrery.review.superseding import named_rows, reference_to, set_listed
 from orrery.text.secrets import MASK, redact
 
 
@@ -34,6 +36,7 @@ class Choices:
     supersede: str = ""
     shelf: str = ""
     name: str = ""
+    keep_both: bool = False  # leave in force the note that the item was staged to replace
 
 
 class Verdict(StrEnum):
@@ -96,12 +99,16 @@ def _with_choices(
         shelf = scope.shelf(choices.shelf)
         item.shelf, item.root = shelf.kind, str(shelf.root)
     if choices.supersede:
-        row = corpus.find(choices.supersede, scope.folder)
-        old = corpus.notes[row]
-        unique = len(corpus.named(old.name)) == 1 and old.name != item.name
-        others = list(item.keys.get("supersedes", []))
-        item.keys = item.keys | {"supersedes": [*others, old.name if unique else old.path]}
-    return as_update(scope, corpus, revisions, item, choices.update) if choices.update else item
+        old = reference_to(corpus, corpus.find_loosely(choices.supersede, scope.folder), item.name)
+        item.keys = item.keys | {"supersedes": sorted({*item.keys.get("supersedes", []), old})}
+    if choices.keep_both:
+        item.keys = {key: value for key, value in item.keys.items() if key != "supersedes"}
+    if not choices.update:
+        return item
+    target = corpus.find_loosely(choices.update, scope.folder)
+    if named_rows(corpus, item.keys.get("supersedes", [])) == [target]:
+        item.keys = {key: value for key, value in item.keys.items() if key != "supersedes"}
+    return as_update(scope, corpus, revisions, item, corpus.notes[target].path)
 
 
 def _change_since_staging(revisions: Revisions, item: Item, data: bytes | None) -> str:
@@ -162,6 +169,12 @@ def _save_note(scope: Scope, corpus: Corpus, revisions: Revisions, queue: Queue,
     remark = ""
     if item.shelf == "project" and not unchanged:  # the client lists only its own folder
         remark = set_line(home, revisions, root, path, (note.name, note.description))
+    for row in named_rows(corpus, item.keys.get("supersedes", [])):
+        replaced = corpus.notes[row]
+        if replaced.path != str(path):
+            set_listed(scope, corpus, revisions, row, to=False)
+            undo = f"orrery history {shlex.quote(replaced.stem)} --restore last"
+            remark += f"\nIt replaces {replaced.name}; `{undo}` brings that back."
     if item.loses_secret and MASK in text_of(file.data):
         remark += f"\nOrrery stores no new secret: where the file says {MASK}, put it in by hand."
     verb = "Updated" if item.target else "Saved"

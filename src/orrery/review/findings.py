@@ -10,14 +10,16 @@ from orrery.notes.note import read_bytes
 from orrery.notes.revisions import revision_of
 from orrery.recall_core.search import search
 from orrery.recall_core.snapshot import Snapshot
+from orrery.review.corrections import may_correct
 from orrery.review.items import Item, ItemKind
-from orrery.review.likeness import compare
-from orrery.review.wording import buried_facts, denied_name_words
+from orrery.review.likeness import Likeness, compare
+from orrery.review.superseding import named_rows
 from orrery.text.secrets import MASK
 from orrery.text.terms import terms
 
 _NEIGHBOURS = 3
 _CUE_CLOSENESS = 0.25
+_CORRECTION_CHARACTERS = 400
 
 
 @dataclass(frozen=True)
@@ -25,20 +27,29 @@ class Finding:
     kind: str
     message: Message
     note: str = ""
+    summary: str = ""  # the message without its advice, if it has any
 
 
 def _against_shelf(
     snapshot: Snapshot, item: Item, closeness: Callable[[str, str], float] | None
 ) -> list[Finding]:
     found = []
-    replaced = {
-        row for name in item.keys.get("supersedes", []) for row in snapshot.corpus.named(name)
-    }
+    replaced = named_rows(snapshot.corpus, item.keys.get("supersedes", []))
+    for row in replaced:
+        old = snapshot.corpus.notes[row]
+        said = one_line(snapshot.corpus.body(row), 200)
+        found.append(Finding("replaces", Message(f"replaces {old.name}: “{said}”"), old.name))
     for hit in search(snapshot, item.text or item.name, _NEIGHBOURS):
         if hit.note.path == item.target or hit.superseded_by or hit.row in replaced:
             continue
         name = hit.note.name if " " not in hit.note.name else Path(hit.note.path).name
         likeness = compare(f"{hit.note.description}\n\n{hit.body}", item.text, closeness)
+        if (
+            len(item.body) <= _CORRECTION_CHARACTERS
+            and not likeness
+            and may_correct(item.body, hit)
+        ):
+            likeness = Likeness("contradiction", hit.note.description or hit.body)
         if likeness and likeness.kind == "duplicate":
             advice = "To update that note"
             if len(hit.body) > 2 * len(item.body):
@@ -48,13 +59,14 @@ def _against_shelf(
                 Command(Action.APPROVE, f"{item.id} --update {name}"),
                 " (or --supersede, if the two disagree)",
             )
-            found.append(Finding("duplicate", message, hit.note.name))
+            found.append(Finding("duplicate", message, hit.note.name, f"near-duplicate of {name}"))
         elif likeness:
+            summary = f"may contradict {name} ({one_line(likeness.evidence, 160)})"
             message = Message(
-                f"may contradict {name} ({one_line(likeness.evidence, 160)}). To supersede it: ",
+                f"{summary}. To replace it: ",
                 Command(Action.APPROVE, f"{item.id} --supersede {name}"),
             )
-            found.append(Finding("contradiction", message, hit.note.name))
+            found.append(Finding("contradiction", message, hit.note.name, summary))
     return found
 
 
@@ -92,10 +104,4 @@ def findings(snapshot: Snapshot, item: Item) -> list[Finding]:
     if not item.body:
         return found
     closeness = snapshot.encoder.comparer() if snapshot.encoder else None
-    found += _against_shelf(snapshot, item, closeness) + _of_cues(item, closeness)
-    if denied := denied_name_words(item.name, item.body):
-        add("name denied", f"the name says {', '.join(denied)}; the body denies it")
-    if item.description and item.provenance.source_type not in ("file", "url"):
-        for fact in buried_facts(item.description, item.cues, item.body, closeness):
-            add("buried fact", f"the description would never lead to: {one_line(fact, 120)}")
-    return found
+    return found + _against_shelf(snapshot, item, closeness) + _of_cues(item, closeness)

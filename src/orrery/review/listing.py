@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from orrery.core.errors import OrreryError
 from orrery.core.files import digest
 from orrery.core.scope import Scope
+from orrery.ledger.reading import Ledger
 from orrery.notes.note import Note
 from orrery.notes.provenance import Provenance
 from orrery.notes.revisions import OUTSIDE, Revisions, diff, text_of
@@ -79,9 +80,18 @@ class ListedItem:
     content: str  # what approval would write
     days_left: int | None
     digest: str
+    source: str
 
 
-def listed(scope: Scope, snapshot: Snapshot, revisions: Revisions, item: Item) -> ListedItem:
+def _source(ledger: Ledger, provenance: Provenance) -> str:
+    if provenance.source_type in ("file", "url"):
+        return f"{provenance.label} ({provenance.source_ref})"
+    return ledger.described(provenance.label)
+
+
+def listed(
+    scope: Scope, snapshot: Snapshot, ledger: Ledger, revisions: Revisions, item: Item
+) -> ListedItem:
     item = redacted_anew(item)
     text = content(revisions, item)
     return ListedItem(
@@ -92,4 +102,5 @@ def listed(scope: Scope, snapshot: Snapshot, revisions: Revisions, item: Item) -
         content=text,
         days_left=days_left(scope, item),
         digest=item.digest,
+        source=_source(ledger, item.provenance),
     )  # fmt: skip

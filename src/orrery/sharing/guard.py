@@ -162,7 +162,9 @@ class Guard:
                     "Allowing it discards that change.",
                 )
             return GuardCheck()
-        who = " and ".join(self.revisions.authors_since(key, seen)[-3:])
+        who = defused(
+            self.ledger.described(" and ".join(self.revisions.authors_since(key, seen)[-3:]))
+        )
         missed = defused(indent(clip(redact(diff(old, new)), _DIFF_LIMIT), "  "))
         news = (
             f"{path} was {'deleted' if data is None else 'changed'} by {who} since you last saw it"

@@ -16,11 +16,14 @@ from orrery.notes.note import parse_note
 from orrery.notes.revisions import GONE, USER, Revision, Revisions
 from orrery.notes.shelves import shelf_of
 from orrery.notes.writing import open_for_change
+from orrery.review import superseding
 from orrery.review.queue import Queue
 
 
-def find_path(scope: Scope, corpus: Corpus, revisions: Revisions, reference: str) -> Path:
-    """The path of a note that is on a shelf, or once was."""
+def find_path(
+    scope: Scope, corpus: Corpus, revisions: Revisions, reference: str, *, exact: bool = False
+) -> Path:
+    """The path of a note that is on a shelf, or once was. A whole name outranks a part of one."""
     try:
         return Path(corpus.notes[corpus.find(reference, scope.folder)].path)
     except OrreryError:
@@ -32,7 +35,9 @@ def find_path(scope: Scope, corpus: Corpus, revisions: Revisions, reference: str
             names = (link_key(last.name), link_key(path.stem), link_key(last.path))
             if link_key(reference) in names and shelf_of(scope, path):
                 return path
-        raise
+        if exact:
+            raise
+    return Path(corpus.notes[corpus.find_loosely(reference, scope.folder)].path)
 
 
 def update_listing(scope: Scope, revisions: Revisions, path: Path, data: bytes | None) -> str:
@@ -49,6 +54,7 @@ def archived_copy(scope: Scope, path: Path) -> Path:
 
 
 def forget(scope: Scope, corpus: Corpus, revisions: Revisions, reference: str) -> str:
+    """Notes that it superseded come into force again."""
     scope.require_writable()
     path = find_path(scope, corpus, revisions, reference)
     row = corpus.row_of.get(str(path))
@@ -59,7 +65,11 @@ def forget(scope: Scope, corpus: Corpus, revisions: Revisions, reference: str) -
         file.write(None, name)
         revisions.keep(str(path), None, USER, time.time())
     update_listing(scope, revisions, path, None)
-    return f"Forgot {name}. `orrery history {path.stem} --restore last` brings it back."
+    message = f"Forgot {name}. `orrery history {path.stem} --restore last` brings it back."
+    for older in () if row is None else superseding.superseded_by(corpus, row):
+        superseding.set_listed(scope, corpus, revisions, older, to=True)
+        message += f" {corpus.notes[older].name}, which it replaced, is recalled again."
+    return message
 
 
 def history(scope: Scope, corpus: Corpus, revisions: Revisions, reference: str) -> list[Revision]:
@@ -91,6 +101,13 @@ def restore(scope: Scope, corpus: Corpus, revisions: Revisions, reference: str, 
         file.write(data)
     remark = update_listing(scope, revisions, path, data) if was_gone else ""
     archived_copy(scope, path).unlink(missing_ok=True)
+    if was_gone:
+        replaces = parse_note(str(path), data)[0].targets("supersedes")
+        for older in superseding.named_rows(corpus, replaces):
+            superseding.set_listed(scope, corpus, revisions, older, to=False)
+    row = corpus.row_of.get(str(path))
+    if row is not None and (names := superseding.reinstate(scope, corpus, revisions, row)):
+        remark += f"\n{', '.join(names)} no longer replaces it, so both are recalled."
     return f"Restored {path}.\n{remark}".strip()
 
 
@@ -100,7 +117,7 @@ def _row_to_move(scope: Scope, corpus: Corpus, reference: str, shelf: Shelf) -> 
     elsewhere = [row for row in rows if corpus.shelves[row] != shelf]
     if len(elsewhere) == 1 and len({corpus.notes[row].revision for row in rows}) == 1:
         return elsewhere[0]
-    return corpus.find(reference, scope.folder)
+    return corpus.find_loosely(reference, scope.folder)
 
 
 def _hand_over(
@@ -159,4 +176,6 @@ def move(
             new.unlink()
             _hand_over(scope, ledger, revisions, new, old, origin, data)
             raise
-    return f"Moved {note.name} to the {shelf.kind} shelf: {new}\n{remarks}".strip()
+    if shelf.kind == "team":
+        remarks += "\nCommit it: other worktrees of this repository lose it until it is merged."
+    return f"Moved {note.name} to the {shelf.kind} shelf: {new}\n{remarks.strip()}".strip()

@@ -112,7 +112,7 @@ def purge(
 ) -> str:
     """The note's history goes last, so a purge that was killed still finds it by name."""
     scope.require_writable()
-    path = find_path(scope, corpus, revisions, reference)
+    path = find_path(scope, corpus, revisions, reference, exact=True)
     ids = {old.revision for old in revisions.history(str(path))} - {GONE}
     bodies = _bodies(revisions, ids)
     lines = _own_lines(corpus, path, bodies)

@@ -56,7 +56,7 @@ def named_in(corpus: Corpus, answer: str, shown: Collection[str]) -> list[int]:
 
 
 def mute(scope: Scope, corpus: Corpus, ledger: Ledger, reference: str, prompt: str) -> Message:
-    row = corpus.find(reference, scope.folder)
+    row = corpus.find_loosely(reference, scope.folder)
     rule = corpus.rules.rules.get(row)
     if not prompt and rule is None:
         raise OrreryError(
@@ -76,7 +76,7 @@ def mute(scope: Scope, corpus: Corpus, ledger: Ledger, reference: str, prompt: s
 
 def unmute(scope: Scope, corpus: Corpus, ledger: Ledger, reference: str) -> str:
     scope.require_writable()
-    row = corpus.find(reference, scope.folder)
+    row = corpus.find_loosely(reference, scope.folder)
     note, root = corpus.notes[row], str(corpus.shelves[row].root)
     removed = writing.remove_mutes(ledger, note.path, root, note.name)
     return f"{note.name} is no longer muted." if removed else f"{note.name} was not muted."

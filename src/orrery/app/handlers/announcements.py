@@ -5,6 +5,7 @@ import time
 
 from orrery.app.context import Context
 from orrery.app.events import Event, SessionStarted
+from orrery.app.handlers.staged import notice_of
 from orrery.app.problems import collision_warning, damage_warning, refused_folder_warning
 from orrery.app.records import ExpiryWarned, Fact
 from orrery.app.replies import Chore, Replies, Reply, record, tell, tell_once
@@ -19,7 +20,6 @@ from orrery.core.printing import counted
 from orrery.core.settings import NO_MODEL
 from orrery.ledger import notices
 from orrery.review.queue import Queue
-from orrery.review.staging import announcement
 
 _ENRICH_FROM = 5
 _PROBLEMS_TOLD = 3  # `status` names them all
@@ -86,9 +86,23 @@ def report_trouble(context: Context, event: Event) -> Replies:
             )
 
 
+def _has_past_sessions(context: Context) -> bool:
+    scope = context.scope
+    transcripts = scope.host.transcript_folder(scope.project, scope.env).glob("*.jsonl")
+    return scope.settings.sessions_enabled and any(
+        p.stem != context.session.id for p in transcripts
+    )
+
+
 def _greeting(context: Context) -> Reply:
     corpus, key = context.corpus, context.scope.key
     if not len(corpus) and not corpus.unembedded:
+        if _has_past_sessions(context):
+            return _tell_if_new(
+                context, f"past offered:{key}", "yes",
+                "Orrery has no notes for this project yet. ", Command(Action.STAGE, "past"),
+                " proposes some from your earlier sessions; you approve each before it is kept.",
+            )  # fmt: skip
         return _tell_if_new(
             context, f"welcomed:{key}", "yes",
             'Orrery has no notes for this project yet. To save a first one, say "remember that …" '
@@ -108,11 +122,12 @@ def _greeting(context: Context) -> Reply:
     )  # fmt: skip
 
 
-def _sweep_inbox(context: Context) -> Replies:
+def _sweep_inbox(context: Context, event: Event) -> Replies:
     for path in inbox.leftovers(context.scope):
         try:
-            if item := inbox.take(context.scope, context.corpus, context.revisions, path):
-                yield tell(announcement(item))
+            snapshot = context.quick_snapshot
+            items = inbox.take(context.scope, snapshot, context.ledger, context.revisions, path)
+            yield notice_of(context, event, items)
         except OrreryError as error:
             yield _tell_if_new(context, f"leftover:{path}", str(error), "Orrery: ", error.message)
 
@@ -149,5 +164,5 @@ def on_start(context: Context, event: SessionStarted) -> Replies:
         yield _tell_if_new(context, f"team told:{scope.key}", "yes", offer)
     if not scope.read_only:
         yield _greeting(context)
-        yield from _sweep_inbox(context)
+        yield from _sweep_inbox(context, event)
         yield from _report_queue(context)

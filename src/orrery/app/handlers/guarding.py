@@ -79,7 +79,7 @@ def after_edit(context: Context, event: AfterEdit) -> Replies:
     if not event.succeeded:
         return
     if inbox.is_inbox_file(context.scope, event.path):
-        yield take_from_inbox(context, event.path)
+        yield take_from_inbox(context, event)
     elif path or shelf_of(context.scope, event.path):
         if not path:  # with the guard off, a rule's author must still be known
             _guard(context, event).log_write(event.path)

@@ -3,7 +3,6 @@
 import contextlib
 import re
 import shlex
-from pathlib import Path
 
 from orrery.app.context import Context
 from orrery.app.events import (
@@ -15,8 +14,9 @@ from orrery.app.events import (
     BeforeShell,
     Source,
 )
+from orrery.app.handlers.staged import notice_of
 from orrery.app.records import Fact, MemoryWritten, NoteOpened
-from orrery.app.replies import Permission, Replies, Reply, decide, inject, record, tell
+from orrery.app.replies import Permission, Replies, Reply, decide, inject, record
 from orrery.capture import inbox
 from orrery.capture.enrich import work_folder
 from orrery.core.errors import OrreryError
@@ -27,7 +27,7 @@ from orrery.notes.note import parse_note, read_bytes
 from orrery.notes.revisions import revision_of, text_of
 from orrery.notes.shelves import shelf_of
 from orrery.review import staging
-from orrery.review.staging import announcement, read_draft
+from orrery.review.staging import read_draft
 
 _SHOW = re.compile(r"""\borrery +show +(?:--\w+ +)*(?:"([^"]+)"|'([^']+)'|([^\s;|&]+))""")
 _SAVED_CHARACTERS = 2_000
@@ -35,7 +35,7 @@ _SAVED_CHARACTERS = 2_000
 _PLAIN_COMMAND = re.compile(r"""orrery(?: +(?:[\w@%+=:,./-]|'[^']*'|"[^"$`\\!]*")++)+""")
 _READING = (
     *("search", "explore", "recall", "show", "why", "rules", "status", "health", "compare"),
-    *("connections", "template", "sessions search", "sessions list", "sessions show"),
+    *("list", "connections", "template", "sessions search", "sessions list", "sessions show"),
 )
 _REACHING_FURTHER = ("--notes", "--transcripts", "--all-projects")
 
@@ -76,26 +76,27 @@ def stage_in_place_of_writing(context: Context, event: BeforeEdit, shelf: Shelf)
     except OrreryError as error:
         refusal = "Orrery: notes go through staging here, and this one could not. "
         return decide(Permission.DENY, refusal, error.message)
-    return tell(announcement(item)) + decide(
+    return notice_of(context, event, [item]) + decide(
         Permission.DENY,
         f"Orrery staged this as {item.id} for the user's approval instead of writing it. "
         "That is all: do not retry, and add no line to MEMORY.md.",
     )
 
 
-def take_from_inbox(context: Context, path: Path) -> Reply:
+def take_from_inbox(context: Context, event: AfterEdit) -> Reply:
     try:
-        item = inbox.take(
-            context.scope, context.corpus, context.revisions, path, context.session.id
-        )
+        items = inbox.take(
+            context.scope, context.snapshot, context.ledger, context.revisions, event.path,
+            context.session.id,
+        )  # fmt: skip
     except OrreryError as error:
         return inject("Orrery: ", error.message, " Write the file again, corrected.")
-    if item is None:
+    if not items:
         return Reply()
-    return tell(announcement(item)) + inject(
-        f"Orrery moved that file to the review queue as {item.id}. "
-        "It is saved only if the user types ",
-        Command(Action.APPROVE, item.id),
+    return notice_of(context, event, items) + inject(
+        f"Orrery moved that file to the review queue as {', '.join(item.id for item in items)}. "
+        "It is saved only if the user says yes in ",
+        Command(Action.REVIEW),
         ". Add no line to MEMORY.md.",
     )
 

@@ -8,15 +8,19 @@ from pathlib import Path
 
 from orrery.app.context import Context
 from orrery.app.events import PromptSubmitted, Source
-from orrery.app.handlers.delivery import deliver, is_traced, rendered, window_state
+from orrery.app.handlers.delivery import deliver, is_traced, rendered, window_of, window_state
 from orrery.app.past import excerpts_for
-from orrery.app.records import Outdated, Traced, TurnBegun
-from orrery.app.replies import Replies, record, tell
+from orrery.app.records import Outdated, Told, Traced, TurnBegun
+from orrery.app.replies import Replies, Reply, inject, record, tell
+from orrery.capture import moments
 from orrery.capture.requests import find_requests
+from orrery.core.files import digest
 from orrery.core.scope import Scope
+from orrery.formatter.block import Block
 from orrery.ledger.records import Capture, Trace, Turn
 from orrery.recall_core import pipeline
 from orrery.recall_core.query import Query, from_prompt, is_follow_up
+from orrery.review.corrections import replaced_note
 from orrery.text.secrets import redact
 from orrery.upkeep.uses import kept_prompt
 
@@ -43,7 +47,8 @@ def _news(context: Context) -> dict[str, str]:
             if not os.path.exists(path):
                 news[path] = f"[{Path(path).stem}] was removed or renamed since you saw it: {path}"
         elif corpus.notes[row].revision != revision:
-            who = " and ".join(context.revisions.authors_since(path, revision)[-2:])
+            authors = context.revisions.authors_since(path, revision)[-2:]
+            who = context.ledger.described(" and ".join(authors))
             news[path] = f"[{corpus.notes[row].name}] was changed by {who} since you saw it: {path}"
         if len(news) == _MOST_NEWS:
             break
@@ -63,12 +68,35 @@ def _query(context: Context, event: PromptSubmitted) -> Query:
     return from_prompt(words, previous)
 
 
-def _new_turn(context: Context, event: PromptSubmitted, query: Query) -> TurnBegun:
+def _corrections(context: Context, words: str, block: Block) -> list[str]:
+    """Statements that overturn a note which the model has, though nobody said "remember"."""
+    recalled = {*context.session.window().shown, *window_of(block).shown}
+    facts = moments.changed_facts(words) if recalled else []
+    return [fact for fact in facts[:2] if replaced_note(context.snapshot, fact, recalled)]
+
+
+def _ask_model_to_stage(context: Context, words: str) -> Reply:
+    """A pattern can find the moment, but only the model knows what it was about."""
+    if context.scope.read_only or not context.scope.settings.capture_enabled:
+        return Reply()
+    said = "".join(find_requests(words)[:1]) or moments.correction_in(words)
+    key = f"asked to stage:{digest(said, 8)}"
+    if not said or key in context.session.told:
+        return Reply()
+    return record(Told(key)) + inject(
+        "Orrery: if this prompt corrects you in a way that should outlast this task, and no note "
+        "says so yet, stage a note on it with the memory_stage skill once the work is done."
+    )
+
+
+def _new_turn(context: Context, event: PromptSubmitted, query: Query, block: Block) -> TurnBegun:
     turn = Turn(event.source.turn or str(uuid.uuid4()), context.now)
     if context.scope.read_only:
         return TurnBegun(turn)
     if context.scope.settings.capture_enabled:
-        turn.requests = list(map(redact, find_requests(event.prompt.words)))
+        requests = list(filter(moments.stands_alone, find_requests(event.prompt.words)))
+        requests = requests or _corrections(context, event.prompt.words, block)
+        turn.requests = list(map(redact, requests))
     kept = kept_prompt(event.prompt.words) if query.views else ""
     turn.prompt = kept or "".join(context.session.prompts[-1:])  # "go on" continues the last one
     return TurnBegun(turn, kept)
@@ -102,7 +130,9 @@ def on_prompt(context: Context, event: PromptSubmitted) -> Replies:
     yield from deliver(context, agent, block)
     if scope.read_only and find_requests(event.prompt.words):
         yield tell(f"Orrery staged nothing: {_why_no_capture(scope)}.")
-    begun = _new_turn(context, event, query)
+    begun = _new_turn(context, event, query, block)
+    if not begun.turn.requests:
+        yield _ask_model_to_stage(context, event.prompt.words)
     yield record(begun)
     if is_traced(scope):
         trace = _blank_trace(context, event, begun.turn, query)

@@ -2,14 +2,13 @@
 
 from orrery.app.context import Context
 from orrery.app.events import Event, TurnEnded
+from orrery.app.handlers.staged import notice_of
 from orrery.app.records import Expected, TurnSettled
-from orrery.app.replies import Chore, Replies, Reply, record, tell, tell_once
-from orrery.core.printing import one_line
+from orrery.app.replies import Chore, Replies, Reply, record, tell_once
 from orrery.ledger import writing
 from orrery.recall_core.pipeline import expected_notes
 from orrery.review.items import Item
 from orrery.review.queue import Queue
-from orrery.review.staging import announcement
 from orrery.upkeep import uses
 
 
@@ -32,7 +31,7 @@ def _record_uses(context: Context, agent: str, answer: str) -> list[str]:
     return [corpus.notes[row].path for row in (*opened, *named)]
 
 
-def _capture(context: Context) -> Replies:
+def _capture(context: Context, event: Event) -> Replies:
     from orrery.capture import requested  # its many patterns would slow a start
 
     session, turn = context.session, context.session.turn
@@ -45,11 +44,11 @@ def _capture(context: Context) -> Replies:
         context.revisions,
         turn.requests,
         [*turn.saved, *own],
-        session.id,
+        session,
     )
     for decision, item in results:
         if item:
-            yield tell(announcement(item), f"\n  “{one_line(item.body, 200)}”")
+            yield notice_of(context, event, [item])
         elif decision.why != requested.JUST_SAVED:
             yield tell_once(session, f"Orrery staged nothing: {decision.why}")
     with writing.editing_trace(context.ledger, turn.id) as trace:
@@ -68,7 +67,7 @@ def on_turn_end(context: Context, event: Event) -> Replies:
     if used:
         yield Reply(chores=(Chore.EMBED_PROMPTS,))
     if turn.requests:
-        yield from _capture(context)
+        yield from _capture(context, event)
     yield record(TurnSettled(used))
 
 

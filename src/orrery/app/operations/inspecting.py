@@ -70,7 +70,7 @@ def why(context: Context, request: WhyRequest) -> Explanation:
     if not traces and not is_traced(scope):
         raise OrreryError(no_turns(scope))
     snapshot = context.complete_snapshot()
-    row = snapshot.corpus.find(request.note, scope.folder)
+    row = snapshot.corpus.find_loosely(request.note, scope.folder)
     data = explain(snapshot, traces or [Trace("", session, scope.key, context.now, "")], row)
     data["as_rule"] = _as_rule(context, row)
     data["has_triggers"] = row in snapshot.corpus.rules.rules

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from pydantic import Field
 
+from orrery.app import past
 from orrery.app.context import Context, Done, Request
-from orrery.capture import enrich, extraction
+from orrery.capture import enrich, extraction, from_past
 from orrery.core.errors import OrreryError
 from orrery.core.messages import Action, Command, Message
 from orrery.core.printing import counted
@@ -17,8 +18,10 @@ from orrery.review import staging
 from orrery.review.findings import Finding, findings
 from orrery.review.items import Item
 from orrery.review.staging import Draft
+from orrery.sessions.reading import Reader
 
 _MOST_WORK_FILES = 40
+_INDEXING_SECONDS = 15
 
 
 class StageRequest(Request):
@@ -109,20 +112,57 @@ def ask_model_to_stage(context: Context) -> Errand:
     return Errand(f"The staging folder is {context.scope.staging_folders[0]}")
 
 
+def _work_order(files: list[Path], *, by_subagents: bool) -> str:
+    if by_subagents:
+        order = (
+            "Launch one `orrery:enricher` subagent for each of these work files, up to five at a "
+            "time, with the prompt `Read PATH and do as it says.` Do not read them yourself."
+        )
+    else:
+        order = "Read these work files and do as they say, yourself and with no subagent."
+    return "\n".join([order, *map(str, files[:_MOST_WORK_FILES])])
+
+
 def ask_model_to_enrich(context: Context) -> Errand | Done:
     context.scope.require_writable()
+    if not len(context.snapshot.corpus):
+        stage_one = Command(Action.STAGE)
+        return Done(Message("There are no notes here yet. ", stage_one, " proposes a first one."))
     work = enrich.plan(context.scope, context.snapshot)
     if not work.rows and not work.clusters:
         review = Command(Action.REVIEW)
-        return Done(
-            Message("No note lacks cues or triggers, beyond those waiting in ", review, ".")
-        )
+        return Done(Message("There is nothing to add, beyond what may wait in ", review, "."))
     files = enrich.write_work(context.scope, context.snapshot.corpus, work)
     return Errand(
-        "\n".join(["Work files, one for each subagent:", *map(str, files[:_MOST_WORK_FILES])]),
-        f"Orrery: {counted(len(work.rows), 'note')} to enrich, for about {work.tokens:,} tokens, "
-        "counting each subagent's start.",
+        _work_order(files, by_subagents=work.needs_subagents),
+        f"Orrery: writing example prompts for {counted(len(work.rows), 'note')}, so that they are "
+        f"found more often. That takes about {work.tokens:,} tokens.",
     )
+
+
+def ask_model_about_the_past(context: Context) -> Errand | Done:
+    """Have notes proposed from earlier sessions. Each run goes on where the last one stopped."""
+    from orrery.capture.candidates import find_candidates  # its many patterns would slow a start
+
+    scope = context.scope
+    scope.require_writable()
+    past.require_sessions(scope)
+    indexing = past.indexing_of(context, scope)
+    past.catch_up(context, indexing, _INDEXING_SECONDS, with_vectors=False)
+    reader = Reader(indexing.store, scope.host)
+    found = find_candidates(reader, from_past.done_codes(scope, context.ledger))
+    if not found:
+        looked = f"Orrery went through {counted(reader.count(), 'past session')}"
+        return Done(Message(f"{looked}, and found no new correction, decision or cause."))
+    chosen = found[: from_past.BATCH * from_past.MOST_BATCHES]
+    files, tokens = from_past.write_work(scope, chosen)
+    notice = (
+        f"Orrery picked {counted(len(chosen), 'exchange')} from past sessions. Writing notes from "
+        f"them takes about {tokens:,} tokens; Esc stops that."
+    )
+    if len(found) > len(chosen):
+        notice += f" {len(found) - len(chosen)} more wait for the next run."
+    return Errand(_work_order(files, by_subagents=len(files) > 1), notice)
 
 
 class ExtractRequest(Request):

@@ -18,12 +18,15 @@ from orrery.notes.rule_keys import enforcement_of
 from orrery.review import approval, staging
 from orrery.review.approval import Choices, Outcome, Verdict
 from orrery.review.authority import approval_key
+from orrery.review.items import ItemKind
 from orrery.review.listing import ListedItem, listed, written_id, written_notes
 from orrery.review.queue import WHERE_IDS_ARE, Queue
 from orrery.sharing.peer_review import Reviews
+from orrery.text.scripts import width
 from orrery.upkeep import housekeeping
 
 _CHECKING_SECONDS = 15
+_LEAST_WORDING = 12  # a "no thanks" typed into the dialog must not replace the text
 
 
 class ReviewRequest(Request):
@@ -56,8 +59,21 @@ def _written(context: Context) -> dict[str, Note]:
     return found | {written_id(rule.note): rule.note for rule in unapproved(context)}
 
 
-def _parsed(ids: Sequence[str]) -> list[str]:
-    return list(dict.fromkeys(re.findall(r"[^,\s]+", " ".join(ids).lower())))
+def _parsed(context: Context, references: Sequence[str]) -> list[str]:
+    """Ids. A waiting item also goes by its name, or by a part of it that no other has."""
+    queue, ids = Queue(context.scope.home), []
+    for word in re.findall(r"[^,\s]+", " ".join(references).lower()):
+        named = []
+        if len(word.encode()) > len("all") and not re.fullmatch(r"[a-fn][0-9a-f]{4,5}", word):
+            waiting = queue.waiting(context.scope.key)
+            named = [item.id for item in waiting if item.name.lower() == word]
+            named = named or [item.id for item in waiting if word in item.name.lower()]
+        ids.append(named[0] if len(named) == 1 else word)
+    return list(dict.fromkeys(ids))
+
+
+def _last_listed(context: Context) -> dict[str, str]:
+    return context.ledger.fact(_shown_key(context), dict[str, str], {})
 
 
 def review(context: Context, request: ReviewRequest) -> QueuePage:
@@ -69,7 +85,7 @@ def review(context: Context, request: ReviewRequest) -> QueuePage:
     items, written = queue.waiting(scope.key), _written(context)
     reviews = Reviews(scope)
     peers = reviews.all()[-5:]
-    if only := _parsed(request.ids):
+    if only := _parsed(context, request.ids):
         if unknown := set(only) - {*written, *(item.id for item in items)}:
             raise OrreryError(f"{', '.join(unknown)} is not waiting. ", WHERE_IDS_ARE)
         items = [item for item in items if item.id in only]
@@ -80,7 +96,7 @@ def review(context: Context, request: ReviewRequest) -> QueuePage:
     for item in items[: request.limit]:
         if request.limit and time.monotonic() - started > _CHECKING_SECONDS:
             break
-        checked.append(listed(scope, snapshot, context.revisions, item))
+        checked.append(listed(scope, snapshot, context.ledger, context.revisions, item))
     notes = [
         WrittenNote(key, n.name, n.description, n.path, enforcement_of(n.rule))
         for key, n in written.items()
@@ -110,11 +126,29 @@ def mark_shown(context: Context, items: Sequence[ListedItem]) -> None:
         Queue(context.scope.home).mark_warned(due, context.now)
 
 
+def _announced_key(context: Context) -> str:
+    return f"{_shown_key(context)} in a notice"
+
+
+def mark_announced(context: Context, items: dict[str, str]) -> None:
+    """An approval with no id means the items that the latest turn's notices showed whole."""
+    turn, key = context.session.turn.id, _announced_key(context)
+    with context.ledger.db.transaction():
+        known = context.ledger.fact(key, dict[str, dict[str, str]], {})
+        writing.set_fact(context.ledger, key, {turn: known.get(turn, {}) | items})
+
+
+def announced(context: Context) -> dict[str, str]:
+    """Those of them that still wait, each with its digest."""
+    waiting = {item.id for item in Queue(context.scope.home).waiting(context.scope.key)}
+    turns = context.ledger.fact(_announced_key(context), dict[str, dict[str, str]], {})
+    return {key: seen for items in turns.values() for key, seen in items.items() if key in waiting}
+
+
 def _decide_each(
-    context: Context, ids: list[str], decide: Callable[[str, str], Outcome]
+    context: Context, ids: list[str], decide: Callable[[str, str], Outcome], shown: dict[str, str]
 ) -> list[Outcome]:
     """`decide` gets an id, and the digest under which the caller saw that item."""
-    shown = context.ledger.fact(_shown_key(context), dict[str, str], {})
     chosen = {item_id: shown.get(item_id, "") for item_id in ids if item_id != "all"}
     if "all" in ids:
         if not shown:
@@ -149,8 +183,11 @@ class ApproveRequest(Request):
 
 
 def approve(context: Context, request: ApproveRequest) -> list[Outcome]:
-    ids, choices = _parsed(request.ids), request.choices
+    ids, choices, shown = _parsed(context, request.ids), request.choices, _last_listed(context)
     require_user_to_write(context, "approve", Command(Action.APPROVE, " ".join(ids) or "ID"))
+    if not ids:
+        shown = announced(context)
+        ids = list(shown)
     if (choices.update or choices.supersede or choices.name) and (len(ids) != 1 or "all" in ids):
         raise OrreryError("--update, --supersede and --name take one id at a time.")
     scope, written = context.scope, _written(context)
@@ -167,7 +204,7 @@ def approve(context: Context, request: ApproveRequest) -> list[Outcome]:
             scope, corpus, context.revisions, item_id, choices, shown_as, in_bulk=item_id not in ids
         )
 
-    return _decide_each(context, ids, decide)
+    return _decide_each(context, ids, decide, shown)
 
 
 class RejectRequest(Request):
@@ -189,7 +226,7 @@ def reject(context: Context, request: RejectRequest) -> list[Outcome]:
         report_to_user(context, Message(f"{item_id}: ", outcome.message))
         return outcome
 
-    return _decide_each(context, _parsed(request.ids), decide)
+    return _decide_each(context, _parsed(context, request.ids), decide, _last_listed(context))
 
 
 class RewordRequest(Request):
@@ -208,3 +245,19 @@ def reword(context: Context, request: RewordRequest) -> None:
     require_user_to_write(context, "edit an item", Command(Action.REVIEW))
     draft = staging.read_draft(request.text)
     staging.revise(context.scope, context.corpus, context.revisions, request.id, draft)
+
+
+def replace_text(context: Context, request: RewordRequest) -> str:
+    """Give a waiting item a new body, and keep its cues and triggers. Returns its id."""
+    require_user_to_write(context, "edit an item", Command(Action.REVIEW))
+    if width(request.text) < _LEAST_WORDING or request.text.startswith("/memory_"):
+        raise OrreryError("That is no new wording, so the item is as it was. Give its whole text.")
+    item_id = "".join(_parsed(context, [request.id])[:1])
+    with Queue(context.scope.home).holding(item_id) as item:
+        if item.kind == ItemKind.CUES:
+            raise OrreryError(f"{item.id} is a batch of cues, and has no text to edit.")
+        draft = staging.Draft(item.name, item.description, request.text, item.type, item.keys)
+    if item.kind == ItemKind.NOTE:
+        draft.description = ""  # it is made anew, or the old wording would live on in it
+    staging.revise(context.scope, context.corpus, context.revisions, item.id, draft)
+    return item.id

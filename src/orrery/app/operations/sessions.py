@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 import os
+import shutil
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -47,8 +48,7 @@ class SessionsRequest(ReadRequest):
 
 def _open(context: Context, request: SessionsRequest, action: str) -> Indexing:
     scope = context.for_reading(request, f"sessions {action}").scope
-    if not scope.settings.sessions_enabled:
-        raise OrreryError("Past sessions are off here. Set `sessions_enabled = true` to use them.")
+    past.require_sessions(scope)
     if request.transcripts is None:
         return past.indexing_of(context, scope)
     folder = Path(os.path.realpath(request.transcripts))
@@ -280,6 +280,8 @@ def forget(context: Context, request: SessionRequest) -> Done:
     for store in every_store(scope.home):
         erase(store, scope.home, "session = (SELECT number FROM sessions WHERE id = ?)", session.id)
         store.drop(session.id)
+    for work in scope.home.glob("work/*/past"):
+        shutil.rmtree(work, ignore_errors=True)
     erasing.forget_session(context.ledger, session.id)
     return Done(
         Message(
@@ -303,7 +305,7 @@ def holdings(context: Context) -> Holdings:
     if not (scope.settings.enabled and scope.settings.sessions_enabled):
         return Holdings(enabled=False)
     indexing = past.indexing_of(context, scope)
-    past.catch_up(dataclasses.replace(context, progress=None), indexing, 0.3)
+    past.catch_up(dataclasses.replace(context, progress=None), indexing, 0.3, with_vectors=False)
     store, goes = indexing.store, None
     if count := Reader(store, scope.host).count():
         client_days = scope.host.transcript_days(scope.project, scope.folder, scope.env)

@@ -4,15 +4,34 @@ from typing import Annotated, get_args
 
 import typer
 
-from orrery.app.operations import keeping, sharing
+from orrery.app.operations import keeping, listing, sharing
 from orrery.core.errors import OrreryError
 from orrery.core.printing import counted
 from orrery.core.scope import ShelfKind
-from orrery.frontends.cli.common import Json, NoteName, Notes, app, context_for
+from orrery.frontends.cli.common import Json, Maintenance, NoteName, Notes, app, context_for
 from orrery.frontends.cli.output import emit, emit_done
+from orrery.frontends.texts import notes_text
 
 team_app = typer.Typer(help="Share notes through the repository.", no_args_is_help=True)
 app.add_typer(team_app, name="team")
+
+
+@app.command("list")
+def list_notes(
+    kind: Annotated[str, typer.Option("--type", help="Such as feedback or project.")] = "",
+    shelf: Annotated[str, typer.Option(help="project, user or team.")] = "",
+    rules: Annotated[bool, typer.Option("--rules", "--rule", help="Only rules.")] = False,
+    never_used: Annotated[bool, typer.Option("--never-used", help="Only unused notes.")] = False,
+    notes: Notes = None,
+    as_json: Json = False,
+    maintenance: Maintenance = False,
+) -> None:
+    """List the notes."""
+    request = listing.ListRequest(
+        type=kind, shelf=shelf, rules=rules, never_used=never_used, maintenance=maintenance
+    )
+    found = listing.list_notes(context_for(notes), request)
+    emit(as_json, {"notes": found}, notes_text(found))
 
 
 @app.command()
@@ -49,7 +68,8 @@ def history(
     else:
         revisions = keeping.history(context, keeping.HistoryRequest(note=note))
         rows = [revision.summary() for revision in revisions]
-        text = "\n".join("{revision:<9} {at}  {author}".format(**row) for row in rows)
+        lines = ("{revision:<9} {at}  {author}".format(**row) for row in rows)
+        text = context.ledger.described("\n".join(lines))
         emit(as_json, {"revisions": rows}, text)
 
 

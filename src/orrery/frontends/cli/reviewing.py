@@ -156,11 +156,16 @@ def approve(
     ] = "",
     shelf: ShelfName = "",
     name: Annotated[str, typer.Option(help="Save it under another name.")] = "",
+    keep_both: Annotated[
+        bool, typer.Option("--keep-both", help="Do not replace the note that it was staged to.")
+    ] = False,
     notes: Notes = None,
     as_json: Json = False,
 ) -> None:
     """Save staged items to their shelf."""
-    request = reviewing.ApproveRequest(ids=ids, choices=Choices(update, supersede, shelf, name))
+    request = reviewing.ApproveRequest(
+        ids=ids, choices=Choices(update, supersede, shelf, name, keep_both)
+    )
     _emit_outcomes(reviewing.approve(context_for(notes, may_be_new=True), request), as_json)
 
 

@@ -44,7 +44,7 @@ def _report(outcomes: list[Outcome]) -> bool:
 def _choose(context: Context, item: ListedItem) -> tuple[str, Choices]:
     show("\n" + texts.item_text(item, spell, whole=True))
     reviewing.mark_shown(context, [item])
-    rival = next((finding.note for finding in item.findings if finding.note), "")
+    rival = next((f.note for f in item.findings if f.note and f.kind != "replaces"), "")
     offers = ["approve"]
     if rival:
         offers += ["update that note", "overrule it (supersede)"]

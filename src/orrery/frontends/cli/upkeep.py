@@ -96,7 +96,7 @@ def doctor(
 
 @app.command()
 def stop(notes: Notes = None, as_json: Json = False) -> None:
-    """End the resident process. The next hook starts a new one."""
+    """End Orrery's background process. The next hook starts a new one."""
     stopped = installing.stop_resident(os.environ)
-    text = "Stopped the resident." if stopped else "No resident was running."
+    text = "Stopped Orrery's background process." if stopped else "Orrery was not running."
     emit(as_json, {"stopped": stopped}, text)

@@ -54,6 +54,7 @@ class Payload(_Lenient):
     prompt: str = ""
     command_name: str = ""
     command_args: str = ""
+    from_module: bool = False  # hooks/commands.js sent this, not the client
     tool_name: str = ""
     tool_use_id: str = ""
     tool_input: dict[str, Any] = {}
@@ -153,7 +154,7 @@ def event_of(payload: Payload, env: Mapping[str, str], role: str) -> events.Even
                 return events.PromptSubmitted(source, prompt)
         case "UserPromptExpansion":
             name = payload.command_name.removeprefix("orrery:")
-            return events.CommandTyped(source, name, payload.command_args)
+            return events.CommandTyped(source, name, payload.command_args, payload.from_module)
         case "PreToolUse" | "PostToolUse" | "PostToolUseFailure":
             return _tool_event(payload, source, role)
         case "PreCompact":

@@ -1,5 +1,6 @@
 """Render a Reply as the output of one of Claude Code's hooks."""
 
+import dataclasses
 from collections.abc import Iterable
 from typing import Any
 
@@ -7,6 +8,7 @@ from orrery.app.replies import Reply
 from orrery.core.messages import Message
 from orrery.core.printing import printable
 from orrery.core.serializing import to_json
+from orrery.hosts.claude.markdown import as_markdown
 from orrery.hosts.claude.payloads import REVIEWER, Payload
 from orrery.hosts.claude.spelling import in_session
 
@@ -30,7 +32,18 @@ def _lines(messages: Iterable[Message]) -> str:
     return "\n".join(filter(None, (message.spelled(in_session) for message in messages)))
 
 
+def _for_module(reply: Reply) -> bytes:
+    """What hooks/commands.js reads. With no answer, it leaves the command to the client."""
+    if reply.answer is None:
+        return b""
+    questions = [dataclasses.replace(one, text=printable(one.text)) for one in reply.questions]
+    answer = as_markdown(_answer(reply.answer.spelled(in_session)))
+    return to_json({"reason": answer, "questions": questions})
+
+
 def render_reply(payload: Payload, reply: Reply) -> bytes:
+    if payload.from_module:
+        return _for_module(reply)
     output: dict[str, Any] = {}
     specific: dict[str, Any] = {}
     if reply.answer is not None:  # blocking is how a plugin answers without a model call

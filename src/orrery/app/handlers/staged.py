@@ -1,0 +1,47 @@
+"""Tell the user what was staged. A short item is shown whole, so that one word can save it."""
+
+from orrery.app.context import Context
+from orrery.app.events import Event, SessionEnded
+from orrery.app.records import Announced
+from orrery.app.replies import Reply, record, tell
+from orrery.core.messages import Action, Command
+from orrery.core.printing import counted, indent, one_line
+from orrery.notes.rule_keys import enforcement_of, read_rule_keys
+from orrery.review.items import Item, ItemKind
+from orrery.review.listing import content
+from orrery.review.superseding import named_rows
+
+_WHOLE_CHARACTERS, _WHOLE_LINES = 700, 14
+
+
+def _whole_text(context: Context, item: Item) -> str:
+    lines = [content(context.revisions, item)]
+    if item.kind == ItemKind.NOTE and item.description != one_line(item.body, 150):
+        lines.insert(0, item.description)
+    return "\n".join(lines)
+
+
+def notice_of(context: Context, event: Event, items: list[Item]) -> Reply:
+    review = Command(Action.REVIEW)
+    if len(items) != 1:
+        what = counted(len(items), "note")
+        return tell(f"Orrery staged {what}. See ", review) if items else Reply()
+    [item] = items
+    what = one_line(item.name, 60)
+    if item.kind == ItemKind.UPDATE:
+        what = f"an update to {what}"
+    head = f"Orrery staged {what} as {item.id}"
+    if item.shelf != "project":
+        head += f", for the {item.shelf} shelf"
+    for row in named_rows(context.corpus, item.keys.get("supersedes", [])):
+        head += f", replacing “{one_line(context.corpus.body(row), 100)}”"
+    head += "."
+    if enforcement := enforcement_of(read_rule_keys(item.keys)):
+        head += f" Once kept, it {one_line(enforcement, 300)}."
+    text = _whole_text(context, item)
+    # Nobody may see what a hook says inside a subagent, or as the session ends.
+    is_seen = not event.source.agent and not isinstance(event, SessionEnded)
+    if len(text) > _WHOLE_CHARACTERS or text.count("\n") > _WHOLE_LINES or not is_seen:
+        return tell(f"{head} See ", review) + record(Announced({}))
+    shown = tell(f"{head}\n{indent(text, '  │ ')}\n", Command(Action.APPROVE), " saves it.")
+    return shown + record(Announced({item.id: item.digest}))

@@ -1,0 +1,55 @@
+"""List the notes."""
+
+from dataclasses import dataclass
+
+from orrery.app.context import Context, ReadRequest
+from orrery.core.errors import OrreryError
+from orrery.notes.note import headline
+
+
+class ListRequest(ReadRequest):
+    type: str = ""
+    shelf: str = ""
+    rules: bool = False
+    never_used: bool = False
+
+
+@dataclass(frozen=True)
+class ListedNote:
+    name: str
+    path: str
+    description: str
+    type: str
+    shelf: str
+    uses: int
+    is_rule: bool
+    superseded_by: str | None
+
+
+def list_notes(context: Context, request: ListRequest) -> list[ListedNote]:
+    """Those that meet every filter, by shelf and path."""
+    snapshot = context.for_reading(request, "list").quick_snapshot
+    if request.shelf not in ("", "project", "user", "team"):
+        raise OrreryError(f"There is no shelf {request.shelf!r}. Choose project, user or team.")
+    corpus, found = snapshot.corpus, []
+    for row, note in enumerate(corpus.notes):
+        successor = snapshot.relations.successors.get(row)
+        listed = ListedNote(
+            note.name,
+            note.path,
+            note.description or headline(corpus.body(row)),
+            note.type,
+            corpus.shelves[row].kind,
+            snapshot.usage_of(row).uses,
+            is_rule=row in corpus.rules.rules,
+            superseded_by=None if successor is None else corpus.notes[successor].name,
+        )
+        fits = [
+            request.type.lower() in ("", listed.type.lower()),
+            request.shelf in ("", listed.shelf),
+            listed.is_rule or not request.rules,
+            not (listed.uses and request.never_used),
+        ]
+        if all(fits) and not snapshot.is_foreign(row):
+            found.append(listed)
+    return found

@@ -1,0 +1,312 @@
+"""Approve with a key, correct in a sentence, and manage notes without leaving the session."""
+
+import re
+
+import pytest
+
+from harness import seen, text, tool
+from orrery.capture.moments import correction_in
+from orrery.capture.requests import find_requests
+from orrery.hosts.claude.markdown import as_markdown
+from orrery.review.queue import Queue
+from orrery.review.staging import Draft
+from transcripts import Transcript
+
+OLD = "we deploy the docs site from the gh-pages branch"
+CHANGE = "actually the docs site moved to Cloudflare Pages, we don't use gh-pages anymore"
+FACT = "the staging database is reset every Sunday"
+
+
+def waiting(world):
+    return Queue(world.home).waiting(world.scope.key)
+
+
+def say(session, prompt):
+    """A whole turn; returns what the user is told at its end."""
+    session.prompt(prompt)
+    return session.stop().told
+
+
+def in_dialog(session, line):
+    name, _, arguments = line.removeprefix("/").partition(" ")
+    return session.hook(
+        "UserPromptExpansion", command_name=name, command_args=arguments, from_module=True
+    )
+
+
+@pytest.fixture
+def docs(world):
+    world.approve(world.stage(Draft("docs-deploy", OLD, OLD)))
+    world.snapshot()
+    return world
+
+
+def test_a_bare_approve_saves_only_what_this_sessions_notice_showed_whole(world):
+    session = world.session()
+    told = say(session, f"remember that {FACT}")
+    assert FACT in told and told.endswith("/memory_approve saves it.")
+    unseen = world.stage(Draft("unseen", "d", "Something else."), session.id)
+    assert "Give the ids" in world.session().command("/memory_approve")
+    assert session.command("/memory_approve").count("Saved") == 1
+    assert waiting(world) == [unseen] and "Give the ids" in session.command("/memory_approve")
+
+
+def test_a_bare_approve_saves_nothing_that_was_cut_changed_or_said_to_nobody(world):
+    session, inbox = world.session(), world.scope.staging_folders[0]
+    assert "See /memory_review" in session.write(inbox / "long.md", "A long fact. " * 100).told
+    session.write(inbox / "sub.md", "From a subagent.", agent_id="a")
+    session.prompt(f"remember that {FACT}")
+    session.hook("SessionEnd")
+    assert "Give the ids" in session.command("/memory_approve")
+    say(session, "remember that invoices are numbered by year")
+    world.session().command(f"/memory_review edit {waiting(world)[-1].id} Other words entirely.")
+    assert "has changed" in session.command("/memory_approve") and len(waiting(world)) == 4
+
+
+@pytest.mark.parametrize("prompt", [f"{CHANGE}. remember that", CHANGE])
+def test_a_correction_replaces_the_note_and_that_can_be_undone(docs, prompt):
+    session, listing = docs.session(), docs.shelf / "MEMORY.md"
+    assert f"replacing “{OLD}”" in say(session, prompt)
+    [item] = docs.json("review")["items"]
+    assert [(found["kind"], found["note"]) for found in item["findings"]] == [
+        ("replaces", "docs-deploy")
+    ]
+    assert "It replaces docs-deploy" in session.command("/memory_approve")
+    block = docs.session().prompt("how do we deploy the docs site?").context
+    assert "Cloudflare" in block and OLD not in block and "docs-deploy" not in listing.read_text()
+    session.command("/memory_status restore docs-deploy")
+    assert OLD in docs.session().prompt("how do we deploy the docs site?").context
+    assert "docs-deploy" in listing.read_text()
+
+
+def test_forgetting_the_correction_lists_the_old_note_again(docs):
+    docs.approve(docs.stage(Draft("moved", "d", CHANGE, keys={"supersedes": ["docs-deploy"]})))
+    docs.run("forget", "moved")
+    assert "docs-deploy" in (docs.shelf / "MEMORY.md").read_text()
+    docs.run("history", "moved", "--restore", "last")
+    assert "docs-deploy" not in (docs.shelf / "MEMORY.md").read_text()
+
+
+def test_the_models_wording_of_a_correction_replaces_too(docs):
+    session = docs.session()
+    session.prompt(f"{CHANGE}. remember that")
+    session.write(docs.scope.staging_folders[0] / "cf.md", "The docs site is on Cloudflare Pages.")
+    session.stop()
+    assert [item.keys for item in waiting(docs)] == [{"supersedes": ["docs-deploy"]}]
+
+
+@pytest.mark.parametrize(
+    ("old", "prompt", "replaces"),
+    [
+        (
+            "文档站点从 gh-pages 分支部署。",
+            "记住：文档站点已经迁到 Cloudflare，不再从 gh-pages 部署了。",
+            True,
+        ),
+        ("The API listens on port 8080.", "remember that the API listens on port 9090", True),
+        (OLD, "remember that the docs site also needs a CNAME file on gh-pages", False),
+        (OLD, "remember that the blog moved to Ghost", False),
+        (
+            f"{OLD}. " + "Previews are built for each pull request. " * 15,
+            f"{CHANGE}. remember that",
+            False,
+        ),
+    ],
+)
+def test_only_a_note_that_is_wholly_overturned_is_replaced(world, old, prompt, replaces):
+    world.note("old", old)
+    world.snapshot()
+    say(world.session(), prompt)
+    assert ["supersedes" in item.keys for item in waiting(world)] == [replaces]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "note"),
+    [
+        ("stop adding co-authored-by lines", None),
+        ("no, use ripgrep not grep. I told you this before", "use ripgrep not grep."),
+        ("I already told you not to edit the changelog", "don't edit the changelog"),
+        ("we decided to use sqlite for the queue", None),
+        ("我们决定用 SQLite 做任务队列", None),
+        ("用 pnpm，别用 npm。我说过了", "用 pnpm，别用 npm。"),
+        ("キューには SQLite を使うことにした", None),
+        ("큐는 SQLite를 쓰기로 했어", None),
+    ],
+)
+def test_what_people_really_say_is_captured(prompt, note):
+    assert find_requests(prompt) == [note or prompt]
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "stop running the server",
+        "have we decided to use sqlite?",
+        "no, the other file",
+        "stop adding logs for now",
+    ],
+)
+def test_a_passing_remark_is_not(prompt):
+    assert not find_requests(prompt) and not correction_in(prompt)
+
+
+@pytest.mark.parametrize(
+    "prompt", ["never do that again", "no, use ripgrep not grep", "you keep pushing to main"]
+)
+def test_the_model_is_asked_once_to_word_what_cannot_stand_alone(world, prompt):
+    session = world.session()
+    assert "memory_stage" in session.prompt(prompt).context
+    assert session.stop() == session.prompt(prompt) == {} and not waiting(world)
+    assert world.session(ORRERY_CAPTURE_ENABLED="false").prompt(prompt) == {}
+
+
+def test_notes_from_past_sessions_quote_the_user_and_are_proposed_once(world):
+    world.note(
+        "known", "Invoices are numbered by year.", description="Invoices are numbered by year"
+    )
+    for days in (9, 3):
+        newest = Transcript(world, days_ago=days).user("stop adding co-authored-by lines")
+    Transcript(world, days_ago=5).user("we decided to number invoices by year").user(
+        "run the tests"
+    )
+    session = world.session()
+    errand = session.expand("/memory_stage past")
+    assert (
+        "2 exchanges" in errand.told and "tokens" in errand.told and "no subagent" in errand.context
+    )
+    work = open(errand.context.splitlines()[-1], encoding="utf-8").read()  # noqa: SIM115
+    assert "more than once" in work and "run the tests" not in work
+    first, second = re.findall(r"Exchange (\w+)", work)
+    assert "2 exchanges" in session.expand("/memory_stage past").told  # nothing was answered yet
+    answer = (
+        f"## {first}\n---\ndescription: No trailers in commits\n---\nLeave them out.\n"
+        f"## {second}\n---\ndescription: Invoices are numbered by year\n---\n"
+        "Invoices are numbered by year.\n"
+        "## 0123456789\n---\ndescription: Invented\n---\nNobody said this.\n"
+    )
+    session.write(world.scope.staging_folders[0] / f"{first}.past.md", answer)
+    [item] = waiting(world)
+    assert item.body == "Leave them out.\n\n> stop adding co-authored-by lines"
+    assert (item.provenance.source_type, item.provenance.source_ref) == ("session", newest.id)
+    assert "no new correction" in session.command("/memory_stage past")
+
+
+def test_a_project_with_sessions_and_no_notes_is_offered_that_once(world):
+    Transcript(world).user("hello")
+    assert ["/memory_stage past" in world.session().start().told for _ in range(2)] == [True, False]
+    assert "no notes here yet" in world.session().command("/memory_enrich")
+
+
+def test_a_few_notes_are_enriched_without_a_subagent(docs):
+    errand = docs.session().expand("/memory_enrich")
+    assert "no subagent" in errand.context and "1,000 tokens" in errand.told
+
+
+def test_notes_are_listed_by_type_shelf_rule_and_use(world):
+    world.note("plain", "A fact.", type="project")
+    world.note("rule", "Ask first.", type="feedback", commands=["git push"])
+    world.note("mine", "Tabs.", on=world.scope.shelves[1].root)
+    world.run("useful", "plain")
+    for flags, words, expected in (
+        ("--type feedback", "feedback", ["rule"]),
+        ("--shelf user", "user", ["mine"]),
+        ("--rules", "rules", ["rule"]),
+        ("--never-used", "never used", ["rule", "mine"]),
+    ):
+        assert [note["name"] for note in world.json("list", *flags.split())["notes"]] == expected
+        lines = world.session().command(f"/memory_status notes {words}").splitlines()
+        assert [line.split()[0] for line in lines] == expected
+
+
+def test_a_part_of_a_name_will_do_except_for_a_purge(world):
+    for name in ("deploy", "deploy-window", "mute-button-on-checkout", "a=b, [c] and more"):
+        world.note(name, f"All about {name}.")
+    session = world.session()
+    assert world.json("show", "window")["name"] == "deploy-window"
+    assert world.json("show", "a_b_-_c_-and…")["name"] == "a=b, [c] and more"
+    assert "Did you mean deploy" in world.run("show", "delpoy", check=False).stderr
+    assert "deploy-window, deploy" in world.run("show", "depl", check=False).stderr
+    assert "Did you mean deploy-window" in session.command("/memory_forget window --purge")
+    for _ in range(2):
+        assert "Forgot deploy." in session.command("/memory_forget deploy")
+    assert "1. mute-button" in session.command("/memory_recall mute button on checkout")
+    assert "Usage" in session.command("/memory_recall mute")
+
+
+def test_a_waiting_item_is_edited_and_approved_by_its_name(world):
+    world.stage(Draft("sunday-reset", FACT, FACT, keys={"cues": ["my rows are gone"]}))
+    session = world.session()
+    assert "as it was" in session.command("/memory_review edit sunday no thanks")
+    assert "Monday" in session.command("/memory_review edit sunday Staging is reset every Monday.")
+    session.command("/memory_approve sunday")
+    saved = (world.shelf / "sunday-reset.md").read_text()
+    assert "Monday" in saved and "my rows are gone" in saved and "Sunday" not in saved
+
+
+def test_messages_are_plain(world):
+    world.git("init", "--initial-branch", "billing")
+    world.note("old", "Migrations run before the rollout.")
+    session = world.session()
+    say(session, "rounding of invoices")
+    assert "“rounding of invoices” on billing" in world.session().command("/memory_status")
+    assert "rounding, invoices" in session.command("/memory_why old")
+    shown = "".join(
+        map(session.command, ("/memory_status", "/memory_why", "/memory_recall rollout"))
+    )
+    assert not re.search(r"\b(?:mass|lensing|gate|resident)\b", shown)
+    assert "no provenance" in world.run("health").stdout
+    world.run("backfill", "--apply")
+    assert "no provenance" not in world.run("health").stdout
+    world.run("team", "init")
+    assert "other worktrees" in session.command("/memory_status move old team")
+
+
+def test_each_option_of_the_dialog_is_a_command_for_the_text_that_was_shown(docs):
+    session = docs.session()
+    say(session, CHANGE)
+    [question] = in_dialog(session, "/memory_review")["questions"]
+    options = {option["label"]: option["command"] for option in question["options"]}
+    assert list(options) == ["Replace docs-deploy", "Keep both", "Discard", "Decide later"]
+    assert "Cloudflare" in question["text"] and OLD in question["text"]
+    assert "Saved" in in_dialog(session, options["Keep both"]).reason
+    assert [note["superseded_by"] for note in docs.json("list")["notes"]] == [None, None]
+    assert in_dialog(session, "/memory_stage something") == {}
+
+
+def test_users_text_stays_text_in_markdown():
+    shown = as_markdown("    │ __init__ <b> [a](b) `orrery x`\n# Try `orrery doctor`")
+    assert (
+        shown
+        == "\u00a0" * 4
+        + r"│ \_\_init\_\_ \<b\> \[a\](b) \`orrery x\`"
+        + "\n\\# Try `orrery doctor`"
+    )
+
+
+def test_in_the_real_client_a_correction_takes_one_command_and_one_key(client, docs):
+    client.skip_first_run_questions()
+    screens = client.type_into(
+        ["claude", "--permission-mode", "default", "--", f"{CHANGE}. remember that"],
+        [
+            ("saves", "/memory_review\r"),
+            ("Discard", "\r"),
+            ("brings", "/memory_status\r"),
+            ("searchable", ""),
+        ],
+        [text("Noted.")],
+    )
+    assert "Cloudflare" in screens[1] and "blocked" not in "".join(screens)
+    assert docs.json("show", "docs-deploy")["name"] and not waiting(docs)
+    assert "docs-deploy.md" not in (docs.shelf / "MEMORY.md").read_text()
+
+
+def test_in_the_real_client_notes_on_the_past_are_staged(client, world):
+    Transcript(world, days_ago=3).user("stop adding co-authored-by lines")
+    run = client.run("/memory_stage past")
+    assert "yourself and with no subagent" in seen(run.requests[0]) and "1 exchange" in run.told
+    [work] = world.home.glob("work/*/past/*.md")
+    note = f"## {work.stem}\n---\ndescription: No trailers\n---\nLeave them out.\n"
+    answer = str(world.scope.staging_folders[0] / f"{work.stem}.past.md")
+    calls = [tool("Read", file_path=str(work)), tool("Write", file_path=answer, content=note)]
+    client.run("/memory_stage past", calls, args=["--permission-mode", "default"])
+    assert [item.description for item in waiting(world)] == ["No trailers"]
