@@ -1,10 +1,13 @@
 """What a Reply asks to have recorded once it has been delivered. `recording` carries these out."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from orrery.formatter.block import Block
 from orrery.ledger.records import Delivery, Trace, Turn, Window
-from orrery.review.listing import ListedItem
+
+if TYPE_CHECKING:  # a prompt never needs review, which is slow to import
+    from orrery.review.listing import ListedItem
 
 
 @dataclass(frozen=True)
@@ -133,7 +136,7 @@ class RevisionSeen:
 
 @dataclass(frozen=True)
 class QueueShown:
-    items: list[ListedItem]
+    items: "list[ListedItem]"
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from orrery.capture.candidates import Candidate
 from orrery.capture.enrich import TOKENS_PER_SUBAGENT, work_folder
 from orrery.core.errors import OrreryError
 from orrery.core.files import write_atomic
@@ -27,9 +27,6 @@ from orrery.review.queue import Queue
 from orrery.review.staging import Draft, build_item, enqueue, read_draft
 from orrery.text.scripts import width
 from orrery.text.terms import terms
-
-if TYPE_CHECKING:
-    from orrery.capture.candidates import Candidate
 
 ANSWER_SUFFIX = ".past.md"
 BATCH, MOST_BATCHES = 25, 4  # a run stays affordable, and the next goes on
@@ -78,7 +75,7 @@ def done_codes(scope: Scope, ledger: Ledger) -> set[str]:
     return set(ledger.fact(f"past done:{scope.key}", list[str], []))
 
 
-def _exchange(candidate: "Candidate") -> str:
+def _exchange(candidate: Candidate) -> str:
     lines = [f"user: {one_line(candidate.prompt.text, 700)}"]
     if (
         candidate.quote not in candidate.prompt.text[:700]
@@ -93,7 +90,7 @@ def _exchange(candidate: "Candidate") -> str:
     return f"Exchange {candidate.code}, perhaps {candidate.reason}\n{said}\n"
 
 
-def write_work(scope: Scope, candidates: Sequence["Candidate"]) -> tuple[list[Path], int]:
+def write_work(scope: Scope, candidates: Sequence[Candidate]) -> tuple[list[Path], int]:
     """The work files, and what they will cost in tokens. A single one needs no subagent."""
     folder, files, tokens = past_folder(scope), [], 0.0
     shutil.rmtree(folder, ignore_errors=True)

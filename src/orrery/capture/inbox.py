@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from orrery.capture import enrich, from_past
+from orrery.capture import enrich
 from orrery.core.decoding import read_text
 from orrery.core.errors import OrreryError
 from orrery.core.files import write_atomic
@@ -40,18 +40,18 @@ def _staged(
     text: str,
     session: str,
 ) -> list[Item]:
+    from orrery.capture import from_past, requested  # their many patterns would slow a start
+
     keys, body = keys_and_body(text)
     session = session or as_text(keys.get("staged_from_session") or keys.get("originsessionid"))
     if path.name.endswith(enrich.ANSWER_SUFFIX):
         return [enrich.stage_cues(scope, snapshot.corpus, body, session)]
     if path.name.endswith(from_past.ANSWER_SUFFIX):
         return from_past.stage_answer(scope, snapshot, ledger, revisions, path.name, body)
-    from orrery.capture.requested import aim_models_draft  # its many patterns would slow a start
-
     draft = read_draft(text, path.stem)
     if not (session or draft.provenance.known):  # some session, not the terminal
         draft.provenance = Provenance("session")
-    aim_models_draft(snapshot, draft, ledger.session(session))
+    requested.aim_models_draft(snapshot, draft, ledger.session(session))
     return [stage(scope, snapshot.corpus, revisions, draft, session)]
 
 

@@ -6,7 +6,6 @@ from collections.abc import Collection
 from orrery.recall_core.result import Hit
 from orrery.recall_core.search import search
 from orrery.recall_core.snapshot import Snapshot
-from orrery.review.likeness import compare
 from orrery.review.sentences import content_terms
 
 _CHANGE = re.compile(
@@ -40,6 +39,8 @@ def may_correct(fact: str, hit: Hit) -> bool:
 
 def replaced_note(snapshot: Snapshot, fact: str, recalled: Collection[str]) -> Hit | None:
     """Among the notes at the paths `recalled`, a short one that `fact` leaves nothing of."""
+    from orrery.review.likeness import compare  # its many patterns would slow a start
+
     closeness = snapshot.encoder.comparer() if snapshot.encoder else None
     for hit in search(snapshot, fact, _NEIGHBOURS):
         if hit.note.path not in recalled or hit.superseded_by or len(hit.body) > _SHORT_NOTE:

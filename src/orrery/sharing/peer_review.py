@@ -25,7 +25,6 @@ from orrery.index.corpus import Corpus
 from orrery.notes.locking import locked
 from orrery.notes.note import read_bytes
 from orrery.notes.revisions import Revisions, revision_of
-from orrery.review.listing import content
 from orrery.review.queue import Queue
 from orrery.text.secrets import redact
 
@@ -97,6 +96,8 @@ def _artifact(
         return Review("", scope.key, session, kind, subject, revision, text, place, time.time())
 
     if (item := Queue(scope.home).find(reference)) and not item.outcome:
+        from orrery.review.listing import content  # its checks would slow a start
+
         text = f"name: {item.name}\ndescription: {item.description}\n\n{content(revisions, item)}"
         return review("staged item", item.id, item.digest, text, _AUDIENCE[item.shelf])
     if reference.split()[:1] == ["diff"] and len(reference.split()) <= 2:

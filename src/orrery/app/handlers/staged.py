@@ -8,13 +8,14 @@ from orrery.core.messages import Action, Command
 from orrery.core.printing import counted, indent, one_line
 from orrery.notes.rule_keys import enforcement_of, read_rule_keys
 from orrery.review.items import Item, ItemKind
-from orrery.review.listing import content
 from orrery.review.superseding import named_rows
 
 _WHOLE_CHARACTERS, _WHOLE_LINES = 700, 14
 
 
 def _whole_text(context: Context, item: Item) -> str:
+    from orrery.review.listing import content  # its checks would slow a start
+
     lines = [content(context.revisions, item)]
     if item.kind == ItemKind.NOTE and item.description != one_line(item.body, 150):
         lines.insert(0, item.description)

@@ -10,6 +10,7 @@ from pydantic import Field
 from orrery.app import past
 from orrery.app.context import Context, Done, Request
 from orrery.capture import enrich, extraction, from_past
+from orrery.capture.candidates import find_candidates
 from orrery.core.errors import OrreryError
 from orrery.core.messages import Action, Command, Message
 from orrery.core.printing import counted
@@ -142,8 +143,6 @@ def ask_model_to_enrich(context: Context) -> Errand | Done:
 
 def ask_model_about_the_past(context: Context) -> Errand | Done:
     """Have notes proposed from earlier sessions. Each run goes on where the last one stopped."""
-    from orrery.capture.candidates import find_candidates  # its many patterns would slow a start
-
     scope = context.scope
     scope.require_writable()
     past.require_sessions(scope)
