@@ -126,7 +126,7 @@ def unasked(bench: Bench, data: Path, transcripts: Path) -> None:
         as_own_project(bench, transcripts / file.parent.name, 1)
         context, prompts = context_of(bench), read_lines(file)
         sessions.index(context, sessions.SessionsRequest())
-        given = sum(bool(excerpts_for(context, line["text"], "")) for line in prompts)
+        given = sum(bool(excerpts_for(context, line["text"], "", [])) for line in prompts)
         rows.append([f"`{file.parent.name}`", len(prompts), percent(given, len(prompts))])
     table(["Real prompts", "Number", "Given an excerpt"], rows)
 

@@ -1,4 +1,4 @@
-"""Run the real Claude Code client against a scripted stand-in for the Messages API.
+"""Run the real clients against a scripted stand-in for their model's API.
 
 Every run re-executes this file as a worker, inside a fresh network namespace when
 the system permits one. The worker serves the mock on loopback, starts the client,
@@ -32,6 +32,7 @@ from pathlib import Path
 from typing import Any
 
 Json = dict[str, Any]
+_URL_VARIABLES = ("ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL", "CODEX_TEST_URL")
 WORKER = [sys.executable, "-I", str(Path(__file__).resolve()), "--worker"]
 
 
@@ -60,7 +61,9 @@ def _strings(value: Any) -> Iterator[str]:
 
 def seen(request: Json) -> str:
     """All system and message text in one request body, for `in` assertions."""
-    return "\n".join(_strings([request.get("system"), request.get("messages")]))
+    return "\n".join(
+        _strings([request.get(k) for k in ("system", "messages", "input", "contents")])
+    )
 
 
 @dataclasses.dataclass
@@ -243,6 +246,27 @@ def _stream(message: Json) -> str:
     )
 
 
+def _for_codex(reply: Json) -> list[Json]:
+    name = uuid.uuid4().hex
+    if "tool" in reply:
+        server, _, function = reply["tool"].rpartition(".")
+        output = {"type": "function_call", "name": function, "namespace": server or None}
+        output |= {"call_id": name, "arguments": json.dumps(reply["input"])}
+    else:
+        words = {"type": "output_text", "text": reply["text"]}
+        output = {"type": "message", "role": "assistant", "id": name, "content": [words]}
+    return [
+        {"type": "response.output_item.done", "item": output},
+        {"type": "response.completed", "response": {"id": name}},
+    ]
+
+
+def _for_gemini(reply: Json) -> list[Json]:
+    call = {"functionCall": {"name": reply.get("tool"), "args": reply.get("input")}}
+    content = {"role": "model", "parts": [call if "tool" in reply else {"text": reply["text"]}]}
+    return [{"candidates": [{"finishReason": "STOP", "content": content}]}]
+
+
 class _Handler(BaseHTTPRequestHandler):
     server: _Api
 
@@ -258,6 +282,10 @@ class _Handler(BaseHTTPRequestHandler):
                 self._send("text/event-stream", _stream(message))
             else:
                 self._send("application/json", json.dumps(message))
+        elif route.endswith(("/responses", ":streamGenerateContent")):
+            shape = _for_codex if route.endswith("/responses") else _for_gemini
+            rows = shape(self.server.answer(json.loads(body)))
+            self._send("text/event-stream", "".join(f"data: {json.dumps(r)}\n\n" for r in rows))
         else:
             self.send_error(404)
 
@@ -297,7 +325,7 @@ def _work(job: Mapping[str, Any]) -> Run:
         process = subprocess.Popen(
             job["argv"],
             cwd=job["cwd"],
-            env={**job["env"], "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{api.server_port}"},
+            env=job["env"] | dict.fromkeys(_URL_VARIABLES, f"http://127.0.0.1:{api.server_port}"),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=errors,

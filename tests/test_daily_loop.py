@@ -74,6 +74,7 @@ def test_a_correction_replaces_the_note_and_that_can_be_undone(docs, prompt):
     assert "It replaces docs-deploy" in session.command("/memory_approve")
     block = docs.session().prompt("how do we deploy the docs site?").context
     assert "Cloudflare" in block and OLD not in block and "docs-deploy" not in listing.read_text()
+    assert docs.json("rules")["rules"] == []
     session.command("/memory_status restore docs-deploy")
     assert OLD in docs.session().prompt("how do we deploy the docs site?").context
     assert "docs-deploy" in listing.read_text()
@@ -106,6 +107,13 @@ def test_the_models_wording_of_a_correction_replaces_too(docs):
         ("The API listens on port 8080.", "remember that the API listens on port 9090", True),
         (OLD, "remember that the docs site also needs a CNAME file on gh-pages", False),
         (OLD, "remember that the blog moved to Ghost", False),
+        (OLD, "actually the docs moved to Cloudflare Pages", True),
+        (OLD, "no, the docs site is on Cloudflare Pages now", True),
+        (OLD, "that's outdated, we deploy the docs site from Cloudflare Pages now", True),
+        (OLD, "remember that the docs site search moved to Algolia", False),
+        ("リリースは毎週火曜日に行う。", "違う、リリースは火曜日じゃなくて木曜日になった", True),
+        ("로그 보관 기간은 30일이다.", "아니, 로그 보관 기간은 이제 90일이야", True),
+        (f"{OLD}. Ask the web team for access.", f"{CHANGE}. remember that", False),
         (
             f"{OLD}. " + "Previews are built for each pull request. " * 15,
             f"{CHANGE}. remember that",
@@ -130,6 +138,11 @@ def test_only_a_note_that_is_wholly_overturned_is_replaced(world, old, prompt, r
         ("我们决定用 SQLite 做任务队列", None),
         ("用 pnpm，别用 npm。我说过了", "用 pnpm，别用 npm。"),
         ("キューには SQLite を使うことにした", None),
+        ("我们决定队列用 sqlite", None),
+        ("别再加 co-authored-by 了", None),
+        ("co-authored-by を付けるのはやめて", None),
+        ("co-authored-by 그만 붙여", None),
+        ("don't use npm in this repo, we use pnpm", None),
         ("큐는 SQLite를 쓰기로 했어", None),
     ],
 )
@@ -141,6 +154,7 @@ def test_what_people_really_say_is_captured(prompt, note):
     "prompt",
     [
         "stop running the server",
+        "we decided to go to lunch, back in an hour",
         "have we decided to use sqlite?",
         "no, the other file",
         "stop adding logs for now",
@@ -236,7 +250,7 @@ def test_a_part_of_a_name_will_do_except_for_a_purge(world):
 def test_a_waiting_item_is_edited_and_approved_by_its_name(world):
     world.stage(Draft("sunday-reset", FACT, FACT, keys={"cues": ["my rows are gone"]}))
     session = world.session()
-    assert "as it was" in session.command("/memory_review edit sunday no thanks")
+    assert "as it was" in session.command("/memory_review reword sunday no, discard this one")
     assert "Monday" in session.command("/memory_review edit sunday Staging is reset every Monday.")
     session.command("/memory_approve sunday")
     saved = (world.shelf / "sunday-reset.md").read_text()

@@ -26,6 +26,7 @@ def queue(world):
     login = Transcript(world, days_ago=1, branch="login").user("Add rate limiting to the login.")
     login.tool("Edit", file_path=str(world.project / "auth/limits.py"))
     login.agent("Five attempts a minute now. The lockout mail is still to do.")
+    login.user("thanks!").agent("You're welcome!")
     decided = Transcript(world, days_ago=9).user(DECISION)
     decided.prompt = decided.last
     return decided.agent("Agreed. I will poll a jobs table once a second, in WAL mode.")
@@ -235,6 +236,25 @@ def test_a_prompt_about_the_past_gets_a_dated_record_once(world, queue):
     assert DECISION in world.run("recall", QUESTION).stdout
 
 
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "what did you say about the job queue?",
+        "why did we drop Redis?",
+        "we talked about the job queue, what was the outcome",
+    ],
+)
+def test_other_ways_to_ask(world, queue, prompt):
+    assert DECISION in world.session().prompt(prompt).context
+
+
+def test_what_a_note_has_since_corrected_is_not_quoted(world, queue):
+    keys = {"supersedes": "older", "source_type": "manual", "captured_at": time.strftime("%F")}
+    world.note("queue", "We decided that the job queue runs on Postgres.", **keys)
+    block = world.session().prompt(QUESTION).context
+    assert "Postgres" in block and DECISION not in block
+
+
 def test_a_decision_of_last_week_needs_no_subject(world, queue):
     Transcript(world, days_ago=7).user("Tidy the README.").user("We decided to drop Python 3.9.")
     assert "drop Python 3.9" in world.session().prompt("what did we decide last week?").context
@@ -244,6 +264,12 @@ def test_a_decision_of_last_week_needs_no_subject(world, queue):
     "prompt",
     [
         "where were we?",
+        "recap the last session",
+        "what's left from last session?",
+        "what have we been working on?",
+        "继续昨天的工作",
+        "続きからお願いします",
+        "이어서 하자",
         "ok, let's pick up where we left off",
         "我们上次做到哪了？",
         "前回はどこまでやったっけ？",
@@ -266,6 +292,15 @@ def test_where_were_we_is_the_last_session_on_this_branch(world, queue, prompt):
         "remember that we deploy on Tuesdays",
         "we decided to use sqlite for the queue",
         "finish this today",
+        "where did I leave my API key config?",
+        "where was I wrong in this proof?",
+        "remind me to add CSV export tests",
+        "show the invoices from last week in the CSV export",
+        "did I spell SQLite right in the docs?",
+        "把日志搞到哪里比较好？",
+        "この関数はどこまでやってくれるの？",
+        "하던 거 멈추고 README 고쳐줘",
+        "로그 보관 기간을 배포 전에 확인해야 한다",
         "提交之前先跑测试",
         "コミットする前にテストを実行してください",
         "커밋하기 전에 테스트를 돌려 줘",

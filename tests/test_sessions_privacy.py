@@ -74,7 +74,10 @@ def test_what_was_said_while_switched_off_stays_out_also_in_a_fork(world, off, o
     assert world.holds("zebrafish") == []
 
 
-@pytest.mark.parametrize("how", ["ORRERY_ENABLED=false", "ORRERY_READ_ONLY=true", "config"])
+@pytest.mark.parametrize(
+    "how",
+    ["ORRERY_ENABLED=false", "ORRERY_SESSIONS_ENABLED=false", "ORRERY_READ_ONLY=true", "config"],
+)
 def test_a_session_under_a_setting_that_forbids_it_stays_out(world, how):
     config = world.scope.home / "config.toml"
     config.write_text("enabled = false" if how == "config" else "")
@@ -83,6 +86,20 @@ def test_a_session_under_a_setting_that_forbids_it_stays_out(world, how):
     session.prompt(PRIVATE)
     config.unlink()
     assert everything(world) == rebuilt(world) == []
+
+
+@pytest.mark.parametrize("source", ["clear", "fork"])
+def test_off_outlasts_clearing_and_branching(world, source):
+    world.session().command("/memory_status off")
+    session = world.session()
+    assert "still off" in session.start(source).told
+    one = Transcript(world, session.id).user(PRIVATE)
+    session.command("/memory_status on")
+    one.user("after")
+    Transcript(world).user("last").append(
+        b'{"type":"custom-title","customTitle":"zebrafish (Branch)"}\n'
+    )
+    assert everything(world) == ["last", "after"] and world.holds("zebrafish") == []
 
 
 def test_a_session_that_the_first_release_switched_off_stays_out(world):
@@ -104,7 +121,9 @@ def test_a_forgotten_session_is_gone_for_good_and_only_the_user_can_forget(world
 
 def test_purges_reach_the_store(world):
     world.note("target", PRIVATE)
-    Transcript(world).user(f"remember that t{PRIVATE[1:-1]}").user("unrelated")
+    Transcript(world).user(f"remember that t{PRIVATE[1:-1]}").agent("Noted: zebrafish.").user(
+        "unrelated"
+    )
     world.run("sessions", "index")
     world.run("forget", "target", "--purge")
     assert world.holds("zebrafish") == []

@@ -14,7 +14,7 @@ def require_user(context: Context, deed: str, command: Command | str) -> None:
         return
     in_session = Message()
     if isinstance(command, Command):
-        if caller.actor != Actor.UNKNOWN:
+        if caller.actor != Actor.UNKNOWN and caller.has_commands:
             typed = command._replace(in_session=True)
             in_session = Message("type `", typed, "` in an interactive session, or ")
         command = in_terminal(command)

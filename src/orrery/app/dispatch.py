@@ -35,6 +35,7 @@ from orrery.core.printing import one_line
 from orrery.core.scope import ScopeCache
 from orrery.core.settings import NO_MODEL
 from orrery.sharing.peer_review import Reviews
+from orrery.sync import projects
 from orrery.upkeep.retention import expire_prompts
 
 log = logging.getLogger(__name__)
@@ -54,8 +55,10 @@ _HANDLERS: dict[type[events.Event], tuple[Handler, ...]] = {
         announcements.report_deeds,
         announcements.on_start,
         past.on_start,
+        session_end.start_sync,
         past.index_later,
     ),
+    events.StandingNotesDue: (compaction.standing_notes,),
     events.PromptSubmitted: (
         past.keep_private,
         turn_end.on_turn_end,
@@ -94,12 +97,17 @@ _HANDLERS: dict[type[events.Event], tuple[Handler, ...]] = {
         turn_end.on_turn_end,
         peers.release_claims,
         session_end.start_extraction,
+        session_end.start_sync,
         session_end.on_end,
         past.index_later,
     ),
 }
 _WHEN_OFF: dict[type[events.Event], tuple[Handler, ...]] = {
-    events.SessionStarted: (past.keep_private, announcements.report_settings),
+    events.SessionStarted: (
+        past.keep_private,
+        announcements.report_settings,
+        announcements.report_still_off,
+    ),
     events.PromptSubmitted: (past.keep_private, announcements.report_settings),
     events.TurnEnded: (past.keep_private,),
 }
@@ -152,9 +160,10 @@ class Dispatcher:
             return (self._on_command,)
         return (_HANDLERS if context.scope.settings.enabled else _WHEN_OFF).get(type(event), ())
 
-    def _run(self, context: Context, event: events.Event, *, last_try: bool) -> Reply:
+    def _run(self, context: Context, happened: list[events.Event], *, last_try: bool) -> Reply:
         reply = Reply()
-        for handler in self._handlers(context, event):
+        steps = [(handler, one) for one in happened for handler in self._handlers(context, one)]
+        for handler, event in steps:
             if reply.decision and reply.decision.permission == Permission.DENY:
                 break  # the call will not run, so the guard must not take a lease for it
             try:
@@ -168,18 +177,18 @@ class Dispatcher:
                     reply += failure
         return reply
 
-    def handle(self, event: events.Event, *, cold: bool) -> tuple[Context, Reply]:
-        """`cold`: the hook had to start the resident, and waits longer.
+    def handle(self, happened: list[events.Event], *, cold: bool) -> tuple[Context, Reply]:
+        """The events of one hook call. `cold`: it had to start the resident, and waits longer.
 
         A database that turns out to be damaged is replaced, and the event handled once more.
         """
         try:
-            context = self._open(event, cold=cold)
-            return context, self._run(context, event, last_try=False)
+            context = self._open(happened[0], cold=cold)
+            return context, self._run(context, happened, last_try=False)
         except Exception as error:
             log.warning("trying again after %r", error, exc_info=not isinstance(error, DAMAGE))
-            context = self._open(event, cold=cold)
-            return context, self._run(context, event, last_try=True)
+            context = self._open(happened[0], cold=cold)
+            return context, self._run(context, happened, last_try=True)
 
     def do_chores(self, context: Context, event: events.Event, reply: Reply) -> None:
         scope = context.scope
@@ -191,6 +200,7 @@ class Dispatcher:
             if scope.home_writable:
                 scope.trust.add_missing_token()
                 Reviews(scope).prune(context.now)
+                projects.remember(scope)
             link_launcher(scope)
             if scope.settings.model != NO_MODEL and not snapshot.encoder:
                 launch.start_in_background(event.source.env, scope.folder, scope.settings.model)

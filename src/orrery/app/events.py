@@ -42,6 +42,12 @@ class Event:
 @dataclass(frozen=True)
 class SessionStarted(Event):
     after_compaction: bool
+    takes_over: bool = False  # from the session that its client has just cleared or branched
+
+
+@dataclass(frozen=True)
+class StandingNotesDue(SessionStarted):
+    """With each prompt, in a client that cannot be given the `always` notes at its start."""
 
 
 @dataclass(frozen=True)

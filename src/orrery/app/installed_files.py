@@ -7,12 +7,14 @@ from pathlib import Path
 
 from orrery import __version__
 from orrery.app.launcher import launcher_link
+from orrery.bootstrap.environment import LOCK_FILE
 from orrery.core.paths import expand, plugin_folder, source_folder
 from orrery.core.scope import Scope
 from orrery.index.indexer import index_files
 from orrery.ledger import writing
 from orrery.ledger.reading import Ledger
 
+_PLUGIN_FOLDERS = (".claude-plugin", ".codex-plugin", "agents", "bin", "hooks", "skills")
 _CACHE_ENTRIES = ("envs", "current", "models", "jieba", "setup.json", "setup.lock")
 
 _DERIVED = (
@@ -35,14 +37,17 @@ def runnable_folder(home: Path) -> Path:
     return plugin_folder() if is_clone else home / "plugin" / __version__
 
 
-def lay_out_plugin(home: Path) -> Path:
-    if (target := runnable_folder(home)) == plugin_folder():
+def lay_out_plugin(home: Path, *, as_copy: bool = False) -> Path:
+    target = home / "plugin" / __version__ if as_copy else runnable_folder(home)
+    if target == plugin_folder():
         return target
     skip = shutil.ignore_patterns("__pycache__", "plugin")
     shutil.copytree(
         source_folder() / "orrery", target / "src/orrery", ignore=skip, dirs_exist_ok=True
     )
-    shutil.copytree(plugin_folder(), target, ignore=skip, dirs_exist_ok=True)
+    for name in _PLUGIN_FOLDERS:
+        shutil.copytree(plugin_folder() / name, target / name, ignore=skip, dirs_exist_ok=True)
+    shutil.copy(plugin_folder() / LOCK_FILE, target)
     for script in ("bin/orrery", "hooks/run"):
         (target / script).chmod(0o755)
     return target
@@ -75,6 +80,7 @@ def remains(scope: Scope) -> Iterator[tuple[str, Path]]:
         ("settings", home / "config.toml"),
         *(("index", path) for path in index_files(home)),
         ("index of past sessions", home / "sessions"),
+        ("history of synced notes", home / "sync.git"),
         ("environment", cache / "envs"),
         ("model", cache / "models"),
         ("dictionary", cache / "jieba"),

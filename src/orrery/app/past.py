@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import time
 from collections.abc import Iterator
+from datetime import datetime
 from pathlib import Path
 
 from orrery.app.context import Context
@@ -11,6 +12,7 @@ from orrery.core import unindexed
 from orrery.core.errors import OrreryError
 from orrery.core.project import current_branch
 from orrery.core.scope import Scope
+from orrery.recall_core.result import Hit
 from orrery.sessions.indexing import Indexing, drop_deleted
 from orrery.sessions.questions import question_in
 from orrery.sessions.reading import Reader
@@ -28,7 +30,7 @@ _SETTLED_IN = 3  # after so many prompts, "where were we?" means this session
 def mark_privacy(scope: Scope, owner: str, since: float, now: float) -> None:
     """Note whether what a session, or a whole project, says from here on may be indexed."""
     marks = unindexed.Marks(scope.env)
-    if not scope.settings.enabled or scope.read_only:
+    if not (scope.settings.enabled and scope.settings.sessions_enabled) or scope.read_only:
         marks.set(owner, unindexed.OFF, since)
     else:
         marks.set(owner, unindexed.ON, now)
@@ -97,8 +99,23 @@ def expire_sessions(home: Path, now: float) -> None:
                 path.unlink()
 
 
-def excerpts_for(context: Context, prompt: str, agent: str) -> list[Excerpt]:
-    """Nothing, unless the prompt refers to earlier work and a session clearly answers it."""
+def _corrected_at(notes: list[Hit]) -> float:
+    """What was said before a note replaced another is out of date on that subject."""
+    moments = [0.0]
+    for hit in notes:
+        with contextlib.suppress(ValueError, OverflowError):
+            if hit.note.targets("supersedes"):
+                moments.append(
+                    datetime.fromisoformat(hit.note.provenance.captured_at or "").timestamp()
+                )
+    return max(moments)
+
+
+def excerpts_for(context: Context, prompt: str, agent: str, notes: list[Hit]) -> list[Excerpt]:
+    """Nothing, unless the prompt refers to earlier work and a session clearly answers it.
+
+    `notes` are those that the same prompt recalls.
+    """
     question = question_in(prompt, context.now) if context.scope.settings.sessions_enabled else None
     if question is None:
         return []
@@ -114,4 +131,5 @@ def excerpts_for(context: Context, prompt: str, agent: str) -> list[Excerpt]:
         search = dataclasses.replace(search, period=Period())
         found = [excerpt for excerpt in search_sessions(search, question) if excerpt.confident]
     given = context.session.window(agent).leads
-    return [excerpt for excerpt in found if excerpt.key not in given]
+    current = (one for one in found if one.is_recap or one.message.at > _corrected_at(notes))
+    return [excerpt for excerpt in current if excerpt.key not in given]

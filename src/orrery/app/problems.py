@@ -1,5 +1,6 @@
 """What is wrong with a home or a project, as `status`, `doctor` and the hooks say it."""
 
+import shlex
 from pathlib import Path
 
 from orrery.app.context import Context
@@ -11,6 +12,7 @@ from orrery.core.printing import one_line
 from orrery.core.scope import Scope
 from orrery.core.settings import NO_MODEL
 from orrery.review.queue import Queue
+from orrery.sync import projects
 from orrery.text.encoder import Encoder
 
 
@@ -38,6 +40,14 @@ def collision_warning(scope: Scope, roots: tuple[str, ...]) -> Message:
     )
 
 
+def stranded_warnings(scope: Scope, own: projects.KnownProject) -> list[str]:
+    return [
+        f"This project seems to have been {other.root}, and left notes behind. "
+        f"`orrery import {shlex.quote(other.shelf)}` brings them here."
+        for other in projects.stranded_shelves(scope, own)
+    ]
+
+
 def problems(context: Context) -> list[Message]:
     scope, queue = context.scope, Queue(context.scope.home)
     queue.waiting(scope.key)
@@ -50,6 +60,8 @@ def problems(context: Context) -> list[Message]:
         found.append(Message(wrote, Command(Action.REVIEW), "."))
     if roots := context.storage.neighbours.of(scope).roots:
         found.append(collision_warning(scope, roots))
+    found += context.ledger.fact("sync trouble", list[str], [])
+    found += stranded_warnings(scope, projects.remember(scope))
     if scope.refused_folder:
         found.append(refused_folder_warning(scope.refused_folder))
     if scope.team_root.parent.is_dir() and not scope.trusted:

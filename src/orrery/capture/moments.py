@@ -2,7 +2,7 @@
 
 import re
 
-from orrery.capture.requests import own_statements, without_filler
+from orrery.capture.requests import own_statements
 from orrery.review.corrections import speaks_of_change
 from orrery.review.sentences import content_terms
 
@@ -29,8 +29,8 @@ _POINTING = re.compile(
     r"|(?:[这這那]样|[这這那]樣|[这這那][么麼]做)\W*$|そういう|그렇게"
 )
 _STATES_FACT = re.compile(
-    r"(?i)^(?:actually|no[,.]|correction|fyi|we\b|our\b)"
-    r"|^(?:其[实實]|不[对對]|実は|いや|사실|아니)"
+    r"(?i)(?:actually|no[,.]|correction|fyi|that'?s (?:outdated|out of date|wrong|old)"
+    r"|(?=we |our )|其[实實]|不[对對]|実は|いや|違う|사실|아니)[\s,:，、：—-]*"
 )
 
 
@@ -51,5 +51,6 @@ def changed_facts(prompt: str) -> list[str]:
     """Sentences such as "actually the docs moved to Cloudflare Pages"."""
     if len(prompt) > _LONGEST_PROMPT:
         return []
-    stated = (sentence for sentence in own_statements(prompt) if _STATES_FACT.match(sentence))
-    return [without_filler(sentence) for sentence in stated if speaks_of_change(sentence)]
+    openings = filter(None, map(_STATES_FACT.match, own_statements(prompt)))
+    stated = (opening.string[opening.end() :] for opening in openings)
+    return list(filter(speaks_of_change, stated))

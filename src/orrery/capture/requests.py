@@ -100,9 +100,15 @@ _STANDING = _any(
     r"|say|insert|prefix|wrapp|sign)ing ",
     r"^we (?:must not|(?:must|should) (?:never|always)) ",
     r"^(?:we(?:'ve| have)?|i(?:'ve| have)?|the team(?: has)?) (?:decided|settled on) "
-    r"(?!to (?:wait|skip|try|stop for|go with (?:option|[a-z\d]\b)))",
+    r"(?!to (?:wait|skip|try|stop for|take a|call it|head|go (?:to|for|home)"
+    r"|go with (?:option|[a-z\d]\b)))",
+    r"^(?:don't|do not) use .{1,40}(?:in this (?:repo|project)|, we use )",
+    r"^(?:不要|[别別])再(?:加|添加|[写寫])",
+    r"(?:付ける|つける|入れる|使う|書く)のは?(?:もう)?やめて",
+    r"그만 ?(?:붙여|넣어|써|추가해)",
     r"^(?:we(?:'ve| have)? agreed (?:to|on|that) |decision: )",
-    r"^(?:我[们們]|团队|團隊)?(?:已[经經])?[决決]定了?[，,]?(?:用|使用|[采採]用|改用|不再|不用|把|以[后後])",
+    r"^(?:我[们們]|团队|團隊)?(?:已[经經])?[决決]定了?"
+    r".{0,12}?(?:用|不再|把|以[后後])",
     r"(?:ことに(?:決め|し)|に決め|に決定し)(?:た|ました)[。！]?$",
     r"(?:기로 (?:결정)?|[으]?로 (?:결정|정))했(?:어요?|다|습니다)[.!]?$",
     r"^(?:ask|check with|confirm with) me (?:first )?before ",

@@ -1,12 +1,12 @@
 """What Orrery needs to know of a client. Each adapter in `orrery.hosts` provides it."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
 from pathlib import Path
 from typing import Any, Protocol
 
-from orrery.core.messages import Message
+from orrery.core.messages import Command, Message
 from orrery.core.project import Project
 
 
@@ -22,6 +22,7 @@ class Caller:
     actor: Actor
     session: str = ""
     origin: str = ""  # completes "this came from …", for anyone but the user
+    has_commands: bool = True  # whether the user could say yes in that client's session
 
 
 @dataclass(frozen=True)
@@ -89,9 +90,40 @@ class Check:
 Environment = Mapping[str, str]
 
 
+@dataclass(frozen=True)
+class TranscriptHead:
+    session: str
+    folder: str  # in which the session began; empty if that is unknown, or for a subagent's
+    branch: str = ""
+
+
+class TranscriptFormat(Hashable, Protocol):
+    """How one client keeps its sessions."""
+
+    def paths(self, places: list[Path] | None, env: Environment) -> Iterator[str]:
+        """Transcripts that may have begun in or below `places`; with None, every project's."""
+
+    def is_own(self, path: str) -> bool: ...
+
+    def head(self, path: str) -> TranscriptHead: ...
+
+    def read_row(self, line: bytes) -> TranscriptRow | None:
+        """None for a line that says nothing, or cannot be read."""
+
+    def resume_command(self, session: str) -> str: ...
+
+
 class Host(Hashable, Protocol):
     title: str
-    variable_prefix: str
+    variable_prefixes: tuple[str, ...]
+    copies_plugin: bool  # whether installing copies the plugin's whole folder
+    runs_errands: bool  # whether its model can be asked to write notes into the staging folder
+
+    def transcript_formats(self) -> Sequence[TranscriptFormat]:
+        """Those of every client: a past session counts whichever client it was held in."""
+
+    def spell(self, command: Command) -> str:
+        """As it is typed in this client."""
 
     def folders(
         self, project: Project, folder: Path, env: Environment, *, trusted: bool
@@ -99,16 +131,8 @@ class Host(Hashable, Protocol):
 
     def transcript_folder(self, project: Project, env: Environment) -> Path: ...
 
-    def transcript_folders(self, places: list[Path] | None, env: Environment) -> list[Path]:
-        """Those that may hold sessions begun in or below `places`; with None, every project's."""
-
     def transcript_days(self, project: Project, folder: Path, env: Environment) -> int:
         """How long after its last change the client deletes a transcript."""
-
-    def read_row(self, line: bytes) -> TranscriptRow | None:
-        """None for a line of a transcript that says nothing, or cannot be read."""
-
-    def resume_command(self, session: str) -> str: ...
 
     def instruction_files(self, folder: Path, env: Environment) -> Iterator[Path]:
         """Markdown files that the client may load by itself when a session starts."""
@@ -129,11 +153,17 @@ class Host(Hashable, Protocol):
     def ask_model(self, call: ModelCall, env: Environment, cwd: Path) -> tuple[object, float]:
         """The answer, in the shape of the schema, and its cost in dollars."""
 
-    def register(self, plugin: Path) -> None: ...
+    def register(self, plugin: Path, env: Environment) -> str:
+        """Returns what the user still has to do in the client."""
 
-    def unregister(self) -> None: ...
+    def unregister(self, env: Environment) -> bool:
+        """False if the plugin was not registered."""
 
     def checks(self, env: Environment) -> Iterator[Check]: ...
 
     def idle_payload(self, folder: Path) -> bytes:
         """Input on which the hook starts the resident, and nothing else happens."""
+
+
+def format_of(host: Host, transcript: str) -> TranscriptFormat:
+    return next(one for one in host.transcript_formats() if one.is_own(transcript))

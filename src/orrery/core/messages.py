@@ -20,6 +20,7 @@ class Action(Enum):
     FORGET = "forget"
     STATUS = "status"
     SEPARATE = "doctor --separate"
+    RESTORE = "history --restore last"
     # These need a session.
     STAGE = "(stage)"
     ENRICH = "(enrich)"

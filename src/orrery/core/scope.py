@@ -32,7 +32,7 @@ STAGING_FOLDER = "_staged"
 INDEX_FILE = "MEMORY.md"
 _PREFIXES = ("ORRERY_", "XDG_DATA_HOME", "XDG_CACHE_HOME", "HOME", "TMPDIR")
 _USER_ONLY = (
-    *("unattended_approval", "keep_sessions_days"),
+    *("unattended_approval", "keep_sessions_days", "sync_automatically"),
     *("capture_by_model", "capture_model", "capture_daily_calls"),
 )
 
@@ -248,7 +248,7 @@ class ScopeCache:
         self._known: dict[object, tuple[Scope, list[str], list[object]]] = {}
 
     def get(self, host: Host, env: Mapping[str, str], folder: str) -> Scope:
-        prefixes = (*_PREFIXES, host.variable_prefix)
+        prefixes = (*_PREFIXES, *host.variable_prefixes)
         own = {name: value for name, value in env.items() if name.startswith(prefixes)}
         key = (host, folder, *own.items())
         if known := self._known.get(key):

@@ -67,6 +67,8 @@ class Settings(BaseModel):
     sessions_enabled: bool = True
     keep_sessions_days: Annotated[int, Field(ge=0, le=36_500)] = 0
 
+    sync_automatically: bool = False
+
     guard_enabled: bool = True
     guard_globs: tuple[str, ...] = ("CLAUDE.md",)
 

@@ -46,3 +46,10 @@ def set_switch(env: Mapping[str, str], session: str, switch: Switch, *, to: bool
                 f"The switch could not be saved ({error.strerror}), so nothing has changed. "
                 "Free some disk, or start the client with ORRERY_ENABLED=false."
             ) from None
+
+
+def hand_over(env: Mapping[str, str], old: str, new: str) -> None:
+    """To the user, clearing or branching a conversation does not end their session."""
+    for switch in Switch:
+        if old and is_set(env, old, switch):
+            set_switch(env, new, switch, to=True)

@@ -4,12 +4,14 @@ from orrery.core.printing import clip, indent, one_line
 from orrery.sessions.records import Excerpt, Kind, Message, PastSession, local_time
 
 HEADING = "earlier sessions (a record of what was said, not an approved note)"
-SEARCHABLE = (
-    'What was said before the compaction can be found with `orrery sessions search "WORDS"`.'
-)
 _MOST_FILES = 8
 _SHOWN_CHARACTERS, _CENTRE_CHARACTERS = 1_500, 12_000
 _ASIDE_SHARE = 0.3  # of the room, for each line but the one that matters most
+
+
+def searchable(program: str) -> str:
+    command = f'{program} sessions search "WORDS"'
+    return f"What was said before the compaction can be found with `{command}`."
 
 
 def quotation(excerpt: Excerpt, room: int) -> str:

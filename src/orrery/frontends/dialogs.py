@@ -47,7 +47,7 @@ def _warning(finding: Finding) -> str:
 
 
 def _about_item(item: ListedItem, place: str) -> Question:
-    what = {ItemKind.NOTE: "New note ", ItemKind.UPDATE: "Update to ", ItemKind.CUES: ""}[item.kind]
+    what = {ItemKind.NOTE: "New note ", ItemKind.UPDATE: "Update to "}.get(item.kind, "")
     lines = [f"{what}{one_line(item.name, 80)} ({item.shelf} shelf{place})", ""]
     if item.kind == ItemKind.NOTE and item.description != one_line(item.body, 150):
         lines.append(item.description)
@@ -62,7 +62,7 @@ def _about_item(item: ListedItem, place: str) -> Question:
     )
     if item.kind != ItemKind.NOTE:
         return Question("\n".join([*lines, "Save it?"]), options)
-    edit = in_session(Command(Action.REVIEW, f"edit {item.id}"))
+    edit = in_session(Command(Action.REVIEW, f"reword {item.id}"))
     return Question("\n".join([*lines, "Save it, or type a better wording?"]), options, edit)
 
 

@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+import re
 import shlex
 from collections.abc import Callable
 from typing import NoReturn
@@ -27,16 +28,16 @@ from orrery.app.operations.rules import RulesRequest, list_rules
 from orrery.app.records import QueueShown, TurnBegun
 from orrery.app.replies import Replies, Reply, inject, record, tell
 from orrery.core.errors import OrreryError
-from orrery.core.messages import Message
+from orrery.core.messages import Message, in_terminal
 from orrery.frontends import texts
 from orrery.frontends.dialogs import review_questions
 from orrery.frontends.status_text import status_text
-from orrery.hosts.claude.spelling import in_session
 from orrery.ledger.records import Turn
 from orrery.recall_core.search import DIVERSITY
 from orrery.review.approval import Choices
 
 _RESULTS, _SESSIONS, _HEALTH_SECONDS, _PAGE_ITEMS = 5, 3, 12, 20
+_ERRANDS = ("memory_stage", "memory_enrich", "memory_peer_review")
 _PAGE_CHARACTERS = 40_000  # below what the client shows of an answer
 Answer = str | Message | Done | Errand | Reply
 
@@ -118,10 +119,10 @@ def _status(context: Context, event: CommandTyped) -> Answer:
     if not verb:
         link_launcher(context.scope)
         search_path = event.source.env.get("PATH", "")
-        return status_text(context, state.status(context), in_session, search_path)
+        return status_text(context, state.status(context), context.scope.host.spell, search_path)
     if verb == "health":
         report = inspecting.health(context, inspecting.HealthRequest(seconds=_HEALTH_SECONDS))
-        return texts.health_text(report, in_session)
+        return texts.health_text(report, context.scope.host.spell)
     if verb == "rules":
         return texts.rules_text(list_rules(context, RulesRequest())) or "No note has a trigger yet."
     if verb == "notes":
@@ -165,7 +166,7 @@ def _cut_to_fit(page: reviewing.QueuePage, *, whole: bool) -> None:
     """So that `all` cannot mean an item that the user did not get to see."""
     room = _PAGE_CHARACTERS
     for place, item in enumerate(page.items):
-        room -= len(texts.item_text(item, in_session, whole=whole))
+        room -= len(texts.item_text(item, in_terminal, whole=whole))
         if room < 0 and place:
             page.more += len(page.items) - place
             del page.items[place:]
@@ -182,17 +183,23 @@ def _review(context: Context, event: CommandTyped) -> Answer:
             reviewing.reject(context, reviewing.RejectRequest(ids=rest.split()))
         )
     ids = (rest if verb in ("show", "list") else event.arguments).split()
-    if verb == "edit":
+    is_edit = verb in ("edit", "reword")
+    if is_edit:
         _, *words = event.arguments.split(maxsplit=2)
         if len(words) < 2:
             return "Usage: /memory_review edit ID NEW TEXT. /memory_review ID shows the old text."
-        ids = [reviewing.replace_text(context, reviewing.RewordRequest(id=words[0], text=words[1]))]
+        ids = [
+            reviewing.replace_text(
+                context,
+                reviewing.RewordRequest(id=words[0], text=words[1], must_resemble=verb == "reword"),
+            )
+        ]
     page = reviewing.review(context, reviewing.ReviewRequest(ids=ids, limit=_PAGE_ITEMS))
     _cut_to_fit(page, whole=bool(ids))
-    text = texts.queue_text(page, in_session, whole=bool(ids))
+    text = texts.queue_text(page, context.scope.host.spell, whole=bool(ids))
     # With an id, the user wants to read an item that is too long for a dialog.
     may_ask = event.has_dialogs and verb != "list" and not context.scope.read_only
-    questions = review_questions(page) if may_ask and (verb == "edit" or not ids) else ()
+    questions = review_questions(page) if may_ask and (is_edit or not ids) else ()
     return Reply(answer=Message(text), questions=questions) + record(QueueShown(page.items))
 
 
@@ -206,7 +213,7 @@ def _forget(context: Context, event: CommandTyped) -> Answer:
 
 def _why(context: Context, event: CommandTyped) -> Answer:
     request = inspecting.WhyRequest(note=event.arguments.strip().strip("\"'"))
-    return texts.why_text(inspecting.why(context, request), in_session)
+    return texts.why_text(inspecting.why(context, request), context.scope.host.spell)
 
 
 def _peer_review(context: Context, event: CommandTyped) -> Answer:
@@ -224,7 +231,7 @@ def _peer_review(context: Context, event: CommandTyped) -> Answer:
 
 
 def _stage(context: Context, event: CommandTyped) -> Answer:
-    if event.arguments.strip().lower() == "past":
+    if re.fullmatch(r"(?i)past(?: (?:sessions?|week|month|work))?", event.arguments.strip()):
         return proposing.ask_model_about_the_past(context)
     return proposing.ask_model_to_stage(context)
 
@@ -244,6 +251,11 @@ COMMANDS: dict[str, Callable[[Context, CommandTyped], Answer]] = {
 
 def on_command(context: Context, event: CommandTyped) -> Replies:
     if event.name not in COMMANDS:
+        return
+    if event.name in _ERRANDS and not context.scope.host.runs_errands:
+        yield Reply(
+            answer=Message(f"/{event.name} needs Claude Code. Say “remember that …” instead.")
+        )
         return
     try:
         answer = COMMANDS[event.name](context, event)

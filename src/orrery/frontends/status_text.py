@@ -47,7 +47,8 @@ def _rule_rows(rules: RulesState) -> Iterator[Row]:
 
 def _past_row(past: Holdings, *, has_model: bool) -> Row:
     if not past.enabled:
-        return "past sessions", "off"
+        rest = f"; what was indexed before is in {past.left_over}, which can be deleted"
+        return "past sessions", "off" + (rest if past.left_over else "")
     text = f"{past.sessions:,} searchable"
     if past.unembedded and has_model:
         text += ", some by keyword only so far"

@@ -39,7 +39,7 @@ def _tidy(message: Message, speller: Speller, limit: int) -> str:
 
 
 def item_text(item: ListedItem, speller: Speller, *, whole: bool) -> str:
-    what = {ItemKind.NOTE: "new note ", ItemKind.UPDATE: "update to ", ItemKind.CUES: ""}[item.kind]
+    what = {ItemKind.NOTE: "new note ", ItemKind.UPDATE: "update to "}.get(item.kind, "")
     lines = [f"[{item.id}] {what}{one_line(item.name, 80)} ({item.shelf} shelf)"]
     if item.description and item.kind == ItemKind.NOTE and item.description != item.body:
         lines.append(f"    {one_line(item.description, 500)}")

@@ -166,7 +166,9 @@ class Corpus:
             paths = ", ".join(self.notes[row].path for row in rows)
             raise OrreryError(f"Several notes are called {reference}. Give one path: {paths}")
         missing = f"There is no note called {one_line(reference, 80)!r}."
-        if near := self._partly_named(reference) or self._nearly_named(reference):
+        if len(partly := self._partly_named(reference)) > 1:
+            missing = f"Several notes have {one_line(reference, 80)!r} in their name."
+        if near := partly or self._nearly_named(reference):
             names = ", ".join(one_line(self.notes[row].name, 80) for row in near[:_SUGGESTIONS])
             raise OrreryError(f"{missing} Did you mean {names}?")
         raise OrreryError(f"{missing} `", Command(Action.SEARCH, "WORDS"), "` finds its name.")

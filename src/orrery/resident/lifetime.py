@@ -30,6 +30,7 @@ class _Client:
 class Lifetime:
     def __init__(self) -> None:
         self._clients: dict[str, _Client] = {}
+        self._latest: dict[int, str] = {}  # each client's last session
         self._last_call = time.monotonic()
         self._idle_seconds = Settings().idle_seconds
         self.calls: dict[int, float] = {}  # under way: thread, and since when
@@ -39,11 +40,15 @@ class Lifetime:
         quiet = time.monotonic() - self._last_call
         return min(self._idle_seconds / 2, _LONGEST_TICK, max(quiet, 1))
 
+    def last_session(self, pid: int) -> str:
+        return self._latest.get(pid, "")
+
     def note(self, event: Event, settings: Settings, pid: int) -> None:
         self._last_call = time.monotonic()
         self._idle_seconds = settings.idle_seconds
         session, data = event.source.caller.session, event.source.plugin_data
         known = self._clients.get(session)
+        self._latest[pid] = session
         if isinstance(event, SessionEnded):
             self._clients.pop(session, None)
         elif known is None or known.pid != pid:

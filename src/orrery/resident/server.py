@@ -21,14 +21,16 @@ from pathlib import Path
 from orrery import __version__
 from orrery.app.context import Context
 from orrery.app.dispatch import Dispatcher, may_wait
-from orrery.app.events import CommandTyped, Event
+from orrery.app.events import CommandTyped, Event, SessionStarted
 from orrery.app.recording import record_all
 from orrery.app.replies import Chore, Replies
 from orrery.app.storage import Storage
 from orrery.bootstrap import environment
+from orrery.core.host import Actor
 from orrery.core.log import log_to
 from orrery.core.paths import SOCKET
-from orrery.hosts.claude.hook_call import HookCall
+from orrery.core.switches import hand_over
+from orrery.hosts.registry import call_for
 from orrery.resident.archivist import Archivist
 from orrery.resident.lifetime import Lifetime, should_give_way
 from orrery.resident.worker import Worker
@@ -50,7 +52,12 @@ def _receive(link: socket.socket) -> tuple[list[str], bytes]:
 
 
 def _on_command(context: Context, event: CommandTyped) -> Replies:
-    from orrery.frontends.slash import on_command  # a first prompt should not wait for this import
+    """A first prompt should not wait for these imports."""
+    if event.name.startswith("memory_tool:") and event.source.caller.actor == Actor.MODEL:
+        from orrery.frontends.mcp.tools import on_tool
+
+        return on_tool(context, event)
+    from orrery.frontends.slash import on_command
 
     return on_command(context, event)
 
@@ -127,18 +134,22 @@ class Server:
             link.sendall(b"-")
             return
         link.sendall(b"+")
-        call = HookCall(data, environ, role)
-        event = call.event
-        if event is None:
+        call = call_for(role, data, environ)
+        if not call.events:
             link.sendall(b"\n")
             return
+        event = call.events[0]
+        if isinstance(event, SessionStarted) and event.takes_over:
+            hand_over(environ, self._lifetime.last_session(int(pid)), event.source.caller.session)
+        waits = any(map(may_wait, call.events))
         with contextlib.ExitStack() as turn:
             turn.enter_context(self._turn(event))
-            if may_wait(event):
+            if waits:
                 turn.close()
             with self._worker.standing_still():
-                context, reply = self._dispatcher.handle(event, cold=cold == "1")
-            if may_wait(event):
+                context, reply = self._dispatcher.handle(call.events, cold=cold == "1")
+            reply = call.deliverable(reply)
+            if waits:
                 turn.enter_context(self._turn(event))
             self._lifetime.note(event, context.scope.settings, int(pid))
             link.sendall(call.output(reply) + b"\n")

@@ -90,9 +90,7 @@ def _with_choices(
 ) -> Item:
     if choices == Choices():
         return item
-    if item.kind == ItemKind.CUES or (
-        item.kind == ItemKind.UPDATE and (choices.shelf or choices.name)
-    ):
+    if item.is_batch or (item.kind == ItemKind.UPDATE and (choices.shelf or choices.name)):
         raise OrreryError(f"{item.id} changes notes where they lie. Approve it without options.")
     item = dataclasses.replace(item, name=choices.name or item.name)
     if choices.shelf:
@@ -169,16 +167,21 @@ def _save_note(scope: Scope, corpus: Corpus, revisions: Revisions, queue: Queue,
     remark = ""
     if item.shelf == "project" and not unchanged:  # the client lists only its own folder
         remark = set_line(home, revisions, root, path, (note.name, note.description))
-    for row in named_rows(corpus, item.keys.get("supersedes", [])):
-        replaced = corpus.notes[row]
-        if replaced.path != str(path):
-            set_listed(scope, corpus, revisions, row, to=False)
-            undo = f"orrery history {shlex.quote(replaced.stem)} --restore last"
-            remark += f"\nIt replaces {replaced.name}; `{undo}` brings that back."
     if item.loses_secret and MASK in text_of(file.data):
         remark += f"\nOrrery stores no new secret: where the file says {MASK}, put it in by hand."
     verb = "Updated" if item.target else "Saved"
     return f"{verb} {item.name} ({item.shelf} shelf): {path}\n{remark.strip()}".strip()
+
+
+def _retire_replaced(scope: Scope, corpus: Corpus, revisions: Revisions, item: Item) -> Message:
+    message = Message()
+    for row in named_rows(corpus, item.keys.get("supersedes", [])):
+        old = corpus.notes[row]
+        if old.path != item.saved_to:
+            set_listed(scope, corpus, revisions, row, to=False)
+            undo = Command(Action.RESTORE, shlex.quote(old.stem))
+            message = Message(message, f"\nIt replaces {old.name}; `", undo, "` brings that back.")
+    return message
 
 
 def _aim_at_live_shelf(scope: Scope, item: Item) -> None:
@@ -191,6 +194,27 @@ def _aim_at_live_shelf(scope: Scope, item: Item) -> None:
             raise OrreryError(f"{item.root} is gone. Approve it from within that repository.")
     elif is_gone or item.shelf != "team":
         item.root = str(scope.shelf(item.shelf).root)
+
+
+def _save_imports(scope: Scope, corpus: Corpus, revisions: Revisions, item: Item) -> Message:
+    """They get no line in MEMORY.md, all of which the client sends to every session."""
+    taken = []
+    for note in item.notes:
+        path, data = path_for(Path(note.root), note.name), new_note(note)
+        with open_for_change(scope.home, revisions, path) as file:
+            if file.data not in (None, data) or path.is_symlink():
+                taken.append(note)
+                continue
+            file.write(data, note.name)
+        revisions.accept(str(path))
+        note.saved_to = str(path)
+        _retire_replaced(scope, corpus, revisions, note)
+    item.notes = [note for note in item.notes if note not in taken]
+    message = f"Saved {counted(len(item.notes), 'note')} to the {item.shelf} shelf."
+    if taken:
+        names = ", ".join(note.name for note in taken)
+        message += f" These names have been taken since, so import again for them: {names}"
+    return Message(message)
 
 
 def _save_cues(scope: Scope, revisions: Revisions, item: Item) -> Message:
@@ -247,8 +271,11 @@ def approve(
         item.outcome = Fate.WAITING
         if item.kind == ItemKind.CUES:
             message = _save_cues(scope, revisions, item)
+        elif item.kind == ItemKind.IMPORT:
+            message = _save_imports(scope, corpus, revisions, item)
         else:
-            message = Message(_save_note(scope, corpus, revisions, queue, item))
+            saved = _save_note(scope, corpus, revisions, queue, item)
+            message = Message(saved, _retire_replaced(scope, corpus, revisions, item))
         item.outcome = Fate.APPROVED
         queue.save(item)
     if choices.update:  # review showed it as a new note, so the user has not seen what it replaces

@@ -86,7 +86,7 @@ def _of_cues(item: Item, closeness: Callable[[str, str], float] | None) -> list[
 
 
 def findings(snapshot: Snapshot, item: Item) -> list[Finding]:
-    if item.kind == ItemKind.CUES:
+    if item.is_batch:
         return []
     found = []
 

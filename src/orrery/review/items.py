@@ -16,6 +16,7 @@ class ItemKind(StrEnum):
     NOTE = "note"
     UPDATE = "update"
     CUES = "cues"
+    IMPORT = "import"
 
 
 class Fate(StrEnum):
@@ -67,8 +68,13 @@ class Item:
     warned_at: float = 0
     outcome: Fate = Fate.WAITING
     saved_to: str = ""
+    notes: "list[Item]" = field(default_factory=list)  # of an import
     # Of an update: what each mask in the body stands for. None in an item of format 1.
     kept_secrets: list[tuple[int, int] | None] | None = None
+
+    @property
+    def is_batch(self) -> bool:
+        return self.kind in (ItemKind.CUES, ItemKind.IMPORT)
 
     @property
     def cues(self) -> list[str]:
@@ -86,7 +92,7 @@ class Item:
     def digest(self) -> str:
         """Differs whenever approving the item would write something else."""
         content = (self.name, self.description, self.type, self.body, self.keys, self.batch)
-        secrets = self.kept_secrets or []
+        secrets = [*(self.kept_secrets or ()), *(note.digest for note in self.notes)]
         return digest(to_json([self.root, self.target, self.base, *content, *secrets]))
 
     @property

@@ -13,6 +13,7 @@ from orrery.notes.revisions import OUTSIDE, Revisions, diff, text_of
 from orrery.notes.rule_keys import enforcement_of
 from orrery.recall_core.snapshot import Snapshot
 from orrery.review.approval import updated_note
+from orrery.review.batches import batch_content
 from orrery.review.findings import Finding, findings
 from orrery.review.items import Cues, Item, ItemKind
 from orrery.review.queue import WARNING_DAYS
@@ -52,6 +53,8 @@ def _proposed(entry: Cues) -> str:
 
 def content(revisions: Revisions, item: Item) -> str:
     """What approval would write: a new note's text, an update's diff, or a batch's cues."""
+    if item.kind == ItemKind.IMPORT:
+        return batch_content(item)
     if item.kind == ItemKind.CUES:
         return "\n".join(map(_proposed, item.batch))
     if item.kind == ItemKind.UPDATE and (old := revisions.read(item.base)):

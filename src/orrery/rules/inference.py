@@ -31,6 +31,8 @@ _MARKUP = re.compile(r"^[\s>#*+\d.)-]*(?:\*\*[^*\n]{1,20}[:：]\*\*)?\s*|\*\*(?!
 _LEAVE_IT_ALONE = re.compile(
     r"(?i)(?:never|not|n['’]t) [\w-]*(?:edit|touch|modify|change) (?:it|them)\b"
 )
+# "The docs moved; we don't use gh-pages anymore" forbids nothing about docs.
+_NEWS = re.compile(r"(?i)\bwe (?:no longer use\b|(?:don['’]t|do not) use .{1,40} any ?more\b)")
 _REASON = re.compile(r"^\W*why\b", re.IGNORECASE)
 _WRAPPED_LINE = re.compile(r"\n(?=[ \t]*[a-z`(])")
 _OCCASION = re.compile(
@@ -127,9 +129,12 @@ def infer_triggers(note: Note, body: str) -> Triggers | None:
         return None
     if is_rule:
         for headline in headlines:
-            commands += _commands(headline, is_headline=True) + _headline_acts(note, headline)
-            paths += files_in(headline) + kinds_of_file_in(headline)
-        if not commands and not paths:
+            commands += _commands(headline, is_headline=True)
+            paths += files_in(headline)
+            if not _NEWS.search(headline):
+                commands += _headline_acts(note, headline)
+                paths += kinds_of_file_in(headline)
+        if not commands and not paths and not any(map(_NEWS.search, headlines)):
             commands += _headline_acts(note, name)
     for before, sentence in itertools.pairwise(sentences):
         if _LEAVE_IT_ALONE.search(sentence):

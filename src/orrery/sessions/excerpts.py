@@ -1,10 +1,17 @@
 """What is quoted of a session: the exchange around a match, or how it began and ended."""
 
+import re
+
 from orrery.sessions.questions import question_in
 from orrery.sessions.reading import Reader
 from orrery.sessions.records import Excerpt, Kind, Message, Period
 
 _LEAST_GOAL = 8  # bytes; "hi" and "go on" are none
+_PARTING = re.compile(
+    r"(?i)(?:\b(?:thanks?|thx|ty|you|great|ok|okay|cool|nice|perfect|bye|cheers|a lot|that's all"
+    r"|for (?:now|today))\b|[谢謝]{2}|好的|辛苦了?"
+    r"|ありがとう\w*|お疲れ\w*|고마\w*|감사\w*|수고\w*|\W)++"
+)
 
 
 def exchange(reader: Reader, session: int, found: Message, passage: str) -> list[tuple[Kind, str]]:
@@ -39,6 +46,9 @@ def recap(reader: Reader, session: int, period: Period) -> Excerpt | None:
     files = list(dict.fromkeys(m.text for m in reversed(messages) if m.kind == Kind.EDIT))
     if not goals and not files:
         return None
+    while len(prompts) > 1 and _PARTING.fullmatch(prompts[-1].text):
+        messages = messages[: messages.index(prompts.pop())]
+    goals = [goal for goal in goals if goal in prompts]
     answers = [message for message in messages if message.kind == Kind.AGENT]
     quoted = dict.fromkeys([*goals[:1], *goals[-1:], *answers[-1:]])
     lines = [(message.kind, message.text) for message in sorted(quoted, key=lambda m: m.at)]

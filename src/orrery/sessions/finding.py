@@ -1,18 +1,15 @@
 """Which transcripts are a project's."""
 
-import contextlib
 import functools
 import os
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from orrery.core.host import Host
+from orrery.core.host import Host, TranscriptHead, format_of
 from orrery.core.project import find_project, worktrees
 from orrery.core.scope import Scope
-
-_SUFFIX = ".jsonl"
 
 
 class Transcript(NamedTuple):
@@ -22,49 +19,52 @@ class Transcript(NamedTuple):
     modified: float
 
 
-def _paths_in(folders: Iterable[Path]) -> Iterator[str]:
-    for folder in folders:
-        with contextlib.suppress(OSError):
-            yield from (f"{folder}/{name}" for name in os.listdir(folder) if name.endswith(_SUFFIX))
+@functools.lru_cache(maxsize=20_000)
+def head_of(host: Host, path: str, _modified: float) -> tuple[TranscriptHead, Path | None]:
+    """With its project's root. Projects can share a folder, so each says where it began."""
+    head = format_of(host, path).head(path)
+    is_known = head.folder and "\0" not in head.folder
+    return head, find_project(Path(head.folder)).root if is_known else None
 
 
-@functools.lru_cache(maxsize=4_096)
-def _root_of(host: Host, path: str, _modified: float) -> Path | None:
-    """Different projects can share a folder of transcripts, so each is asked where it began."""
-    folder = host.starting_folder(Path(path))
-    return find_project(Path(folder)).root if folder and "\0" not in folder else None
-
-
-def _transcripts(paths: Iterable[str]) -> Iterator[Transcript]:
+def _files(paths: Iterable[str]) -> Iterator[tuple[str, int, float]]:
     for path in paths:
         try:
             found = os.stat(path)
         except OSError:
             continue
         if stat.S_ISREG(found.st_mode) and (path.isascii() or path.isprintable()):
-            session = path.rpartition("/")[2].removesuffix(_SUFFIX)
-            yield Transcript(session, path, found.st_size, found.st_mtime)
+            yield path, found.st_size, found.st_mtime
 
 
-def in_folder(folder: Path) -> list[Transcript]:
+def _candidates(scope: Scope, places: list[Path] | None) -> Iterator[str]:
+    for one in scope.host.transcript_formats():
+        yield from one.paths(places, scope.env)
+
+
+def in_folder(host: Host, folder: Path) -> list[Transcript]:
     """Every transcript in a folder, or in the folders directly in it."""
-    return list(_transcripts(_paths_in([folder, *folder.glob("*/")])))
-
-
-def of_project(scope: Scope, known: Iterable[str]) -> list[Transcript]:
-    """`known` has paths that are ours already: their worktree may have been removed since."""
-    host, project = scope.host, scope.project
-    ours = set(known)
-    paths = ours.union(_paths_in(host.transcript_folders(worktrees(project), scope.env)))
+    files = _files(map(str, [*folder.glob("*.jsonl"), *folder.glob("*/*.jsonl")]))
     return [
-        found
-        for found in _transcripts(paths)
-        if found.path in ours or _root_of(host, found.path, found.modified) == project.root
+        Transcript(head_of(host, path, at)[0].session, path, size, at) for path, size, at in files
     ]
 
 
+def of_project(scope: Scope, known: Mapping[str, str]) -> list[Transcript]:
+    """`known` has the sessions that are ours already, by path: their worktree may be gone."""
+    found = []
+    for path, size, modified in _files({*known, *_candidates(scope, worktrees(scope.project))}):
+        if path in known:
+            found.append(Transcript(known[path], path, size, modified))
+            continue
+        head, root = head_of(scope.host, path, modified)
+        if root == scope.project.root:
+            found.append(Transcript(head.session, path, size, modified))
+    return found
+
+
 def project_roots(scope: Scope) -> set[Path]:
-    """The roots of all projects that the client has transcripts of."""
-    everything = _transcripts(_paths_in(scope.host.transcript_folders(None, scope.env)))
-    roots = (_root_of(scope.host, found.path, found.modified) for found in everything)
+    """The roots of all projects that a client has transcripts of."""
+    files = _files(_candidates(scope, None))
+    roots = (head_of(scope.host, path, modified)[1] for path, _, modified in files)
     return {root for root in roots if root}

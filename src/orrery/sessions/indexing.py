@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from orrery.core.files import LINE_LIMIT, bounded_lines, digest
-from orrery.core.host import TranscriptRow
+from orrery.core.host import TranscriptRow, format_of
 from orrery.core.printing import one_line
 from orrery.core.scope import Scope
 from orrery.ledger.reading import Ledger
@@ -75,9 +75,9 @@ class Indexing:
         """Newest first. Those with private stretches lead, since a fork may repeat their rows."""
         stamps = self.store.stamps()
         if self.folder:
-            found = finding.in_folder(self.folder)
+            found = finding.in_folder(self.scope.host, self.folder)
         else:
-            found = finding.of_project(self.scope, [path for path, _, _ in stamps.values()])
+            found = finding.of_project(self.scope, {stamp[0]: id_ for id_, stamp in stamps.items()})
         newest = {one.id: one for one in sorted(found, key=lambda one: one.modified)}
         due = [one for one in newest.values() if stamps.get(one.id) != one[1:]]
         privacy = Privacy(self.scope)
@@ -89,10 +89,10 @@ class Indexing:
     def _read_rows(self, stream: BinaryIO) -> tuple[list[TranscriptRow], int, bool]:
         """One step's rows, the offset after them, and whether the file's end was reached."""
         rows, start, characters = [], stream.tell(), 0
-        offset = start
+        offset, read_row = start, format_of(self.scope.host, stream.name).read_row
         for line in bounded_lines(stream):
             self.pause()
-            row = self.scope.host.read_row(line)
+            row = read_row(line)
             if row is None and not line.endswith(b"\n"):
                 break  # it is still being written
             if stream.tell() - offset >= LINE_LIMIT:
@@ -105,6 +105,14 @@ class Indexing:
                 return rows, offset, False
         return rows, offset, True
 
+    def _fill_in(self, transcript: Transcript, rows: list[TranscriptRow]) -> None:
+        """Some clients give the folder and the branch once, or not at all."""
+        head, _ = finding.head_of(self.scope.host, transcript.path, transcript.modified)
+        branch = head.branch or self.ledger.session(transcript.id).branch
+        for row in rows:
+            row.branch = row.branch or branch
+            row.files = [path.removeprefix(f"{head.folder}/") for path in row.files]
+
     def _step(self, transcript: Transcript, stream: BinaryIO) -> bool:
         """Index the next stretch of a transcript; True at its end."""
         store = self.store
@@ -114,11 +122,13 @@ class Indexing:
             before = None
         stream.seek(before.offset if before else 0)
         rows, offset, is_done = self._read_rows(stream)
+        self._fill_in(transcript, rows)
         messages = []
         for message in _messages(rows):
             self.pause()
             messages.append(message)
         title = next((row.title for row in reversed(rows) if row.title), "")
+        title = one_line(_kept(title, _COMMAND_CHARACTERS))
         size = transcript.size if is_done else -1
         after = Progress(
             transcript.id, transcript.path, size, transcript.modified, offset, _seal(stream, offset)
@@ -128,10 +138,8 @@ class Indexing:
                 return False  # another process has read this stretch meanwhile
             privacy = Privacy(self.scope)
             private = privacy.private_among(store, transcript.id, ((m.id, m.at) for m in messages))
-            if private or privacy.has_spans(transcript.id):
-                title = ""  # the client may have made it of private talk
             public = (message for message in messages if message.id not in private)
-            store.save(after, one_line(_kept(title, _COMMAND_CHARACTERS)), public)
+            store.save(after, title, public, has_private=bool(private))
         return is_done
 
     def words(self) -> Iterator[tuple[int, int]]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from orrery.index.reader import pack
 from orrery.sessions.pieces import searchable
-from orrery.sessions.questions import plain_words
+from orrery.sessions.questions import EVERYDAY_WORDS, plain_words
 from orrery.sessions.records import Period
 from orrery.sessions.store import SessionStore, signs
 from orrery.text.encoder import Vector
@@ -26,7 +26,7 @@ class Word:
     text: str
     pieces: int  # how many hold it, counted up to a limit
     idf: float
-    is_whole: bool  # not just two CJK characters that stand side by side
+    is_whole: bool  # a word that tells: no everyday one, nor two CJK characters that merely meet
 
     @property
     def phrase(self) -> str:
@@ -55,7 +55,7 @@ def weigh(store: SessionStore, texts: dict[str, bool]) -> list[Word]:
 
 
 def words_of(subject: str, cache: Path) -> dict[str, bool]:
-    words = dict.fromkeys(plain_words(subject), True)
+    words = {word: word not in EVERYDAY_WORDS for word in plain_words(subject)}
     if CJK.search(subject):
         terms, _ = Lexicon(cache, lambda _: 0, ()).weigh(subject)
         for term in sorted(terms, key=lambda term: not term.word):

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 
 from orrery.core.errors import OrreryError
-from orrery.core.host import Host
+from orrery.core.host import Host, format_of
 from orrery.core.printing import one_line
 from orrery.sessions.records import Kind, Message, PastSession, Period
 from orrery.sessions.store import SessionStore
@@ -38,7 +38,7 @@ class Reader:
         if not title:
             [first] = self.messages("session = ? ORDER BY kind != 'user', at LIMIT 1", number)
             title = one_line(first.text.lstrip("# \n"), _TITLE_CHARACTERS)
-        resume = self._host.resume_command(id_) if os.path.exists(path) else ""
+        resume = format_of(self._host, path).resume_command(id_) if os.path.exists(path) else ""
         return PastSession(id_, title, last.branch, started, ended, prompts, resume)
 
     def newest(self, period: Period, branch: str = "") -> Iterator[int]:

@@ -21,7 +21,7 @@ _MIGRATIONS = (
     CREATE TABLE sessions (
         number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, path TEXT NOT NULL,
         size INTEGER NOT NULL, modified REAL NOT NULL, offset INTEGER NOT NULL, seal TEXT NOT NULL,
-        title TEXT NOT NULL DEFAULT ''
+        title TEXT NOT NULL, has_private INTEGER NOT NULL
     );
     CREATE TABLE messages (
         number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE,
@@ -82,13 +82,18 @@ class SessionStore:
         rows = self.db.rows("SELECT id, path, size, modified FROM sessions")
         return {row[0]: row[1:] for row in rows}
 
-    def save(self, progress: Progress, title: str, messages: Iterable[Message]) -> None:
+    def save(
+        self, progress: Progress, title: str, messages: Iterable[Message], *, has_private: bool
+    ) -> None:
+        """A session with private talk keeps no title: the client may have made it of that."""
         sql = (
-            "INSERT INTO sessions VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT DO UPDATE "
+            "INSERT INTO sessions VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, iif(?8, '', ?7), ?8) "
+            "ON CONFLICT DO UPDATE "
             "SET path = ?2, size = ?3, modified = ?4, offset = ?5, seal = ?6, "
-            "title = iif(?7 = '', title, ?7) RETURNING number"
+            "title = CASE WHEN has_private OR ?8 THEN '' WHEN ?7 = '' THEN title ELSE ?7 END, "
+            "has_private = has_private OR ?8 RETURNING number"
         )
-        [(session,)] = self.db.write(sql, *vars(progress).values(), title)
+        [(session,)] = self.db.write(sql, *vars(progress).values(), title, has_private)
         messages = list(messages)
         for place, message in enumerate(messages):
             following = messages[place + 1 : place + 2]
@@ -148,7 +153,7 @@ class SessionStore:
             number = self.db.value("SELECT number FROM sessions WHERE id = ?", session)
             self.delete("session = ?", number)
             self.db.write(
-                "UPDATE sessions SET size = -1, offset = 0, seal = '' "
+                "UPDATE sessions SET title = '', size = -1, offset = 0, seal = '' "
                 "WHERE number IN (SELECT session FROM repeats WHERE owner = ?)",
                 number,
             )

@@ -38,11 +38,15 @@ class FileChange:
     old: str = ""
     new: str = ""
     everywhere: bool = False
+    further: tuple[tuple[str, str], ...] = ()  # more pieces, each old and new
 
     def applied_to(self, text: str) -> str:
         if self.content is not None:
             return self.content
-        return unix_lines(text).replace(self.old, self.new, -1 if self.everywhere else 1)
+        text = unix_lines(text)
+        for old, new in ((self.old, self.new), *self.further):
+            text = text.replace(old, new, -1 if self.everywhere else 1)
+        return text
 
 
 class Ruling(Enum):
@@ -171,7 +175,7 @@ class Guard:
         )
         if seen == GONE:
             news = f"{path} exists, last written by {who}, and you have not read it"
-        is_clear = change.content is None and _is_clear(old, new, change.old)
+        is_clear = change.content is None and not change.further and _is_clear(old, new, change.old)
         if path.name == INDEX_FILE and is_clear:
             return GuardCheck(
                 Ruling.PASS, f"Orrery: {news}. Your edit is clear of it:\n{missed}", current

@@ -107,7 +107,7 @@ def restore(scope: Scope, corpus: Corpus, revisions: Revisions, reference: str, 
             superseding.set_listed(scope, corpus, revisions, older, to=False)
     row = corpus.row_of.get(str(path))
     if row is not None and (names := superseding.reinstate(scope, corpus, revisions, row)):
-        remark += f"\n{', '.join(names)} no longer replaces it, so both are recalled."
+        remark += f"\n{', '.join(names)} no longer replaces it."
     return f"Restored {path}.\n{remark}".strip()
 
 

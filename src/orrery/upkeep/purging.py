@@ -28,6 +28,11 @@ from orrery.text.secrets import redact
 from orrery.upkeep.housekeeping import archived_copy, find_path, update_listing
 
 _LEAST_LINE, _MOST_LINES = 16, 200
+_ANSWERS = (
+    "session = ?1 AND kind = 'agent' AND number > ?2 AND number < "
+    "(SELECT ifnull(min(number), 9e99) "
+    "FROM messages WHERE session = ?1 AND kind = 'user' AND number > ?2)"
+)
 
 
 def _bodies(revisions: Revisions, ids: set[str]) -> set[str]:
@@ -61,8 +66,10 @@ def _purge_items(scope: Scope, path: Path, ids: set[str], bodies: set[str]) -> s
         if is_the_note(place, item.base, item.planned) or is_refused_copy:
             queue.erase(item.id)
             known |= {item.id, place} - {""}
-        elif rest != item.batch:
-            queue.save(dataclasses.replace(item, batch=rest))
+            continue
+        others = [one for one in item.notes if not (one.saved_to and one.body in bodies)]
+        if (rest, others) != (item.batch, item.notes):
+            queue.save(dataclasses.replace(item, batch=rest, notes=others))
     return known
 
 
@@ -94,6 +101,10 @@ def _purge_messages(scope: Scope, store: SessionStore, lines: list[str]) -> None
     phrases = [line.strip(" -*>.。") for line in lines]
     condition = "EXISTS (SELECT 1 FROM json_each(?) WHERE instr(lower(text), lower(value)))"
     if phrases := [phrase for phrase in phrases if len(phrase) >= _LEAST_LINE // 2]:
+        # The answer to such a prompt says the same in other words.
+        prompts = f"SELECT session, number FROM messages WHERE kind = 'user' AND {condition}"
+        for session, prompt in store.db.rows(prompts, to_json(phrases).decode()):
+            erase(store, scope.home, _ANSWERS, session, prompt)
         erase(store, scope.home, condition, to_json(phrases).decode())
         titled = condition.replace("text", "title")
         store.db.write(f"UPDATE sessions SET title = '' WHERE {titled}", to_json(phrases).decode())
@@ -141,6 +152,10 @@ def purge(
     revisions.purge(str(path))
     revisions.db.scrub()
     message = f"Purged {path.stem}, with its revisions, uses, traces and index entries."
+    if scope.settings.sessions_enabled:
+        message += " A past session may say it in other words: see `orrery sessions search`."
+    if (scope.home / "sync.git").exists():
+        message += " If it was ever synced, it stays in the git history of the remote and sync.git."
     if damaged:
         message += f" Also deleted, since the text may have been in there: {', '.join(damaged)}."
     return message

@@ -6,7 +6,12 @@ import time
 from orrery.app.context import Context
 from orrery.app.events import Event, SessionStarted
 from orrery.app.handlers.staged import notice_of
-from orrery.app.problems import collision_warning, damage_warning, refused_folder_warning
+from orrery.app.problems import (
+    collision_warning,
+    damage_warning,
+    refused_folder_warning,
+    stranded_warnings,
+)
 from orrery.app.records import ExpiryWarned, Fact
 from orrery.app.replies import Chore, Replies, Reply, record, tell, tell_once
 from orrery.bootstrap import progress
@@ -18,8 +23,10 @@ from orrery.core.host import Actor
 from orrery.core.messages import Action, Command, Message
 from orrery.core.printing import counted
 from orrery.core.settings import NO_MODEL
+from orrery.core.switches import Switch, is_set
 from orrery.ledger import notices
 from orrery.review.queue import Queue
+from orrery.sync import projects
 
 _ENRICH_FROM = 5
 _PROBLEMS_TOLD = 3  # `status` names them all
@@ -35,6 +42,11 @@ def _tell_if_new(context: Context, key: str, value: str, *parts: str | Command |
 def report_settings(context: Context, _: Event) -> Replies:
     for problem in context.scope.problems:
         yield tell_once(context.session, f"Orrery: {problem}")
+
+
+def report_still_off(context: Context, event: SessionStarted) -> Replies:
+    if event.takes_over and is_set(context.scope.env, context.session.id, Switch.OFF):
+        yield tell("Orrery is still off. `", Command(Action.SWITCH, "on"), "` turns it on.")
 
 
 def report_deeds(context: Context, _: Event) -> Replies:
@@ -97,6 +109,8 @@ def _has_past_sessions(context: Context) -> bool:
 def _greeting(context: Context) -> Reply:
     corpus, key = context.corpus, context.scope.key
     if not len(corpus) and not corpus.unembedded:
+        if stranded := stranded_warnings(context.scope, projects.without_asking_git(context.scope)):
+            return _tell_if_new(context, f"stranded told:{key}", "yes", f"Orrery: {stranded[0]}")
         if _has_past_sessions(context):
             return _tell_if_new(
                 context, f"past offered:{key}", "yes",

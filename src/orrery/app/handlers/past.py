@@ -1,11 +1,14 @@
 """Past sessions in the hooks: what is private, when they are indexed, and who is told."""
 
+import shlex
+
 from orrery.app import past
 from orrery.app.context import Context
 from orrery.app.events import Event, SessionStarted
+from orrery.app.launcher import launcher_link
 from orrery.app.records import Fact
 from orrery.app.replies import Chore, Replies, Reply, inject, record, tell
-from orrery.formatter.past import SEARCHABLE
+from orrery.formatter.past import searchable
 
 _INTRODUCED = "sessions told"
 
@@ -26,7 +29,12 @@ def on_start(context: Context, event: SessionStarted) -> Replies:
         return
     if event.after_compaction:
         if not event.source.agent:
-            yield inject(SEARCHABLE)
+            is_on_path = context.scope.host.runs_errands
+            yield inject(
+                searchable(
+                    "orrery" if is_on_path else shlex.quote(str(launcher_link(context.scope)))
+                )
+            )
     elif not context.ledger.fact(_INTRODUCED, str, ""):
         yield record(Fact(_INTRODUCED, "yes")) + tell(
             "Orrery indexes your past sessions, on this machine only: ask “where were we?” or "

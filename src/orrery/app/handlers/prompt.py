@@ -75,17 +75,19 @@ def _corrections(context: Context, words: str, block: Block) -> list[str]:
     return [fact for fact in facts[:2] if replaced_note(context.snapshot, fact, recalled)]
 
 
-def _ask_model_to_stage(context: Context, words: str) -> Reply:
+def _ask_model_to_stage(context: Context, words: str, block: Block) -> Reply:
     """A pattern can find the moment, but only the model knows what it was about."""
-    if context.scope.read_only or not context.scope.settings.capture_enabled:
+    if _why_no_capture(context.scope) or not context.scope.host.runs_errands:
         return Reply()
     said = "".join(find_requests(words)[:1]) or moments.correction_in(words)
+    if block.recall.direct:  # a change to one fact of a longer note
+        said = said or "".join(moments.changed_facts(words)[:1])
     key = f"asked to stage:{digest(said, 8)}"
     if not said or key in context.session.told:
         return Reply()
     return record(Told(key)) + inject(
         "Orrery: if this prompt corrects you in a way that should outlast this task, and no note "
-        "says so yet, stage a note on it with the memory_stage skill once the work is done."
+        "says so yet, stage a note or an update with the memory_stage skill once the work is done."
     )
 
 
@@ -123,7 +125,7 @@ def on_prompt(context: Context, event: PromptSubmitted) -> Replies:
     )
     found = pipeline.recall(context.snapshot, query, window)
     found.changes = list(news.values())
-    found.past = excerpts_for(context, event.prompt.words, agent)
+    found.past = excerpts_for(context, event.prompt.words, agent, found.direct)
     block = rendered(context, found, context.session.window(agent).spent)
     timings = {"index": 1e3 * (synced - started), "total": 1e3 * (time.perf_counter() - started)}
     yield record(Outdated(list(news)))
@@ -132,7 +134,7 @@ def on_prompt(context: Context, event: PromptSubmitted) -> Replies:
         yield tell(f"Orrery staged nothing: {_why_no_capture(scope)}.")
     begun = _new_turn(context, event, query, block)
     if not begun.turn.requests:
-        yield _ask_model_to_stage(context, event.prompt.words)
+        yield _ask_model_to_stage(context, event.prompt.words, block)
     yield record(begun)
     if is_traced(scope):
         trace = _blank_trace(context, event, begun.turn, query)

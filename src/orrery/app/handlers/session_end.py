@@ -3,7 +3,7 @@
 import sys
 
 from orrery.app.context import Context
-from orrery.app.events import Event, SessionEnded
+from orrery.app.events import Event, SessionEnded, SessionStarted
 from orrery.app.records import Closed
 from orrery.app.replies import Replies, Reply, record
 from orrery.bootstrap import environment
@@ -11,10 +11,20 @@ from orrery.bootstrap import environment
 
 def start_extraction(context: Context, event: Event) -> Replies:
     scope, source = context.scope, event.source
-    if scope.settings.capture_by_model and not scope.read_only and not source.agent:
+    is_wanted = scope.settings.capture_by_model and source.transcript
+    if is_wanted and not scope.read_only and not source.agent:
         arguments = ("extract", source.transcript, context.session.id)
         argv = environment.command(sys.executable, environment.COMMAND_LINE, *arguments)
         environment.detach(argv, source.env, scope.folder)
+    yield Reply()
+
+
+def start_sync(context: Context, event: Event) -> Replies:
+    scope = context.scope
+    is_compaction = isinstance(event, SessionStarted) and event.after_compaction
+    if scope.settings.sync_automatically and not scope.read_only and not is_compaction:
+        argv = environment.command(sys.executable, environment.COMMAND_LINE, "sync", "--background")
+        environment.detach(argv, event.source.env, scope.folder)
     yield Reply()
 
 

@@ -4,6 +4,7 @@ from orrery.app.context import Context
 from orrery.app.events import Event, SessionEnded
 from orrery.app.records import Announced
 from orrery.app.replies import Reply, record, tell
+from orrery.core.host import Actor
 from orrery.core.messages import Action, Command
 from orrery.core.printing import counted, indent, one_line
 from orrery.notes.rule_keys import enforcement_of, read_rule_keys
@@ -44,5 +45,6 @@ def notice_of(context: Context, event: Event, items: list[Item]) -> Reply:
     is_seen = not event.source.agent and not isinstance(event, SessionEnded)
     if len(text) > _WHOLE_CHARACTERS or text.count("\n") > _WHOLE_LINES or not is_seen:
         return tell(f"{head} See ", review) + record(Announced({}))
-    shown = tell(f"{head}\n{indent(text, '  │ ')}\n", Command(Action.APPROVE), " saves it.")
+    approve = Command(Action.APPROVE, "" if context.caller.actor == Actor.USER else item.id)
+    shown = tell(f"{head}\n{indent(text, '  │ ')}\n", approve, " saves it.")
     return shown + record(Announced({item.id: item.digest}))

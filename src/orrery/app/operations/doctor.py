@@ -9,7 +9,7 @@ from orrery.app.context import Context
 from orrery.app.installed_files import runnable_folder
 from orrery.app.problems import model_state, problems
 from orrery.bootstrap import environment, process
-from orrery.core.host import Check, Health
+from orrery.core.host import Check, Health, Host
 from orrery.core.log import LOG_FILE
 from orrery.core.messages import Action, Command, Message
 from orrery.core.paths import LATE_MARK, run_folder
@@ -70,7 +70,14 @@ def _storage(context: Context) -> Iterator[Check]:
         )
 
 
-def doctor(context: Context) -> list[Check]:
+def _clients(scope: Scope, others: list[Host]) -> list[Check]:
+    """Claude Code need not be there if another client has the plugin."""
+    own = list(scope.host.checks(scope.env))
+    further = [check for host in others for check in host.checks(scope.env)]
+    return further + [check for check in own if check.state != Health.WARN or not further]
+
+
+def doctor(context: Context, other_hosts: list[Host]) -> list[Check]:
     scope, encoder = context.scope, context.snapshot.encoder
     ready, model = environment.usable(scope.cache), model_state(scope, encoder)
     is_off = Message("off here; `", Command(Action.SWITCH, "on"), "` turns it on")
@@ -80,7 +87,7 @@ def doctor(context: Context) -> list[Check]:
         _check("switch", scope.settings.enabled, "on", is_off),
         *_storage(context),
         *_lateness(context),
-        *scope.host.checks(scope.env),
+        *_clients(scope, other_hosts),
     ]
     if ready and scope.settings.enabled and runnable_folder(scope.home).is_dir():
         checks.append(_resident(scope))

@@ -11,7 +11,8 @@ from orrery.app.preparing import prepare
 from orrery.bootstrap import environment, process
 from orrery.core.errors import OrreryError
 from orrery.core.files import replace_link, size_of
-from orrery.core.messages import Action, Command, Message
+from orrery.core.host import Host
+from orrery.core.messages import Message
 from orrery.core.paths import run_folder
 
 Say = Callable[[str], object]
@@ -27,18 +28,18 @@ def set_up(context: Context, request: SetUpRequest, say: Say) -> Done:
     return Done(Message("Orrery is ready."))
 
 
-def install(context: Context, say: Say) -> Done:
+def install(context: Context, host: Host, say: Say) -> Done:
     scope = context.scope
-    folder = lay_out_plugin(scope.home)
-    scope.host.register(folder)
-    replace_link(launcher_link(scope), folder / "bin/orrery")
+    # Codex copies the whole folder that it is given, and a clone may hold gigabytes of tools.
+    folder = lay_out_plugin(scope.home, as_copy=host.copies_plugin)
+    next_step = host.register(folder, scope.env)
+    replace_link(launcher_link(scope), lay_out_plugin(scope.home) / "bin/orrery")
     environment.ensure(scope.cache, say, show=True)
     try:
         prepare(scope, say)
     except OrreryError as error:
         say(f"recall is by keyword only. {error}")
-    done = f"Installed. Start a new {scope.host.title} session, and try "
-    return Done(Message(done, Command(Action.STATUS, in_session=True), "."))
+    return Done(Message(f"Installed. {next_step}"))
 
 
 class UninstallRequest(Request):
@@ -52,14 +53,18 @@ class Remainder:
     bytes: int
 
 
-def uninstall(context: Context, request: UninstallRequest, say: Say) -> list[Remainder]:
+def uninstall(
+    context: Context, hosts: list[Host], request: UninstallRequest, say: Say
+) -> list[Remainder]:
     scope = context.scope
     if request.purge:
         require_user(context, "purge", "orrery uninstall --purge")
-    try:
-        scope.host.unregister()
-    except OrreryError as error:
-        say(str(error))
+    for host in hosts:
+        try:
+            if host.unregister(scope.env):
+                say(f"removed from {host.title}. Restart its open sessions.")
+        except OrreryError as error:
+            say(str(error))
     stop_resident(scope.env)
     if request.purge:
         remove_derived(scope, context.ledger)

@@ -11,11 +11,13 @@ from orrery.app import past
 from orrery.app.context import Context, Done, Request
 from orrery.capture import enrich, extraction, from_past
 from orrery.capture.candidates import find_candidates
+from orrery.capture.importing import read_memories
 from orrery.core.errors import OrreryError
 from orrery.core.messages import Action, Command, Message
 from orrery.core.printing import counted
 from orrery.notes.provenance import Provenance
 from orrery.review import staging
+from orrery.review.batches import build_batch
 from orrery.review.findings import Finding, findings
 from orrery.review.items import Item
 from orrery.review.staging import Draft
@@ -98,6 +100,42 @@ def ingest(context: Context, request: IngestRequest) -> list[Staged]:
                 f"Source {place} failed, so nothing was staged. ", error.message
             ) from None
     return [_enqueued(context, item) for item in items]
+
+
+class ImportRequest(Request):
+    path: Path
+    shelf: str = "project"
+    project: str = Field(default="", description="Its name in claude-mem, if not the folder's.")
+
+
+@dataclass(frozen=True)
+class ImportedNote:
+    id: str  # the batch's
+    name: str
+    provenance: Provenance
+
+
+@dataclass(frozen=True)
+class Imported:
+    id: str | None
+    items: list[ImportedNote]
+    skipped: dict[str, str]
+
+
+def import_memories(context: Context, request: ImportRequest) -> Imported:
+    """Stage all that is new as one item."""
+    scope = context.scope
+    scope.require_writable()
+    path = Path(os.path.realpath(request.path.expanduser()))
+    found = read_memories(path, request.project or scope.project.root.name)
+    shelf = scope.shelf(request.shelf).kind
+    drafts = [dataclasses.replace(draft, shelf=shelf) for draft in found.drafts]
+    batch = build_batch(scope, context.corpus, context.revisions, drafts, path, found.skipped)
+    if batch is None:
+        return Imported(None, [], found.skipped)
+    batch = staging.enqueue(scope, batch)
+    notes = [ImportedNote(batch.id, note.name, note.provenance) for note in batch.notes]
+    return Imported(batch.id, notes, found.skipped)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from pydantic import Field
+
 from orrery.app.consent import report_to_user
 from orrery.app.context import Context, Done, ReadRequest, Request
 from orrery.app.past import excerpts_for
@@ -43,7 +45,7 @@ def recall(context: Context, request: RecallRequest) -> Recalled:
         context = context.for_reading(request, "recall")
         query = from_prompt(context.scope.host.read_prompt(request.prompt).words)
         found = pipeline.recall(context.complete_snapshot(), query, WindowState())
-        found.past = excerpts_for(context, request.prompt, "")
+        found.past = excerpts_for(context, request.prompt, "", found.direct)
         context.warn_of_stale(found.hits())
     block = render(found, context.scope.settings)
     return Recalled(block.text, recall_data(block.recall, context.scope.settings))
@@ -51,7 +53,7 @@ def recall(context: Context, request: RecallRequest) -> Recalled:
 
 class SearchRequest(ReadRequest):
     query: str
-    count: int = 10
+    count: int = Field(default=10, ge=1, le=500)
     diversity: float = 0.0
     only_dormant: bool = False
 

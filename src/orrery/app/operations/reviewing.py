@@ -22,11 +22,10 @@ from orrery.review.items import ItemKind
 from orrery.review.listing import ListedItem, listed, written_id, written_notes
 from orrery.review.queue import WHERE_IDS_ARE, Queue
 from orrery.sharing.peer_review import Reviews
-from orrery.text.scripts import width
+from orrery.text.terms import terms
 from orrery.upkeep import housekeeping
 
 _CHECKING_SECONDS = 15
-_LEAST_WORDING = 12  # a "no thanks" typed into the dialog must not replace the text
 
 
 class ReviewRequest(Request):
@@ -232,6 +231,7 @@ def reject(context: Context, request: RejectRequest) -> list[Outcome]:
 class RewordRequest(Request):
     id: str
     text: str
+    must_resemble: bool = False  # "no, discard this" typed into a dialog is no new wording
 
 
 def editable_text(context: Context, item_id: str) -> str:
@@ -250,12 +250,15 @@ def reword(context: Context, request: RewordRequest) -> None:
 def replace_text(context: Context, request: RewordRequest) -> str:
     """Give a waiting item a new body, and keep its cues and triggers. Returns its id."""
     require_user_to_write(context, "edit an item", Command(Action.REVIEW))
-    if width(request.text) < _LEAST_WORDING or request.text.startswith("/memory_"):
-        raise OrreryError("That is no new wording, so the item is as it was. Give its whole text.")
     item_id = "".join(_parsed(context, [request.id])[:1])
     with Queue(context.scope.home).holding(item_id) as item:
-        if item.kind == ItemKind.CUES:
-            raise OrreryError(f"{item.id} is a batch of cues, and has no text to edit.")
+        if item.is_batch:
+            raise OrreryError(f"{item.id} is a batch, and has no one text to edit.")
+        if request.must_resemble and set(terms(request.text)).isdisjoint(terms(item.text)):
+            edit = Command(Action.REVIEW, f"edit {item.id} TEXT")
+            raise OrreryError(
+                f"{item.id} still waits as it was. `", edit, "` gives it a wholly new text."
+            )
         draft = staging.Draft(item.name, item.description, request.text, item.type, item.keys)
     if item.kind == ItemKind.NOTE:
         draft.description = ""  # it is made anew, or the old wording would live on in it

@@ -32,7 +32,7 @@ from orrery.sessions.questions import question_in, read_question
 from orrery.sessions.reading import Reader
 from orrery.sessions.records import Excerpt, Kind, Period
 from orrery.sessions.search import search_sessions
-from orrery.sessions.store import every_store
+from orrery.sessions.store import FOLDER, every_store
 
 _CATCH_UP_SECONDS = 3.0
 _QUERY_CHARACTERS, _EXCERPT_CHARACTERS = 2_000, 900
@@ -48,7 +48,8 @@ class SessionsRequest(ReadRequest):
 
 def _open(context: Context, request: SessionsRequest, action: str) -> Indexing:
     scope = context.for_reading(request, f"sessions {action}").scope
-    past.require_sessions(scope)
+    if action != "forget":
+        past.require_sessions(scope)
     if request.transcripts is None:
         return past.indexing_of(context, scope)
     folder = Path(os.path.realpath(request.transcripts))
@@ -104,7 +105,7 @@ def _period(request: DatedRequest, now: float) -> Period:
 
 class SearchRequest(DatedRequest):
     query: str
-    count: int = 5
+    count: int = Field(default=5, ge=1, le=10_000)
     all_projects: bool = False
 
 
@@ -297,13 +298,15 @@ class Holdings:
     sessions: int = 0
     unembedded: int = 0
     oldest_goes: str | None = None  # a date
+    left_over: str | None = None  # an index from before it was turned off
 
 
 def holdings(context: Context) -> Holdings:
     """For `status`, which indexes nothing but what is quickly done."""
     scope = context.scope
     if not (scope.settings.enabled and scope.settings.sessions_enabled):
-        return Holdings(enabled=False)
+        folder = scope.home / FOLDER
+        return Holdings(enabled=False, left_over=str(folder) if any(folder.glob("*.db")) else None)
     indexing = past.indexing_of(context, scope)
     past.catch_up(dataclasses.replace(context, progress=None), indexing, 0.3, with_vectors=False)
     store, goes = indexing.store, None

@@ -15,11 +15,12 @@ from orrery.core.host import Actor, Caller
 from orrery.core.scope import Scope, load_scope
 from orrery.frontends.cli.output import TerminalProgress, warn
 from orrery.hosts.claude.host import CLAUDE_CODE
-from orrery.hosts.claude.variables import project_folder, shell_caller
+from orrery.hosts.claude.variables import project_folder
+from orrery.hosts.registry import shell_caller
 from orrery.notes.shelves import list_shelf
 
 app = typer.Typer(
-    help="Long-term memory for Claude Code.",
+    help="Long-term memory for coding agents.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,

@@ -13,11 +13,21 @@ from pydantic import ValidationError
 from orrery import __version__
 from orrery.core.errors import OrreryError
 from orrery.core.paths import home_folder
-from orrery.frontends.cli import keeping, observing, recalling, reviewing, sessions, upkeep
+from orrery.frontends.cli import (
+    exchanging,
+    keeping,
+    observing,
+    recalling,
+    reviewing,
+    sessions,
+    upkeep,
+)
 from orrery.frontends.cli.common import app, storage_at
 from orrery.frontends.cli.output import warn
 
-_HELP_ORDER = [m.__name__ for m in (recalling, sessions, reviewing, keeping, observing, upkeep)]
+_HELP_ORDER = [
+    m.__name__ for m in (recalling, sessions, reviewing, keeping, exchanging, observing, upkeep)
+]
 app.registered_commands.sort(key=lambda command: _HELP_ORDER.index(command.callback.__module__))
 
 
@@ -36,7 +46,7 @@ def options(
         ),
     ] = False,
 ) -> None:
-    """Long-term memory for Claude Code."""
+    """Long-term memory for coding agents."""
 
 
 def _run() -> None:

@@ -48,7 +48,7 @@ def _choose(context: Context, item: ListedItem) -> tuple[str, Choices]:
     offers = ["approve"]
     if rival:
         offers += ["update that note", "overrule it (supersede)"]
-    if item.kind != ItemKind.CUES:
+    if item.kind in (ItemKind.NOTE, ItemKind.UPDATE):
         offers.append("edit")
     choice = _ask([*offers, "reject", "skip", "quit"])
     choices = {"update": Choices(update=rival), "overrule": Choices(supersede=rival)}

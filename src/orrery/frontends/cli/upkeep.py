@@ -14,6 +14,9 @@ from orrery.frontends.cli.common import Json, Notes, app, context_for
 from orrery.frontends.cli.output import emit, emit_done, spell, warn
 from orrery.frontends.status_text import status_text
 from orrery.frontends.texts import joined
+from orrery.hosts.registry import HOSTS, host_named
+
+HostName = Annotated[str, typer.Option("--host", help="claude, codex or gemini.")]
 
 
 @app.command()
@@ -28,9 +31,9 @@ def setup(
 
 
 @app.command()
-def install(notes: Notes = None, as_json: Json = False) -> None:
-    """Register the plugin with Claude Code, and set it up."""
-    emit_done(as_json, installing.install(context_for(notes), warn))
+def install(host: HostName = "claude", notes: Notes = None, as_json: Json = False) -> None:
+    """Register the plugin with a client, and set it up."""
+    emit_done(as_json, installing.install(context_for(notes), host_named(host), warn))
 
 
 def _readable_size(number: int) -> str:
@@ -42,17 +45,19 @@ def uninstall(
     purge: Annotated[
         bool, typer.Option("--purge", help="Also remove environment, model, traces and indexes.")
     ] = False,
+    host: HostName = "claude",
     notes: Notes = None,
     as_json: Json = False,
 ) -> None:
-    """Remove the plugin. Notes and staged items are never removed."""
+    """Remove the plugin from a client; with --purge, from all. Notes and staged items stay."""
     context = context_for(notes)
-    left = installing.uninstall(context, installing.UninstallRequest(purge=purge), warn)
+    named = host_named(host)
+    hosts = list(HOSTS.values()) if purge else [named]
+    left = installing.uninstall(context, hosts, installing.UninstallRequest(purge=purge), warn)
     lines = ["Uninstalled. This remains:" if left else "Uninstalled. Nothing remains."]
     lines += [f"{_readable_size(rest.bytes):>9}  {rest.what}: {rest.path}" for rest in left]
     if not purge:
         lines.append("`orrery uninstall --purge` removes environment, model, traces and indexes.")
-    lines.append(f"Restart any open {context.scope.host.title} session; it still calls the hooks.")
     emit(as_json, {"remains": left}, "\n".join(lines))
 
 
@@ -87,7 +92,7 @@ def doctor(
     if separate:
         emit_done(as_json, sharing.separate(context))
         return
-    checks = run_checks(context)
+    checks = run_checks(context, [host for host in HOSTS.values() if host != context.scope.host])
     lines = [Message(f"{check.state:<5}{check.name}: ", check.detail) for check in checks]
     emit(as_json, {"checks": checks}, joined("\n", lines))
     if any(check.state == Health.FAIL for check in checks):

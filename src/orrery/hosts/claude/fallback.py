@@ -22,6 +22,13 @@ __all__ = [
 ]
 
 
+# Codex and Gemini CLI read the same `systemMessage`.
+_GOVERNED_TOOLS = (
+    *("Bash", "Edit", "Write", "NotebookEdit"),
+    *("apply_patch", "run_shell_command", "write_file", "replace"),
+)
+
+
 def _payload(data: bytes) -> dict[str, Any]:
     try:
         payload = json.loads(data)
@@ -34,10 +41,7 @@ def _unchecked(payload: dict[str, Any], *, unknown: bool) -> str:
     """What the user should know of a tool call that goes ahead without Orrery."""
     tool = payload.get("tool_name")
     folder = os.environ.get("CLAUDE_PROJECT_DIR") or str(payload.get("cwd"))
-    if (
-        tool in ("Bash", "Edit", "Write", "NotebookEdit")
-        and enforcing_mark(os.environ, folder).exists()
-    ):
+    if tool in _GOVERNED_TOOLS and enforcing_mark(os.environ, folder).exists():
         return "This call was not checked against your `ask` and `deny` rules."
     given = payload.get("tool_input")
     is_markdown = isinstance(given, dict) and str(given.get("file_path")).lower().endswith(".md")
@@ -69,9 +73,11 @@ def answer_without_resident(data: bytes, trouble: str, *, unknown: bool = False)
             trouble += " The outcome is unknown; /memory_review shows the queue as it is."
         hidden = {"hookEventName": event, "suppressOriginalPrompt": True}
         answer = {"decision": "block", "reason": trouble, "hookSpecificOutput": hidden}
-    elif event == "PreToolUse" and (unchecked := _unchecked(payload, unknown=unknown)):
+    elif event in ("PreToolUse", "BeforeTool") and (
+        unchecked := _unchecked(payload, unknown=unknown)
+    ):
         answer = {"systemMessage": f"{unchecked} {trouble}"}
-    elif event in ("SessionStart", "UserPromptSubmit"):
+    elif event in ("SessionStart", "UserPromptSubmit", "BeforeAgent"):
         with contextlib.suppress(OSError):
             if is_news(str(payload.get("session_id")), trouble):
                 answer = {"systemMessage": trouble}

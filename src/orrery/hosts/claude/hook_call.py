@@ -10,9 +10,10 @@ from orrery.hosts.claude.replies import render_reply
 class HookCall:
     def __init__(self, data: bytes, env: Mapping[str, str], role: str) -> None:
         self._payload = read_payload(data)
-        self.event = None
-        if self._payload.hook_event_name:
-            self.event = event_of(self._payload, env, role)
+        self.events = [event_of(self._payload, env, role)] if self._payload.hook_event_name else []
+
+    def deliverable(self, reply: Reply) -> Reply:
+        return reply
 
     def output(self, reply: Reply) -> bytes:
         return render_reply(self._payload, reply)

@@ -1,38 +1,54 @@
-"""Claude Code as a `Host`."""
+"""Claude Code as a `Host`. Its memory folder is the project shelf under every client."""
 
-import shlex
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from orrery.core.host import Host
+from orrery.core.host import Check, Environment, Host, TranscriptFormat
+from orrery.core.messages import Command
 from orrery.core.serializing import to_json
-from orrery.hosts.claude import folders, program, rows, transcripts
+from orrery.hosts.claude import folders, program, transcripts
+from orrery.hosts.claude.spelling import in_session
+from orrery.hosts.formats import FORMATS
 
 
 class ClaudeCode:
     title = "Claude Code"
-    variable_prefix = "CLAUDE"
+    variable_prefixes: tuple[str, ...] = ("CLAUDE", "CODEX_HOME", "GEMINI_CLI_HOME")
+    copies_plugin = False
+    runs_errands = True
 
     transcript_folder = staticmethod(folders.transcript_folder)
-    transcript_folders = staticmethod(folders.transcript_folders)
     transcript_days = staticmethod(folders.transcript_days)
-    read_row = staticmethod(rows.read_row)
-    instruction_files = staticmethod(folders.instruction_files)
     own_memory_folder = staticmethod(folders.own_memory_folder)
     set_memory_folder = staticmethod(folders.set_memory_folder)
-    folders = staticmethod(folders.client_folders)
     read_prompt = staticmethod(transcripts.read_prompt)
     utterances = staticmethod(transcripts.utterances)
     starting_folder = staticmethod(transcripts.starting_folder)
     ask_model = staticmethod(program.ask_model)
-    register = staticmethod(program.register)
-    unregister = staticmethod(program.unregister)
-    checks = staticmethod(program.checks)
 
-    def resume_command(self, session: str) -> str:
-        return f"claude --resume {shlex.quote(session)}"
+    def transcript_formats(self) -> Sequence[TranscriptFormat]:
+        return FORMATS
+
+    def spell(self, command: Command) -> str:
+        return in_session(command)
+
+    def instruction_files(self, folder: Path, env: Environment) -> Iterator[Path]:
+        return folders.instruction_files(folder, env)
+
+    def register(self, plugin: Path, env: Environment) -> str:
+        program.register(plugin)
+        return "Start a new Claude Code session, and try /memory_status."
+
+    def unregister(self, env: Environment) -> bool:
+        return program.unregister()
+
+    def checks(self, env: Environment) -> Iterator[Check]:
+        return program.checks(env)
 
     def idle_payload(self, folder: Path) -> bytes:
         return to_json({"hook_event_name": "Doctor", "cwd": str(folder)})
+
+    folders = staticmethod(folders.client_folders)  # last, since it hides the module
 
 
 CLAUDE_CODE: Host = ClaudeCode()

@@ -18,7 +18,7 @@ REVIEWER = "orrery:reviewer"
 _FILE_TOOLS = ("Read", "Edit", "Write", "MultiEdit", "NotebookEdit")
 
 
-class _Lenient(BaseModel):
+class Lenient(BaseModel):
     """A field of an unexpected type counts as missing: clients change, and hooks fail open."""
 
     @field_validator("*", mode="wrap")
@@ -30,7 +30,7 @@ class _Lenient(BaseModel):
             raise PydanticUseDefault from None
 
 
-class _ToolInput(_Lenient):
+class ToolInput(Lenient):
     file_path: str = ""
     notebook_path: str = ""
     content: str = ""
@@ -41,12 +41,14 @@ class _ToolInput(_Lenient):
     prompt: str = ""
 
 
-class Payload(_Lenient):
+class Payload(Lenient):
     hook_event_name: str = ""
     session_id: str = ""
     agent_id: str = ""
     agent_type: str = ""
     prompt_id: str = ""
+    turn_id: str = ""  # in Codex, whose payloads follow these
+    prompt_response: str = ""  # in Gemini CLI, likewise
     cwd: str = ""
     transcript_path: str = ""
     permission_mode: str = ""
@@ -99,7 +101,7 @@ def _whole_content(response: dict[str, Any]) -> str | None:
 
 
 def _file_event(
-    payload: Payload, source: events.Source, given: _ToolInput, path: Path
+    payload: Payload, source: events.Source, given: ToolInput, path: Path
 ) -> events.Event:
     moment = payload.hook_event_name
     if payload.tool_name == "Read":
@@ -119,7 +121,7 @@ def _file_event(
 
 def _tool_event(payload: Payload, source: events.Source, role: str) -> events.Event:
     moment, tool = payload.hook_event_name, payload.tool_name
-    given = _ToolInput.model_validate(payload.tool_input)
+    given = ToolInput.model_validate(payload.tool_input)
     name = given.file_path or given.notebook_path
     if name and "\0" not in name:
         if role == "recall":
@@ -147,7 +149,8 @@ def event_of(payload: Payload, env: Mapping[str, str], role: str) -> events.Even
     source = _source(payload, env)
     match payload.hook_event_name:
         case "SessionStart":
-            return events.SessionStarted(source, after_compaction=payload.source == "compact")
+            takes_over = payload.source in ("clear", "fork")
+            return events.SessionStarted(source, payload.source == "compact", takes_over)
         case "UserPromptSubmit":
             prompt = read_prompt(payload.prompt)
             if not prompt.automatic:

@@ -12,37 +12,23 @@ from orrery.core.printing import one_line
 from orrery.core.serializing import parse_foreign_json, to_json
 from orrery.hosts.claude.folders import client_folder
 from orrery.hosts.claude.variables import OLDEST_CLIENT
+from orrery.hosts.programs import PLUGIN_ID, run_plugin_command
 from orrery.notes.note import read_bytes
 
-PLUGIN_ID = "orrery@orrery"
 _MODEL_SECONDS = 180
 
 
 def _run_plugin_command(*arguments: str) -> str:
-    client = shutil.which("claude")
-    if not client:
-        raise OrreryError(
-            "`claude` is not on the PATH. Install Claude Code, or use its /plugin command."
-        )
-    try:
-        done = subprocess.run(
-            [client, "plugin", *arguments], stdin=subprocess.DEVNULL, capture_output=True,
-            text=True, timeout=120, check=False,
-        )  # fmt: skip
-    except subprocess.TimeoutExpired:
-        raise OrreryError("`claude plugin` did not finish. Try again.") from None
-    if done.returncode:
-        raise OrreryError(
-            f"`claude plugin {arguments[0]}` failed: {one_line(done.stderr or done.stdout, 400)}"
-        )
-    return done.stdout
+    return run_plugin_command("claude", "Claude Code", *arguments)
 
 
-def unregister() -> None:
-    if PLUGIN_ID in _run_plugin_command("list", "--json"):
+def unregister() -> bool:
+    was_installed = PLUGIN_ID in _run_plugin_command("list", "--json")
+    if was_installed:
         _run_plugin_command("uninstall", PLUGIN_ID)
     if '"orrery"' in _run_plugin_command("marketplace", "list", "--json"):
         _run_plugin_command("marketplace", "remove", "orrery")
+    return was_installed
 
 
 def register(plugin: Path) -> None:

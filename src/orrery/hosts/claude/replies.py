@@ -1,13 +1,12 @@
 """Render a Reply as the output of one of Claude Code's hooks."""
 
 import dataclasses
-from collections.abc import Iterable
 from typing import Any
 
 from orrery.app.replies import Reply
-from orrery.core.messages import Message
 from orrery.core.printing import printable
 from orrery.core.serializing import to_json
+from orrery.hosts.calls import as_lines
 from orrery.hosts.claude.markdown import as_markdown
 from orrery.hosts.claude.payloads import REVIEWER, Payload
 from orrery.hosts.claude.spelling import in_session
@@ -28,10 +27,6 @@ def _answer(text: str) -> str:
     return printable(text)
 
 
-def _lines(messages: Iterable[Message]) -> str:
-    return "\n".join(filter(None, (message.spelled(in_session) for message in messages)))
-
-
 def _for_module(reply: Reply) -> bytes:
     """What hooks/commands.js reads. With no answer, it leaves the command to the client."""
     if reply.answer is None:
@@ -49,7 +44,7 @@ def render_reply(payload: Payload, reply: Reply) -> bytes:
     if reply.answer is not None:  # blocking is how a plugin answers without a model call
         output = {"decision": "block", "reason": _answer(reply.answer.spelled(in_session))}
         specific["suppressOriginalPrompt"] = True
-    elif context := _lines(reply.context):
+    elif context := as_lines(reply.context, in_session):
         specific["additionalContext"] = _for_model(context)
     if reply.decision:
         specific["permissionDecision"] = reply.decision.permission.name.lower()
@@ -60,6 +55,8 @@ def render_reply(payload: Payload, reply: Reply) -> bytes:
             specific["updatedInput"]["subagent_type"] = REVIEWER
     if specific:
         output["hookSpecificOutput"] = {"hookEventName": payload.hook_event_name, **specific}
-    if (notices := _lines(reply.notices)) and payload.hook_event_name not in _SILENT_EVENTS:
+    if (
+        notices := as_lines(reply.notices, in_session)
+    ) and payload.hook_event_name not in _SILENT_EVENTS:
         output["systemMessage"] = printable(notices)
     return to_json(output) if output else b""

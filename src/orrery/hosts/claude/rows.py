@@ -1,16 +1,23 @@
 """Read one line of a Claude Code transcript. Most are bookkeeping or tool output."""
 
 import re
+import shlex
+from collections.abc import Iterator
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
-from orrery.core.host import Speaker, TranscriptRow
+from orrery.core.host import Environment, Speaker, TranscriptHead, TranscriptRow
 from orrery.core.serializing import parse_foreign_json
-from orrery.hosts.claude.transcripts import read_prompt, text_in, without_wrappers
+from orrery.hosts.claude.folders import transcript_folders
+from orrery.hosts.claude.transcripts import read_prompt, starting_folder, text_in, without_wrappers
+from orrery.hosts.reading import MISSHAPEN, transcripts_in
 
 _EDITORS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
 _NOT_SAID = ("isMeta", "isCompactSummary", "isSidechain", "isApiErrorMessage")
 _TITLES = {"custom-title": "customTitle", "ai-title": "aiTitle", "summary": "summary"}
+# Made of another session's first prompt, which may be private; it even outlasts a /clear.
+_BRANCH_TITLE = re.compile(r"\((?:Branch|Fork)(?: \d+)?\)$")
 _TASK_RESULT = re.compile(r"<result>(.*)</result>", re.DOTALL)
 _TEAMMATE = re.compile(r"<teammate-message[^>]*>\s*+(?!\{)(.*?)</teammate-message>", re.DOTALL)
 _REFUSAL = re.compile(
@@ -52,10 +59,9 @@ def _in_tool_result(result: object) -> Said:
     return Speaker.USER, ""
 
 
-def _add_tool_call(row: TranscriptRow, tool: str, given: dict[str, Any], folder: str) -> None:
+def _add_tool_call(row: TranscriptRow, tool: str, given: dict[str, Any]) -> None:
     if tool in _EDITORS:
-        path = given.get("file_path") or given["notebook_path"]
-        row.files.append(path.removeprefix(f"{folder}/"))
+        row.files.append((given.get("file_path") or given["notebook_path"]).strip())
     elif tool == "Bash":
         row.commands.append(given["command"].strip())
     elif tool == "ExitPlanMode":
@@ -65,7 +71,8 @@ def _add_tool_call(row: TranscriptRow, tool: str, given: dict[str, Any], folder:
 def _row(data: dict[str, Any]) -> TranscriptRow | None:
     kind = data["type"]
     if kind in _TITLES:
-        return TranscriptRow(title=data[_TITLES[kind]].strip())
+        title = data[_TITLES[kind]].strip()
+        return None if _BRANCH_TITLE.search(title) else TranscriptRow(title=title)
     if kind not in ("user", "assistant", "attachment") or any(map(data.get, _NOT_SAID)):
         return None
     row = TranscriptRow()
@@ -81,7 +88,7 @@ def _row(data: dict[str, Any]) -> TranscriptRow | None:
         row.text = text_in(content)
         for block in content if isinstance(content, list) else ():
             if block["type"] == "tool_use":
-                _add_tool_call(row, block["name"], block["input"], data.get("cwd", ""))
+                _add_tool_call(row, block["name"], block["input"])
     if not (row.text or row.files or row.commands):
         return None
     row.text = without_wrappers(row.text).strip()
@@ -108,5 +115,21 @@ def read_row(line: bytes) -> TranscriptRow | None:
         return None
     try:
         return _row(parse_foreign_json(line))
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except MISSHAPEN:
         return None
+
+
+class ClaudeTranscripts:
+    read_row = staticmethod(read_row)
+
+    def paths(self, places: list[Path] | None, env: Environment) -> Iterator[str]:
+        return transcripts_in(transcript_folders(places, env))
+
+    def is_own(self, path: str) -> bool:
+        return True
+
+    def head(self, path: str) -> TranscriptHead:
+        return TranscriptHead(Path(path).stem, starting_folder(Path(path)))
+
+    def resume_command(self, session: str) -> str:
+        return f"claude --resume {shlex.quote(session)}"

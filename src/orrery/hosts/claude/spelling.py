@@ -13,6 +13,7 @@ _SLASH_COMMANDS = {
     Action.FORGET: "/memory_forget",
     Action.STATUS: "/memory_status",
     Action.SEPARATE: "/memory_status separate",
+    Action.RESTORE: "/memory_status restore",
     Action.STAGE: "/memory_stage",
     Action.ENRICH: "/memory_enrich",
     Action.SWITCH: "/memory_status",

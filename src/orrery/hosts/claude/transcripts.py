@@ -14,7 +14,8 @@ from orrery.core.serializing import parse_foreign_json
 _TAIL_BYTES = 4_000_000
 _WRAPPER = re.compile(
     r"<(system-reminder|orrery-recall|ide_\w{1,20}|local-command-\w{1,10}|bash-\w{1,10}"
-    r"|command-message|task-notification|user-prompt-submit-hook)>.*?(?:</\1>|\Z)",
+    r"|command-message|task-notification|user-prompt-submit-hook|(?:hook|session)_context"
+    r"|state_snapshot)>.*?(?:</\1>|\Z)",
     re.DOTALL,
 )
 _COMMAND = re.compile(r"<command-name>([^<]*)</command-name>\s*(?:<command-args>([^<]*))?")

@@ -1,0 +1,130 @@
+"""Read another tool's memories as drafts: Markdown, Cursor's rules, or claude-mem's database."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import apsw
+import orjson
+
+from orrery.core.decoding import read_text
+from orrery.core.errors import OrreryError
+from orrery.core.printing import one_line
+from orrery.core.scope import INDEX_FILE, STAGING_FOLDER
+from orrery.notes.document import keys_and_body
+from orrery.notes.header import as_list, as_text
+from orrery.notes.note import SIZE_LIMIT
+from orrery.notes.provenance import Provenance
+from orrery.review.staging import Draft, read_draft, slug
+
+MOST_NOTES = 5_000
+_MARKDOWN = (".md", ".markdown", ".mdc", ".cursorrules", ".clinerules")
+_TOOL_FOLDERS = (".cursor/rules", ".serena/memories", ".clinerules", "memory-bank")
+_SQLITE = b"SQLite format 3\0"
+_CLAUDE_MEM = "claude-mem.db"
+_LASTING_TYPES = {"decision": "decision", "bugfix": "project"}
+_SUPPORTED = "Orrery imports Markdown files or a folder of them, Cursor's rules, and claude-mem.db."
+
+
+@dataclass
+class Found:
+    drafts: list[Draft] = field(default_factory=list)
+    skipped: dict[str, str] = field(default_factory=dict)  # by path, why
+
+
+def _is_markdown(name: str) -> bool:
+    return name.lower().endswith(_MARKDOWN) and name != INDEX_FILE
+
+
+def _markdown_files(folder: Path) -> Iterator[Path]:
+    """Of a project that has a tool's folder, only that: its own docs are no memories."""
+    known = [folder / name for name in _TOOL_FOLDERS if (folder / name).is_dir()]
+    for top in known or [folder]:
+        for place, folders, names in os.walk(top):
+            hidden = (STAGING_FOLDER, "node_modules")
+            folders[:] = sorted(n for n in folders if n not in hidden and not n.startswith("."))
+            yield from (Path(place, name) for name in sorted(filter(_is_markdown, names)))
+
+
+def _from_markdown(path: Path) -> Draft:
+    text = read_text(path, SIZE_LIMIT)
+    draft, (keys, _) = read_draft(text, path.stem.lstrip(".")), keys_and_body(text)
+    draft.description = draft.description or as_text(keys.get("summary") or keys.get("title"))
+    if tags := as_list(keys.get("tags")):
+        draft.keys["tags"] = tags
+    if draft.keys.get("always") in ("false", "no"):
+        del draft.keys["always"]
+    # A file may describe itself, but not aim itself at a shelf or at the user's notes.
+    draft.shelf, draft.update, draft.provenance = "project", "", Provenance("file", str(path))
+    draft.keys.pop("supersedes", None)
+    return draft
+
+
+def _from_observation(path: Path, row: dict[str, Any]) -> Draft:
+    facts = []
+    with contextlib.suppress(ValueError, TypeError):
+        facts = [f"- {fact}" for fact in orjson.loads(row.get("facts") or "[]")]
+    story = str(row.get("narrative") or row.get("text") or row.get("subtitle") or "")
+    title = str(row.get("title") or one_line(story, 80))
+    return Draft(
+        name=slug(title, 8),
+        description=": ".join(filter(None, [title, str(row.get("subtitle") or "")])),
+        body="\n\n".join(filter(None, [story, "\n".join(facts)])) or title,
+        type=_LASTING_TYPES[row["type"]],
+        provenance=Provenance("claude-mem", f"{path}#{row['id']}", str(row["created_at"])),
+    )
+
+
+def _from_claude_mem(path: Path, project: str) -> list[Draft]:
+    """Decisions and fixes. claude-mem names a project by its folder, a worktree as PROJECT/NAME."""
+    try:
+        with contextlib.closing(apsw.Connection(str(path), apsw.SQLITE_OPEN_READONLY)) as database:
+            columns = [row[1] for row in database.execute("PRAGMA table_info(observations)")]
+            if not {"id", "project", "type", "created_at"}.issubset(columns):
+                raise OrreryError(
+                    f"{path} is an SQLite database, but not claude-mem's. {_SUPPORTED}"
+                )
+            sql = "SELECT * FROM observations WHERE type IN ('decision', 'bugfix') ORDER BY id"
+            rows = [dict(zip(columns, row, strict=True)) for row in database.execute(sql)]
+    except apsw.Error as error:
+        raise OrreryError(f"{path} cannot be read ({error}). Try a copy of it.") from None
+    by_project: dict[str, list[dict[str, Any]]] = {}
+    for row in rows:
+        name = str(row.get("merged_into_project") or row["project"]).partition("/")[0]
+        by_project.setdefault(name, []).append(row)
+    if rows and project not in by_project:
+        raise OrreryError(
+            f"claude-mem has no decision or fix for {project!r}, only for "
+            f"{one_line(', '.join(sorted(by_project)), 300)}. Give one of those with --project."
+        )
+    return [_from_observation(path, row) for row in by_project.get(project, [])]
+
+
+def read_memories(path: Path, project: str) -> Found:
+    if (path / _CLAUDE_MEM).is_file():
+        path = path / _CLAUDE_MEM
+    if not (path.is_file() or path.is_dir()):
+        raise OrreryError(f"There is no file or folder {path}. {_SUPPORTED}")
+    if path.is_file() and not path.name.lower().endswith(_MARKDOWN):
+        with path.open("rb") as stream:
+            if stream.read(len(_SQLITE)) != _SQLITE:
+                kind = f"a {path.suffix} file" if path.suffix else "of no known kind"
+                raise OrreryError(f"{path.name} is {kind}, which cannot be imported. {_SUPPORTED}")
+        return Found(_from_claude_mem(path, project))
+    files = [path] if path.is_file() else list(_markdown_files(path))
+    if not files:
+        raise OrreryError(f"{path} holds no Markdown file. {_SUPPORTED}")
+    if len(files) > MOST_NOTES:
+        raise OrreryError(f"{path} holds over {MOST_NOTES:,} files. Import its folders one by one.")
+    found = Found()
+    for file in files:
+        try:
+            if file.is_symlink() or not file.is_file():
+                raise OrreryError("It is a link or no regular file. Import what it leads to.")
+            found.drafts.append(_from_markdown(file))
+        except OrreryError as error:
+            found.skipped[str(file)] = str(error)
+    return found

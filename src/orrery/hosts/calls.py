@@ -1,0 +1,53 @@
+"""What every adapter's hook call offers the resident, and what those without dialogs share."""
+
+import dataclasses
+from collections.abc import Iterable
+from typing import Protocol
+
+from orrery.app.events import Event
+from orrery.app.records import Fact
+from orrery.app.replies import Decision, Permission, Reply
+from orrery.core.host import Actor, Caller
+from orrery.core.messages import Message, Speller
+
+
+class Call(Protocol):
+    events: list[Event]  # one tool call may edit several files
+
+    def deliverable(self, reply: Reply) -> Reply:
+        """The reply, less what this client would drop, so that this is not recorded as shown."""
+
+    def output(self, reply: Reply) -> bytes: ...
+
+
+def unknown_caller(session: str, title: str) -> Caller:
+    origin = f"{title}, which does not say whether a person is there"
+    return Caller(Actor.UNKNOWN, session[:200] or "unknown", origin)
+
+
+def without_dialog(reply: Reply, title: str) -> Reply:
+    """A question that cannot be put to the user is a refusal, and nothing is approved ahead."""
+    decision = reply.decision
+    if decision is None or decision.permission == Permission.DENY:
+        return reply
+    if decision.permission == Permission.ALLOW:
+        return dataclasses.replace(reply, decision=None)
+    refusal = Message(
+        f"Orrery refused this call: it needs the user's yes, and a hook cannot ask for that in "
+        f"{title}. Do not retry it or reach the same end another way. Tell the user, who can do it "
+        "themselves.\n",
+        decision.reason,
+    )
+    return dataclasses.replace(
+        reply,
+        decision=Decision(Permission.DENY, refusal),
+        notices=(
+            *reply.notices,
+            Message(f"Orrery refused a call, since it cannot ask you in {title}"),
+        ),
+        records=tuple(one for one in reply.records if not isinstance(one, Fact)),  # permits
+    )
+
+
+def as_lines(messages: Iterable[Message], speller: Speller) -> str:
+    return "\n".join(filter(None, (message.spelled(speller) for message in messages)))

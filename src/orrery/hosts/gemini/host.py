@@ -1,0 +1,73 @@
+"""Gemini CLI as a `Host`. Orrery is an extension of its own there, so no setting is touched."""
+
+import shlex
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from orrery import __version__
+from orrery.core.files import write_atomic
+from orrery.core.host import Actor, Caller, Check, Environment, Health, Host
+from orrery.core.messages import Command
+from orrery.core.serializing import to_json
+from orrery.hosts.claude.host import ClaudeCode
+from orrery.hosts.gemini.rows import gemini_folder
+from orrery.hosts.typed import spelled
+
+_TOOLS = {
+    "BeforeTool": "^(run_shell_command|write_file|replace|invoke_agent)$",
+    "AfterTool": "^(run_shell_command|write_file|replace|read_file)$",
+}
+_EVENTS = ("SessionStart", "BeforeAgent", *_TOOLS, "AfterAgent", "SessionEnd")
+_TIMEOUT_MS = 10_000
+
+
+def shell_caller(env: Environment) -> Caller | None:
+    return (
+        Caller(Actor.MODEL, "", "Gemini CLI's shell", has_commands=False)
+        if env.get("GEMINI_CLI")
+        else None
+    )
+
+
+def _extension(env: Environment) -> Path:
+    return gemini_folder(env) / "extensions/orrery"
+
+
+class Gemini(ClaudeCode):
+    title = "Gemini CLI"
+    runs_errands = False  # its model cannot write outside the project
+
+    def spell(self, command: Command) -> str:
+        return spelled(command, "/")
+
+    def instruction_files(self, folder: Path, env: Environment) -> Iterator[Path]:
+        return (place / "GEMINI.md" for place in (gemini_folder(env), folder, *folder.parents))
+
+    def register(self, plugin: Path, env: Environment) -> str:
+        # Any exit status but 0 and 1 would block the prompt, as 127 does for a missing file.
+        script = shlex.quote(str(plugin / "hooks/run"))
+        command = f"[ -x {script} ] || exit 0; exec {script} gemini"
+        handler = {"name": "orrery", "type": "command", "command": command, "timeout": _TIMEOUT_MS}
+        hooks = {
+            event: [{"matcher": _TOOLS.get(event, "*"), "hooks": [handler]}] for event in _EVENTS
+        }
+        manifest = {"name": "orrery", "version": __version__}
+        write_atomic(_extension(env) / "hooks/hooks.json", to_json({"hooks": hooks}, indent=True))
+        write_atomic(_extension(env) / "gemini-extension.json", to_json(manifest, indent=True))
+        return (
+            "Gemini CLI runs hooks only in a folder that you trust, and asks when it first starts "
+            "in one. Then try /memory_status."
+        )
+
+    def unregister(self, env: Environment) -> bool:
+        was_installed = _extension(env).exists()
+        shutil.rmtree(_extension(env), ignore_errors=True)
+        return was_installed
+
+    def checks(self, env: Environment) -> Iterator[Check]:
+        if _extension(env).exists():
+            yield Check("Gemini CLI", Health.OK, "installed")
+
+
+GEMINI: Host = Gemini()

@@ -1,0 +1,1 @@
+"""The adapter for calls that `orrery mcp` passes on to the resident."""

@@ -1,0 +1,1 @@
+"""Exchange the user's shelves with a git remote."""

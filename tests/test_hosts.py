@@ -1,0 +1,224 @@
+"""Codex and Gemini CLI: one run of each real client, and their payloads for the rest."""
+
+import json
+import os
+import shutil
+
+import pytest
+
+from harness import Client, seen, text, tool
+from orrery.hosts.codex.patches import changes_in
+from orrery.review.queue import Queue
+from orrery.review.staging import Draft
+from world import LOCKFILE_PROMPT, ROOT, Answer
+
+MODULES = ROOT / "tests/client/node_modules"
+DECISION = "Let's use SQLite for the job queue."
+CODEX_SETTINGS = """# my own comment
+model = "mock"   # and odd   spacing
+model_provider = "mock"
+check_for_update_on_startup = false
+analytics.enabled = false
+
+[model_providers.mock]
+name = "mock"
+"""
+GEMINI_SETTINGS = """{ // my own comment
+ "model": {"name": "gemini-2.5-pro"}, "privacy": {"usageStatisticsEnabled": false},
+ "security": {"auth": {"selectedType": "gemini-api-key"}, "folderTrust": {"enabled": false}}}"""
+
+
+class Other:
+    """Plays one of the two clients toward the real hook."""
+
+    def __init__(self, world, host, session="s1"):
+        self.world, self.host, self.id = world, host, session
+        self.is_codex = host == "codex"
+
+    def hook(self, codex_event, gemini_event, **fields):
+        event = codex_event if self.is_codex else gemini_event
+        payload = {"hook_event_name": event, "session_id": self.id, "cwd": str(self.world.project)}
+        return self.world.raw_hook(json.dumps(payload | fields).encode(), self.host)
+
+    def prompt(self, words, **fields):
+        return self.hook("UserPromptSubmit", "BeforeAgent", prompt=words, **fields)
+
+    def shell(self, command):
+        name = "Bash" if self.is_codex else "run_shell_command"
+        return self.hook(
+            "PreToolUse", "BeforeTool", tool_name=name, tool_input={"command": command}
+        )
+
+    def edit(self, path, old, new):
+        patch = "*** Begin Patch\n*** Add File: other.txt\n+x\n"
+        patch += f"*** Update File: {path}\n@@\n-{old}\n+{new}\n*** End Patch"
+        given = {"command": patch, "file_path": str(path), "old_string": old, "new_string": new}
+        name = "apply_patch" if self.is_codex else "replace"
+        return self.hook("PreToolUse", "BeforeTool", tool_name=name, tool_input=given)
+
+
+def is_refused(answer):
+    return "deny" in (answer.decision, answer.get("decision"))
+
+
+@pytest.fixture(params=["codex", "gemini"])
+def other(request, world):
+    return Other(world, request.param)
+
+
+def test_every_client_gets_the_same_bytes(other, shop):
+    assert (
+        other.prompt(LOCKFILE_PROMPT).context
+        == shop.session().prompt(LOCKFILE_PROMPT).context
+        != ""
+    )
+
+
+def test_rules_hold_once_and_ask_is_a_refusal_that_says_so(other, world):
+    world.note("wording", "Write in the imperative.", commands=["git commit"])
+    world.note("asks", "Ask about marmalade.", commands=["git push"], enforce="ask")
+    world.note("generated", "It is generated.", paths=["api/*.ts"], enforce="deny")
+    held = other.shell("git commit")
+    assert is_refused(held) and "imperative" in held.reason and other.shell("git commit") == {}
+    for _ in range(2):
+        asked = other.shell("git push")
+        assert is_refused(asked) and "cannot ask" in asked.reason and "marmalade" in asked.reason
+    assert (
+        is_refused(other.edit("api/client.ts", "a", "b")) and other.edit("app.ts", "a", "b") == {}
+    )
+    assert other.shell("orrery search x") == {}
+
+
+def test_what_gemini_would_drop_does_not_count_as_delivered(world):
+    world.note("wording", "Write in the imperative.", commands=["git commit"])
+    world.note("tone", "Answer briefly.", always="true")
+    gemini = Other(world, "gemini")
+    assert not gemini.hook("", "SessionStart", source="startup").context
+    assert ["Answer briefly" in gemini.prompt("ok").context for _ in range(2)] == [True, False]
+    assert gemini.shell("git add .") == {} and is_refused(gemini.shell("git commit"))
+
+
+def test_the_guard_stops_an_edit_of_a_note_that_was_not_seen(other, world):
+    note = world.note("port", "The port is 80.")
+    assert "have not read it" in other.edit(note, "80", "81").reason
+    assert other.edit(note, "80", "81") == {}
+
+
+def test_a_request_is_captured_and_only_a_terminal_can_approve(other, world):
+    other.prompt("remember that the staging database is reset on Sundays")
+    told = other.hook("Stop", "AfterAgent").told
+    [item] = Queue(world.home).waiting(world.scope.key)
+    assert told.endswith(f"orrery approve {item.id} saves it.")
+    assert "own terminal" in other.prompt(f"$orrery:memory_approve {item.id}").reason
+    assert "off for this session" in other.prompt("/memory_status off").reason
+    assert other.prompt("remember that it is off now") == {}
+
+
+@pytest.mark.parametrize("variable", ["CODEX_SESSION_ID", "CODEX_THREAD_ID", "GEMINI_CLI"])
+def test_no_clients_model_can_say_yes(world, variable):
+    item = world.stage(Draft("fact", "d", "A fact."))
+    for command in (f"approve {item.id}", "uninstall --purge", "sync remote", "team trust"):
+        assert "Only the user" in world.run(*command.split(), check=False, **{variable: "1"}).stderr
+
+
+def test_codex_recalls_for_a_subagent_and_after_compaction_within_its_cap(shop):
+    codex = Other(shop, "codex")
+    assert codex.prompt(LOCKFILE_PROMPT, agent_id="a").context.startswith("<orrery-recall>")
+    codex.prompt(LOCKFILE_PROMPT)
+    assert "lockfile-before-deploy" in codex.hook("SessionStart", "", source="compact").context
+    shop.note("long", "规" * 3_500, always="true")
+    context = Other(shop, "codex", "s2").hook("SessionStart", "", source="startup").context
+    assert 9_000 < len(context.encode()) <= 9_900 and context.endswith("</orrery-recall>")
+
+
+def test_gemini_recalls_when_a_command_fails(shop):
+    output = {"llmContent": f"Output: {LOCKFILE_PROMPT}\nExit Code: 1\nProcess Group PGID: 1"}
+    answer = Other(shop, "gemini").hook(
+        "", "AfterTool", tool_name="run_shell_command", tool_response=output
+    )
+    assert "lockfile-before-deploy" in answer.context
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        b"",
+        b"[]",
+        b'{"hook_event_name":"PreToolUse","tool_name":"apply_patch","tool_input":3}',
+        b'{"hook_event_name":"AfterTool","tool_name":"replace"}',
+    ],
+)
+def test_bad_input_is_silence(other, world, data):
+    assert world.raw_hook(data, other.host) == Answer()
+
+
+def test_a_patch_is_read_file_by_file():
+    patch = (
+        "*** Begin Patch\n*** Add File: a b.md\n+one\n*** Delete File: gone\n"
+        "*** Update File: c\n@@\n x\n-y\n+Y\n@@ def f\n-z\n+Z\n*** End Patch\n"
+    )
+    results = [(path, change.applied_to("x\ny\nz\n")) for path, change in changes_in(patch, "")]
+    assert results == [("a b.md", "one\n"), ("gone", ""), ("c", "x\nY\nZ\n")]
+
+
+def real_client(world, name, program, settings_file, settings):
+    """With a rule that was approved in a Claude Code session, and Claude Code not installed."""
+    found = sorted(MODULES.glob(program))
+    if not found:
+        assert not os.environ.get("CI"), "scripts/check installs the clients"
+        pytest.skip("the client is not installed; scripts/check does so if there is npm")
+    programs = world.base / "bin"
+    programs.mkdir()
+    (programs / name).symlink_to(found[0])
+    (programs / "node").symlink_to(shutil.which("node"))
+    world.env |= {"PATH": f"{programs}:/usr/bin:/bin", "LC_ALL": "C.UTF-8", "SHELL": "/bin/bash"}
+    settings_file.parent.mkdir(parents=True)
+    settings_file.write_text(settings)
+    session = world.session()
+    session.prompt("never run `touch ran`")
+    session.stop()
+    assert "Saved" in session.command("/memory_approve")
+    assert "trust" in world.run("install", "--host", name).stdout
+    return Client(world.project, world.env)
+
+
+def test_in_the_real_codex_a_rule_stops_a_command_and_mcp_answers(shop):
+    settings = shop.user / ".codex/config.toml"
+    client = real_client(
+        shop, "codex", "@openai/codex-*/vendor/*/bin/codex", settings, CODEX_SETTINGS
+    )
+    server = {"command": str(ROOT / "bin/orrery"), "args": ["mcp"], "env_vars": list(shop.env)}
+    server |= {"required": True, "startup_timeout_sec": 60}
+    options = [f"-cmcp_servers.orrery.{key}={json.dumps(value)}" for key, value in server.items()]
+    script = (
+        'exec codex exec -c "model_providers.mock.base_url=\'$CODEX_TEST_URL/v1\'" "$@" </dev/null'
+    )
+    flags = ["--skip-git-repo-check", "--dangerously-bypass-hook-trust", "-sdanger-full-access"]
+    replies = [
+        tool("exec_command", cmd="touch ran"),
+        tool("mcp__orrery.search", query="coupon expiry", count=1),
+        text(DECISION),
+    ]
+    run = client.command(["sh", "-c", script, "sh", *options, *flags, LOCKFILE_PROMPT], replies)
+    assert "pnpm install --lockfile-only" in seen(run.requests[0]), run.stderr
+    assert "Orrery refused" in seen(run.requests[1]) and not (shop.project / "ran").exists()
+    assert "coupon-expiry-timezone" in seen(run.requests[2])
+    [found] = shop.json("sessions", "search", "job queue")["results"]
+    assert DECISION in found["excerpt"] and found["resume"].startswith("codex resume")
+    assert settings.read_text().startswith(CODEX_SETTINGS)
+    shop.run("uninstall", "--host", "codex")
+    assert "orrery" not in settings.read_text() and settings.read_text().startswith(CODEX_SETTINGS)
+
+
+def test_in_the_real_gemini_a_rule_stops_a_command(shop):
+    settings = shop.user / ".gemini/settings.json"
+    shop.env["GEMINI_API_KEY"] = "dummy-key"
+    client = real_client(shop, "gemini", ".bin/gemini", settings, GEMINI_SETTINGS)
+    replies = [tool("run_shell_command", command="touch ran"), text(DECISION)]
+    run = client.command(["gemini", "--yolo", "--prompt", LOCKFILE_PROMPT], replies, timeout=120)
+    assert "pnpm install --lockfile-only" in seen(run.requests[0]), run.stderr
+    assert "Orrery refused" in seen(run.requests[1]) and not (shop.project / "ran").exists()
+    [found] = shop.json("sessions", "search", "job queue")["results"]
+    assert DECISION in found["excerpt"] and "orrery-recall" not in found["excerpt"]
+    shop.run("uninstall", "--host", "gemini")
+    assert settings.read_text() == GEMINI_SETTINGS and not list(settings.parent.glob("*/orrery"))

@@ -1,0 +1,83 @@
+"""The MCP server, through the SDK's own client."""
+
+import subprocess
+
+import anyio
+import mcp_types as types
+import pytest
+from mcp import Client, StdioServerParameters
+
+from orrery.review.queue import Queue
+from transcripts import Transcript
+from world import LOCKFILE_PROMPT, ROOT
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*roots capability")
+
+
+def serve(world, steps, *arguments, **options):
+    """Run `steps` against a server that was started outside the project."""
+    server = StdioServerParameters(
+        command=str(ROOT / "bin/orrery"), args=["mcp", *arguments], env=world.env, cwd=world.base
+    )
+
+    async def run():
+        async with Client(server, **options) as client:
+            await steps(client)
+
+    anyio.run(run)
+    assert world.processes("mcp") == []
+
+
+def test_every_tool_answers_from_the_residents_model_and_none_approves(shop):
+    Transcript(shop).user("We decided on SQLite for the job queue.")
+    shop.session().prompt(LOCKFILE_PROMPT)
+
+    async def steps(client):
+        async def call(name, **arguments):
+            result = await client.call_tool(name, arguments)
+            assert not result.is_error, result.content
+            return result.structured_content
+
+        tools = {tool.name: tool for tool in (await client.list_tools()).tools}
+        reading = {name for name, tool in tools.items() if tool.annotations.read_only_hint}
+        assert set(tools) - reading == {"stage"} and len(tools) == 8
+        assert all("maintenance" in tools[name].input_schema["properties"] for name in reading)
+        assert "pnpm install" in (await call("recall", prompt=LOCKFILE_PROMPT))["block"]
+        for name in ("search", "explore"):
+            assert len((await call(name, query="coupon", count=2))["results"]) == 2
+        assert (await call("show", note="prices-in-cents", maintenance=True))["mass"] == 1
+        assert (await call("why"))["prompt"] == LOCKFILE_PROMPT
+        assert (await call("search_sessions", query="job queue"))["results"][0]["confident"]
+        staged = await call("stage", text="Invoices are numbered by year.")
+        assert [item.id for item in Queue(shop.home).waiting(shop.scope.key)] == [staged["id"]]
+        assert (await call("status"))["audit"][0]["action"] == "maintenance read: show"
+        [server] = shop.processes("mcp")
+        with open(f"/proc/{server}/maps", encoding="utf-8") as maps:
+            assert "onnxruntime" not in maps.read()
+        for name, arguments, cause in (
+            ("search", {"query": "x", "count": 0}, "count"),
+            ("search_sessions", {"query": "x", "transcripts": "/"}, "transcripts"),
+            ("approve", {}, "no tool"),
+        ):
+            refused = await client.call_tool(name, arguments)
+            assert refused.is_error and cause in refused.content[0].text
+        (shop.home / "config.toml").write_text("enabled = false")
+        assert "is off" in (await client.call_tool("recall", {"prompt": "x"})).content[0].text
+
+    serve(shop, steps, "--project", str(shop.project))
+
+
+@pytest.mark.parametrize("mode", ["legacy", "auto"])
+def test_the_project_is_the_clients_root(shop, mode):
+    async def roots(_):
+        return types.ListRootsResult(roots=[types.Root(uri=shop.project.as_uri())])
+
+    async def steps(client):
+        assert (await client.call_tool("status", {})).structured_content["notes"] == 13
+
+    serve(shop, steps, mode=mode, list_roots_callback=roots)
+
+
+def test_it_exits_when_its_client_does(world):
+    command = [ROOT / "bin/orrery", "mcp"]
+    assert subprocess.check_output(command, input=b"", env=world.env, timeout=60) == b""
