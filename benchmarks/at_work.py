@@ -18,7 +18,7 @@ Case = dict[str, Any]
 def measure(snapshot: Snapshot, cases: list[Case], run: Callable[[Case], Recall]) -> list[str]:
     found, false = [], []
     for case in cases:
-        shown = {hit.row for hit in run(case).hits()}
+        shown = {hit.note_row for hit in run(case).hits()}
         relevant, acceptable = (
             {snapshot.corpus.find(name, Path()) for name in case[key]}
             for key in ("relevant", "acceptable")

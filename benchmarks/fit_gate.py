@@ -67,7 +67,7 @@ def _sample(snapshot: Snapshot, case: Case, *origin: str) -> tuple[list[str], Sa
     kept = order[~found.sampled[order]][: KEPT if query.views else 0]
     labels = np.where(np.isin(found.rows, list(case.acceptable)), ACCEPTABLE, WRONG)
     labels[np.isin(found.rows, list(case.relevant))] = RELEVANT
-    offsets = rank.sole_bonus(found) - gate.crowding(len(snapshot.corpus))
+    offsets = rank.sole_bonus(found) - gate.crowding(snapshot.corpus.size)
     features = np.array(list(values.values())).T
     source, project, variant = origin
     return list(values), Sample(

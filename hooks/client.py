@@ -66,7 +66,10 @@ def exchange(data: bytes, cold: bool) -> bool:
         link.connect("resident.sock")
         allow(COMMAND_SECONDS if is_command(data) else COLD_SECONDS if cold else WARM_SECONDS)
         link.sendall(b"%08x%08x%b%b" % (len(head), len(data), head, data))
-        greeted = link.recv(1) == b"+"
+        greeting = link.recv(1)
+        greeted = greeting in (b"+", b"*")
+        if greeting == b"*" and not is_command(data):
+            allow(COLD_SECONDS)
     except OSError:
         greeted = False
     if not greeted:
@@ -90,6 +93,8 @@ def main() -> None:
     chunks = [posix.read(0, 1 << 20)]
     while chunks[-1] and sum(map(len, chunks)) < INPUT_LIMIT:
         chunks.append(posix.read(0, 1 << 20))
+    if chunks[-1]:
+        return  # past the limit; a part of it would be no JSON
     data = b"".join(chunks)
     if posix.environ.get(b"ORRERY_ENABLED", b"").lower() in (b"false", b"0", b"no", b"off"):
         if is_command(data):

@@ -187,7 +187,7 @@ def test_a_stale_edit_is_denied_with_the_change_and_its_retry_keeps_both(client,
     replies = [*other[:3], tool("Read", file_path=str(path)), other[3], own, own]
     run = client.run("ok", replies, args=[*ACCEPT, "--allowedTools", "Bash"])
     assert re.search(
-        r"was changed by session \w{8} since.*\+db: 6543", last_results(run.requests[-2])
+        r"was changed by session \w{8} .*since.*\+db: 6543", last_results(run.requests[-2])
     )
     assert path.read_text().endswith("web: 8080\n\ndb: 6543\n")
 

@@ -33,7 +33,7 @@ def field_of(world, now):
 
 
 def test_the_law_of_mass():
-    body = dynamics.usage_by_note(dynamics.UseEvent("n", str(n), 0, "") for n in range(2))["n"]
+    body = dynamics.UNUSED.after(event := dynamics.UseEvent("n", "turn", 0, "")).after(event)
     assert body.mass == pytest.approx(1.049 + 0.05 * (1 - 1.049 / 50))
     assert body.mass_at(7 * DAY) == body.mass_at(-DAY) == body.mass
     assert body.mass_at(37 * DAY) == pytest.approx(1 + (body.mass - 1) / 2)
@@ -84,7 +84,7 @@ def test_lensing_brings_a_note_for_prompts_like_those_it_served(shop):
     assert "dns" not in names(shop.recall(asked).recall.hits())
     use(shop, "dns", "my newly created preview link does not open on my laptop", times=2)
     block = shop.recall(asked)
-    assert names(block.recall.lensing) == ["dns"] and "reason: lensing (gap +0." in block.text
+    assert names(block.recall.lensing) == ["dns"] and "reason: past use (+0." in block.text
     shop.set(lensing_enabled=False)
     assert "dns" not in names(shop.recall(asked).recall.hits())
 
@@ -111,7 +111,7 @@ def test_a_whisper(world):
     world.note("one-word", "Staging.")
     assert world.recall(prompt, days_later=6).recall.whisper == []
     block = world.recall(prompt, days_later=8)
-    assert "dormant: mass 1.0, 8 days" in block.text and "dormant=old\n" in block.text
+    assert "dormant: 8 days" in block.text and "dormant=old\n" in block.text
     assert world.recall(prompt, days_later=8, shown=[str(old)]).recall.whisper == []
     assert (
         world.recall(prompt, days_later=8, shown=[str(world.shelf / "hit.md")]).recall.hits() == []
@@ -224,11 +224,11 @@ def test_what_counts_as_a_use(shop):
         ({"closeness": 0.6, "by_cue": True}, "cue match (0.60)"),
         (
             {"mass": 2.0, "closeness": 0.49},
-            "high mass (2.0) + low closeness (0.49) — possible dominance artifact",
+            "much used + low closeness (0.49) — possible dominance artifact",
         ),
-        ({"mass": 2.0, "closeness": 0.5}, "meaning match (0.50) + high mass (2.0)"),
-        ({"lensing_gap": 0.07}, "lensing (gap +0.07)"),
-        ({"dormant_days": 9, "mass_percentile": 4}, "dormant (mass percentile 4)"),
+        ({"mass": 2.0, "closeness": 0.5}, "meaning match (0.50) + much used"),
+        ({"lensing_gap": 0.07}, "past use (+0.07)"),
+        ({"dormant_days": 9, "mass_percentile": 4}, "dormant — unused for 9 days"),
         ({"via_entity": "card", "spread_score": 0.2}, "association via card + spread (0.20)"),
     ],
 )

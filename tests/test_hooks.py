@@ -47,7 +47,8 @@ def test_compaction_delivers_the_same_bytes_as_the_prompt(world, header):
     block = session.prompt("staging rejects a stale lock file").context
     assert session.prompt("staging rejects a stale lock file") == {}
     assert session.hook("PreCompact") == {}
-    assert block and session.start("compact").context == block
+    again, _, afterword = session.start("compact").context.rpartition("\n")
+    assert block and again == block and "orrery sessions search" in afterword
     assert session.prompt("staging rejects a stale lock file") == {}
 
 

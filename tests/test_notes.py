@@ -173,4 +173,4 @@ def test_which_files_are_notes(tmp_path):
     (shelf / "loop").symlink_to(shelf)
     listing = list_shelf(shelf)
     assert set(listing.stamps) == {str(shelf / n) for n in ("a.md", "B.MD", "_procedural/c.md")}
-    assert list(listing.problems) == [str(shelf / "link.md")]
+    assert set(listing.problems) == {str(shelf / "link.md"), str(shelf / "f.txt")}

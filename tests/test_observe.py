@@ -16,7 +16,7 @@ def test_why(shop):
     assert "No turn" in session.command("/memory_why")
     session.prompt(LOCKFILE_PROMPT)
     answer = session.command("/memory_why")
-    assert "lockfile-before-deploy (direct;" in answer and "kept out: gate" in answer
+    assert "lockfile-before-deploy (direct;" in answer and "kept out: too weak a match" in answer
     assert "Add a cue such as" in session.command("/memory_why carts-live-in-redis")
     session.prompt(LOCKFILE_PROMPT)
     assert "still in this context window" in session.command("/memory_why lockfile-before-deploy")

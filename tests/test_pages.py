@@ -40,6 +40,10 @@ def note(name: str, **fields: Any) -> Data:
         "source": "",
         "text": "",
         "history": [],
+        "address": f"project/{name}.md",
+        "cues": [],
+        "rule": None,
+        "stale": [],
     } | fields
 
 
@@ -207,7 +211,7 @@ def test_the_keyboard_searches_opens_and_returns(show: Show) -> None:
     page.keyboard.press("Escape")
     expect(page.locator("#results li")).to_have_count(4)
 
-    for key in ("Tab", "Tab", "ArrowRight"):
+    for key in (*["Tab"] * 6, "ArrowRight"):
         page.keyboard.press(key)
     spoken = page.inner_text("#spoken")
     page.keyboard.press("Enter")
@@ -261,26 +265,29 @@ def test_the_map_keeps_text_as_text_and_survives_bad_links(show: Show) -> None:
     shelf["notes"][2]["mass"] = float("nan")
     page = show(render_map(shelf))
     page.locator("#results button").nth(1).click()
-    for selector in ("h1", "#name", ".prose", ".history time"):
+    for selector in ("h1", "#name", ".history time"):
         assert page.text_content(selector) == AS_SHOWN
+    assert page.text_content(".markdown p") == AS_SHOWN.replace("&amp;", "&")
     assert page.locator("img, script").count() == 2  # the data and the program
 
 
 def test_the_timeline_replays_a_turn_in_order_without_javascript(show: Show) -> None:
     turns = [turn(), turn(skipped="a task notification", terms=[], dropped=[], notes=[], block="")]
     page = show(render_timeline({"turns": turns}), java_script_enabled=False)
+    assert "0.90" not in page.inner_text("#turn-1")
+    for summary in page.locator("#turn-1 summary").all():
+        summary.click()
     story = (
-        "发票也要检查|corrected a command|c0ffee1234567890|approved|indexed|3.20|Dropped|"
-        "0.90|direct|already shown|0.49|below the gate|<orrery-recall>|release → undo|"
-        "migrate-first|named in the answer|11.2 ms|granite-97m/3"
+        "发票也要检查|release → undo|<orrery-recall>|migrate-first|named in the answer|"
+        "corrected a command|c0ffee1234567890|approved|indexed|0.90|delivered|already shown|0.49|"
+        "too weak a match|How sure Orrery is|3.20|Too common|11.2 ms|granite-97m/3"
     )
     pattern = ".*".join(map(re.escape, story.split("|")))
     assert re.search(pattern, page.inner_text("#turn-1"), re.S)
     best = page.locator(".score .bar").first
     assert best.locator("rect").last.get_attribute("width") == "90.00%"
     assert best.locator("line").get_attribute("x1") == "50.00%"
-    for key in ("Tab", "Tab", "Enter"):
-        page.keyboard.press(key)
+    page.locator("nav a").last.press("Enter")
     expect(page.locator(":target")).to_contain_text("a task notification")
 
 
@@ -304,3 +311,73 @@ def test_pages_fit_a_narrow_window_and_follow_the_colour_scheme(show: Show, whic
     light = page.evaluate(background)
     page.emulate_media(color_scheme="dark")
     assert page.evaluate(background) != light
+
+
+def test_the_map_of_a_real_shelf_filters_renders_links_and_keeps_its_place(show, world) -> None:
+    world.set(model="none")
+    (world.project / "src").mkdir()
+    hostile = "[x](javascript:alert(1)) ![pic](https://example.com/p.png) <b onclick=x>raw</b>"
+    table = "| a |\n|:-:|\n| [[ports\\|the ports]] |"
+    world.note(
+        "hub", f"# Start\n\n**Bold**, [[nowhere]], {hostile}\n\n{table}", cues=["begin here"]
+    )
+    world.note("ports", "See src/gone.py.")
+    world.note("no-push", "Ask first.", commands=["git push"], enforce="ask")
+    filler = "\n\n".join(f"Paragraph {number} says little." for number in range(1_500))
+    world.note("log", f"{filler}\n\nThe quokka left.", on=world.scope.shelves[1].root)
+    world.run("show", "ports")
+    world.run("map", "--output", world.base / "map.html")
+    page = show((world.base / "map.html").read_text("utf-8"))
+    rows = page.locator("#results li")
+    expect(rows.filter(has_text="1 use")).to_contain_text("ports")
+    for label, count in (("Never used", 3), ("Rules", 1), ("Rules", 3), ("Stale", 0)):
+        page.get_by_role("button", name=label).first.click()
+        expect(rows).to_have_count(count)
+    page.get_by_role("button", name="Never used").first.click()
+    page.reload()
+    expect(rows).to_contain_text(["ports"])
+    page.get_by_role("button", name="Stale").click()
+
+    rows.filter(has_text="Ask first").click()
+    expect(page.locator("#note")).to_contain_text("You are asked before each of these:git push")
+    page.go_back()
+    rows.filter(has_text="hub").click()
+    expect(page.locator(".markdown strong")).to_have_text("Bold")
+    expect(page.locator("#note")).to_contain_text("begin here")
+    assert page.locator(".markdown :is(img, b, [href^=javascript])").count() == 0
+    page.get_by_role("link", name="the ports").click()
+    page.reload()
+    expect(page.locator("#note")).to_contain_text("may be stale: file src/gone.py")
+    page.go_back()
+    expect(page.locator("#name")).to_have_text("hub")
+
+    page.select_option("#shelf", "user")
+    expect(rows).to_contain_text(["log"])
+    page.fill("#search", "quokka")
+    page.keyboard.press("Enter")
+    expect(page.locator(".markdown mark")).to_be_in_viewport()
+
+
+def test_on_a_phone_an_open_note_gets_the_screen(show: Show) -> None:
+    page = show(render_map(small_shelf()), viewport=NARROW)
+    page.locator("#results button").first.click()
+    assert page.locator("#panel").bounding_box() == {"x": 0, "y": 0, **NARROW}
+    page.click("#back")
+    expect(page.locator("#sky")).to_be_visible()
+
+
+def test_the_timeline_of_a_real_session_tells_of_follow_ups_and_holds(show, world) -> None:
+    world.note("no-push", "Ask first.", commands=["git push"])
+    world.snapshot()
+    session = world.session()
+    session.prompt("rotating the certificates on production")
+    session.prompt("now the same for staging")
+    session.shell("git push origin")
+    session.settle()
+    world.run("timeline", "--latest", "2", "--output", world.base / "timeline.html")
+    page = show((world.base / "timeline.html").read_text("utf-8"))
+    said = " ".join(page.inner_text("#turn-1").split())
+    assert "1 note delivered, 1 action held" in said and "no-push held once git push origin" in said
+    assert "previous prompt: rotating the certificates on production" in said
+    page.click("#turn-2 .workings summary")
+    expect(page.locator("#turn-2 .measures").first).to_contain_text("certificates")

@@ -1,6 +1,7 @@
 """Seeded property tests. HYPOTHESIS_PROFILE=fuzz runs them long and unseeded."""
 
 import contextlib
+import functools
 import json
 
 import pytest
@@ -174,6 +175,6 @@ def test_mass_and_displacement_are_bounded_in_any_order_of_time(uses, now):
     events = [
         dynamics.UseEvent("n", str(turn), at, prompt) for turn, (at, prompt) in enumerate(uses)
     ]
-    body = dynamics.usage_by_note(events).get("n", dynamics.UNUSED)
+    body = functools.reduce(dynamics.NoteUsage.after, events, dynamics.UNUSED)
     assert 1 <= body.mass_at(now) <= body.mass < 50
     assert sum(weight for _, weight in body.pulls) * body.pull_at(now) < 0.8

@@ -239,7 +239,8 @@ def test_a_request_is_staged_once_at_the_end_of_the_turn(world, prompt):
     assert waiting(world) == []
     told = session.stop().told
     [item] = waiting(world)
-    assert f"/memory_approve {item.id}" in told and item.provenance.source_ref == session.id
+    assert item.id in told and "/memory_approve saves it" in told
+    assert item.provenance.source_ref == session.id
     session.prompt(prompt)
     assert f"already staged as {item.id}" in session.stop().told and waiting(world) == [item]
 

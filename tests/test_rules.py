@@ -239,6 +239,6 @@ def test_enrich_gives_triggers_to_a_rule_that_has_cues(world):
     session.command("/memory_approve all")
     note = world.snapshot().corpus.notes[0]
     assert (note.cues, note.triggers.paths) == (("mine",), ("**/*.py",))
-    assert "gh pr create" in path.read_text() and "No note lacks" in session.command(
+    assert "gh pr create" in path.read_text() and "nothing to add" in session.command(
         "/memory_enrich"
     )

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import apsw
 import pytest
@@ -92,7 +93,9 @@ def test_a_wheel_installs_a_working_plugin_and_uninstalls_it(bare_client, shop):
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
+    shutil.rmtree(shop.cache / "envs")
     orrery("install")
+    assert (shop.cache / "current").resolve() == Path(sys.prefix).resolve()
     orrery("install")
     assert "warn" not in orrery("doctor")  # it has to start the resident itself
     assert "--lockfile-only" in seen(bare_client.run(LOCKFILE_PROMPT).requests[0])
@@ -234,7 +237,8 @@ def test_what_was_stored_in_format_1_still_opens(world):
 
 
 def test_the_versions_agree():
-    assert json.loads((ROOT / "plugin.json").read_text())["version"] == __version__
+    for folder in (".", ".claude-plugin", ".codex-plugin"):
+        assert json.loads((ROOT / folder / "plugin.json").read_text())["version"] == __version__
     assert f'VERSION = b"{__version__}"' in (ROOT / "hooks/client.py").read_text()
 
 

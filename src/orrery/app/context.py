@@ -93,7 +93,8 @@ class Context:
         if self.stale:
             found = self.stale.get(self.scope, corpus)
         else:
-            found = stale_notes(self.scope.project.worktree, corpus, [hit.row for hit in hits])
+            rows = {hit.note_row for hit in hits if hit.note_row < len(corpus)}
+            found = stale_notes(self.scope.project.worktree, corpus, rows)
         add_stale_warnings(hits, found)
 
     def for_reading(self, request: ReadRequest, action: str) -> "Context":

@@ -88,6 +88,7 @@ _HANDLERS: dict[type[events.Event], tuple[Handler, ...]] = {
     events.TurnEnded: (
         turn_end.on_turn_end,
         turn_end.expect_next_prompt,
+        own_files.hide_leftovers,
         peers.collect_findings,
         announcements.report_deeds,
         past.index_later,
@@ -95,6 +96,7 @@ _HANDLERS: dict[type[events.Event], tuple[Handler, ...]] = {
     events.SubagentEnded: (peers.collect_findings,),
     events.SessionEnded: (
         turn_end.on_turn_end,
+        own_files.hide_leftovers,
         peers.release_claims,
         session_end.start_extraction,
         session_end.start_sync,

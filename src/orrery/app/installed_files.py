@@ -7,7 +7,7 @@ from pathlib import Path
 
 from orrery import __version__
 from orrery.app.launcher import launcher_link
-from orrery.bootstrap.environment import LOCK_FILE
+from orrery.bootstrap.machine import FALLBACK_LOCK_FILE, LOCK_FILE
 from orrery.core.paths import expand, plugin_folder, source_folder
 from orrery.core.scope import Scope
 from orrery.index.indexer import index_files
@@ -47,7 +47,8 @@ def lay_out_plugin(home: Path, *, as_copy: bool = False) -> Path:
     )
     for name in _PLUGIN_FOLDERS:
         shutil.copytree(plugin_folder() / name, target / name, ignore=skip, dirs_exist_ok=True)
-    shutil.copy(plugin_folder() / LOCK_FILE, target)
+    for name in (LOCK_FILE, FALLBACK_LOCK_FILE):
+        shutil.copy(plugin_folder() / name, target)
     for script in ("bin/orrery", "hooks/run"):
         (target / script).chmod(0o755)
     return target

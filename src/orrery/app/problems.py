@@ -11,6 +11,7 @@ from orrery.core.messages import Action, Command, Message
 from orrery.core.printing import one_line
 from orrery.core.scope import Scope
 from orrery.core.settings import NO_MODEL
+from orrery.notes.shelves import list_shelf
 from orrery.review.queue import Queue
 from orrery.sync import projects
 from orrery.text.encoder import Encoder
@@ -41,11 +42,18 @@ def collision_warning(scope: Scope, roots: tuple[str, ...]) -> Message:
 
 
 def stranded_warnings(scope: Scope, own: projects.KnownProject) -> list[str]:
-    return [
+    warnings = [
         f"This project seems to have been {other.root}, and left notes behind. "
         f"`orrery import {shlex.quote(other.shelf)}` brings them here."
         for other in projects.stranded_shelves(scope, own)
     ]
+    former = scope.former_memory
+    if former and list_shelf(former).stamps and not list_shelf(scope.shelves[0].root).stamps:
+        warnings.append(
+            f"The client keeps this project's memory in {scope.client_memory}, but there are notes "
+            f"in its usual folder. `orrery import {shlex.quote(str(former))}` brings them here."
+        )
+    return warnings
 
 
 def problems(context: Context) -> list[Message]:

@@ -35,6 +35,7 @@ class _Derived:
     relations: Relations
     learning: Learning
     stamp: object
+    last_use: int = 0
 
 
 class Storage:
@@ -47,6 +48,7 @@ class Storage:
         self._sessions: dict[str, store.SessionStore] = {}
         self._derived: dict[object, _Derived] = {}
         self._lock = threading.Lock()
+        self._learning_lock = threading.Lock()
 
     def _databases(self) -> list[Database]:
         indexes = [indexer.tables.db for indexer in list(self.indexers.values())]
@@ -107,7 +109,7 @@ class Storage:
         self, scope: Scope, corpus: Corpus, indexer: Indexer, encoder: Encoder | None
     ) -> Learning:
         roots = [str(shelf.root) for shelf in scope.shelves]
-        learning = Learning(corpus, self.ledger.uses(roots))
+        learning = Learning(corpus)
         for mute in self.ledger.mutes(roots):
             kept = self.ledger.fingerprint(mute.prompt)
             muted = MutedPrompt(
@@ -122,13 +124,14 @@ class Storage:
         self, learning: Learning, indexer: Indexer, encoder: Encoder, seconds: float
     ) -> None:
         started = time.monotonic()
-        for row in reversed(learning.unpulled):
-            pulls = learning.usage[row].pulls
-            weighted = [weight * self._prompt_vector(indexer, encoder, p) for p, weight in pulls]
-            learning.pulls[row] = np.sum(weighted, axis=0)
+        for row in reversed(list(learning.unpulled)):
+            usage = learning.usage[row]
+            weighted = [w * self._prompt_vector(indexer, encoder, p) for p, w in usage.pulls]
+            with self._learning_lock:
+                if learning.usage[row] is usage:
+                    learning.set_pull(row, np.sum(weighted, axis=0))
             if time.monotonic() - started > seconds:
                 break
-        learning.unpulled = [row for row in learning.unpulled if row not in learning.pulls]
 
     def snapshot(
         self,
@@ -153,6 +156,10 @@ class Storage:
         if len(self._derived) > _CACHE_LIMIT:
             self._derived = {}
         self._derived[key] = derived
+        with self._learning_lock:
+            roots = [str(shelf.root) for shelf in scope.shelves]
+            uses, derived.last_use = self.ledger.uses(roots, derived.last_use)
+            derived.learning.add(uses)
         if with_model and encoder and derived.learning.unpulled:
             seconds = math.inf if patience is None else patience / 4
             self._embed_pulls(derived.learning, indexer, encoder, seconds)

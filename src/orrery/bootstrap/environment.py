@@ -15,12 +15,11 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from orrery import __version__
-from orrery.bootstrap import progress
+from orrery.bootstrap import machine, progress
 from orrery.core.errors import OrreryError
 from orrery.core.files import digest, replace_link, write_atomic
 from orrery.core.paths import plugin_folder, source_folder
 
-LOCK_FILE = "requirements.lock"
 COMMAND_LINE = "orrery.frontends.cli.main"
 _PYTHONS = ("3.13", "3.12", "3.11", "3.14")
 _USUAL_FOLDERS = ("/opt/homebrew/bin", "/usr/local/bin", "/usr/bin")
@@ -38,7 +37,7 @@ def version_key(version: str) -> list[int]:
 
 
 def folder_for(cache: Path, plugin: Path) -> Path:
-    return cache / "envs" / digest((plugin / LOCK_FILE).read_bytes(), 12)
+    return cache / "envs" / digest((plugin / machine.LOCK_FILE).read_bytes(), 12)
 
 
 def _marker(folder: Path) -> Path:
@@ -171,6 +170,42 @@ def install(folder: Path, lock: Path, *, show: bool) -> None:
             ) from error
 
 
+def _borrow(folder: Path) -> bool:
+    """A wheel was installed with its dependencies, so its own environment will do."""
+    if plugin_folder() == source_folder().parent:
+        return False
+    shutil.rmtree(folder, ignore_errors=True)
+    replace_link(folder, Path(sys.prefix))
+    try:
+        _run([str(folder / "bin/python"), "-I", "-c", _SMOKE_TEST])
+    except OrreryError:  # such as after `pip install --user`, which an isolated Python cannot see
+        folder.unlink()
+        return False
+    return True
+
+
+def _make(folder: Path, say: Callable[[str], object], *, show: bool) -> None:
+    if folder.is_symlink():  # or `venv --clear` would empty whatever it leads to
+        folder.unlink()
+    if not _borrow(folder):
+        say(f"Setting up Orrery's Python environment in {folder} (once; about a minute)")
+        install(folder, plugin_folder() / machine.lock_file(), show=show)
+        _run([str(folder / "bin/python"), "-I", "-c", _SMOKE_TEST])
+
+
+def _needs(cache: Path) -> str:
+    if not machine.is_supported():
+        return (
+            "Its libraries are built only for macOS, for Linux with glibc 2.17 or later (x86-64 "
+            "and 64-bit Arm) and for musl on x86-64; elsewhere pip needs compilers to build them"
+        )
+    newest = "3.14" if machine.lock_file() == machine.LOCK_FILE else "3.13"
+    return (
+        f"It needs the network, a writable {cache}, and Python 3.11 to {newest} with venv "
+        "(on Debian, python3-venv), which ORRERY_PYTHON can name"
+    )
+
+
 def ensure(cache: Path, say: Callable[[str], object], *, show: bool) -> Path:
     """This version's environment, made if it is missing."""
     folder = folder_for(cache, plugin_folder())
@@ -179,11 +214,7 @@ def ensure(cache: Path, say: Callable[[str], object], *, show: bool) -> Path:
     try:
         with progress.running(cache):
             if not is_ready(folder):
-                if folder.is_symlink():  # or `venv --clear` would empty whatever it leads to
-                    folder.unlink()
-                say(f"Setting up Orrery's Python environment in {folder} (once; about a minute)")
-                install(folder, plugin_folder() / LOCK_FILE, show=show)
-                _run([str(folder / "bin/python"), "-I", "-c", _SMOKE_TEST])
+                _make(folder, say, show=show)
                 progress.result_file(cache).unlink(missing_ok=True)  # an earlier failure is over
             if _version_of(folder) < version_key(__version__):
                 write_atomic(_marker(folder), __version__.encode())
@@ -191,9 +222,8 @@ def ensure(cache: Path, say: Callable[[str], object], *, show: bool) -> Path:
                 replace_link(cache / "current", folder.relative_to(cache))
     except (OrreryError, OSError) as error:
         raise OrreryError(
-            f"Could not set up the Python environment: {error}. It needs the network, a writable "
-            f"{cache}, and Python 3.11 to 3.14 with venv (on Debian, python3-venv), which "
-            f"ORRERY_PYTHON can name. Then run `{plugin_folder() / 'bin/orrery'} setup`."
+            f"Could not set up the Python environment for {machine.description()}: {error}. "
+            f"{_needs(cache)}. Then run `{plugin_folder() / 'bin/orrery'} setup`."
         ) from error
     return folder
 
@@ -211,4 +241,6 @@ def remove_old(cache: Path) -> None:
         for folder in others:
             if folder != active and _version_of(folder) <= version_key(__version__):
                 _marker(folder).unlink(missing_ok=True)
+                if folder.is_symlink():  # a borrowed one is not ours to empty
+                    folder.unlink()
                 shutil.rmtree(folder, ignore_errors=True)

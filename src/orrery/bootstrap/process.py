@@ -79,6 +79,23 @@ def is_starting(folder: Path) -> bool:
     return READY not in _record(folder) and 0 <= age < _STARTING_SECONDS
 
 
+def is_computing(folder: Path) -> bool:
+    """Whether a thread of the resident is running, or waiting for a processor or a disk."""
+    pid = resident_pid(folder)
+    for _ in range(5 if pid else 0):
+        with contextlib.suppress(OSError, subprocess.CalledProcessError):
+            if os.path.exists("/proc/self/task"):
+                threads = Path(f"/proc/{pid}/task").glob("*/stat")
+                states = [thread.read_text().rpartition(") ")[2][0] for thread in threads]
+            else:
+                said = subprocess.check_output(["ps", "-o", "state=", "-p", str(pid)], text=True)
+                states = [said.strip()[:1]]
+            if {"R", "D", "U"}.intersection(states):
+                return True
+        time.sleep(0.005)
+    return False
+
+
 def kill(folder: Path) -> None:
     """Every write of the resident is atomic, so this loses nothing."""
     if pid := resident_pid(folder):

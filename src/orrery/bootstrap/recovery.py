@@ -15,6 +15,7 @@ from orrery.core.paths import LATE_MARK, cache_folder, run_folder
 COLD_SECONDS = 4.3
 _POLL_SECONDS, _RESTART_SECONDS = 0.004, 1.0
 _TOLD_DAYS = 7
+_STUCK_SECONDS, _FORGIVEN_SECONDS = 20, 600
 _DYING_SECONDS = 0.5  # a killed resident holds its lock a moment longer than it has a name
 
 
@@ -74,16 +75,31 @@ def reach(attempt: Callable[[bool], bool], started: float, *, may_start: bool) -
             tries, last_start = tries + 1, time.monotonic()
         waited = True
         time.sleep(_POLL_SECONDS)
-    if process.is_running(folder) and not process.is_starting(folder):
+    if process.is_running(folder) and not (
+        process.is_starting(folder) or process.is_computing(folder)
+    ):
         process.kill(folder)  # it holds the lock, but its socket is gone
     return "Orrery could not start, so nothing is recalled. `orrery doctor` says why."
 
 
+def _has_long_been_silent(folder: Path) -> bool:
+    """Whether an earlier hook, some seconds ago, got no greeting from this resident either."""
+    mark = folder / "resident.silent"
+    age = time.time() - mark.stat().st_mtime if mark.exists() else -1
+    if not 0 <= age < _FORGIVEN_SECONDS:
+        mark.touch()
+    return _STUCK_SECONDS < age < _FORGIVEN_SECONDS
+
+
 def after_silence(*, greeted: bool) -> str:
-    """A resident that does not even greet is frozen; ending it lets the next hook start anew."""
+    """A resident that does not even greet is frozen; ending it lets the next hook start anew.
+    One that is at work may only be swamped, and gets a second chance."""
     folder = run_folder(os.environ)
+    is_swamped = False
     with contextlib.suppress(OSError):
         (folder / LATE_MARK).touch()
-    if not greeted and not process.is_starting(folder):
+        if not greeted:
+            is_swamped = process.is_computing(folder) and not _has_long_been_silent(folder)
+    if not (greeted or is_swamped or process.is_starting(folder)):
         process.kill(folder)
     return "Orrery did not answer in time. If that goes on, run `orrery doctor`."

@@ -93,10 +93,11 @@ def _clusters(snapshot: Snapshot) -> list[list[int]]:
     corpus, graph = snapshot.corpus, snapshot.relations.graph
     if not snapshot.encoder:
         return []
-    centres = corpus.centres(snapshot.encoder.profile.dimensions)
+    notes = corpus.notes[:2_000]
+    centres = corpus.centres(snapshot.encoder.profile.dimensions).of(list(range(len(notes))))
     rows = [
         row
-        for row, note in enumerate(corpus.notes[:2_000])
+        for row, note in enumerate(notes)
         if centres[row].any()
         and not any(corpus.notes[r].is_card for r in (row, *graph.get(row, ())))
         if not note.is_card

@@ -24,7 +24,7 @@ MOST_NOTES = 5_000
 _MARKDOWN = (".md", ".markdown", ".mdc", ".cursorrules", ".clinerules")
 _TOOL_FOLDERS = (".cursor/rules", ".serena/memories", ".clinerules", "memory-bank")
 _SQLITE = b"SQLite format 3\0"
-_CLAUDE_MEM = "claude-mem.db"
+_MEMORY_DATABASE = "claude-mem.db"
 _LASTING_TYPES = {"decision": "decision", "bugfix": "project"}
 _SUPPORTED = "Orrery imports Markdown files or a folder of them, Cursor's rules, and claude-mem.db."
 
@@ -104,8 +104,8 @@ def _from_claude_mem(path: Path, project: str) -> list[Draft]:
 
 
 def read_memories(path: Path, project: str) -> Found:
-    if (path / _CLAUDE_MEM).is_file():
-        path = path / _CLAUDE_MEM
+    if (path / _MEMORY_DATABASE).is_file():
+        path = path / _MEMORY_DATABASE
     if not (path.is_file() or path.is_dir()):
         raise OrreryError(f"There is no file or folder {path}. {_SUPPORTED}")
     if path.is_file() and not path.name.lower().endswith(_MARKDOWN):

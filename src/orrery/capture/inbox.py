@@ -1,5 +1,6 @@
 """The `_staged/` folder, into which the model writes without a permission prompt."""
 
+import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -7,10 +8,11 @@ from orrery.capture import enrich
 from orrery.core.decoding import read_text
 from orrery.core.errors import OrreryError
 from orrery.core.files import write_atomic
-from orrery.core.scope import Scope
+from orrery.core.scope import INDEX_FILE, Scope
 from orrery.ledger.reading import Ledger
 from orrery.notes.document import keys_and_body
 from orrery.notes.header import as_text
+from orrery.notes.listing_file import set_line
 from orrery.notes.locking import locked
 from orrery.notes.note import SIZE_LIMIT
 from orrery.notes.provenance import Provenance
@@ -29,6 +31,13 @@ def leftovers(scope: Scope) -> Iterator[Path]:
     for folder in scope.staging_folders:
         found = (p for p in sorted(folder.rglob("*")) if p.is_file() and not p.is_symlink())
         yield from (path for path in found if is_inbox_file(scope, path))
+
+
+def hide_from_client(scope: Scope) -> None:
+    """Where MEMORY.md is missing, the client writes one that lists the staged files too."""
+    with contextlib.suppress(OSError):
+        scope.client_memory.mkdir(parents=True, exist_ok=True)
+        (scope.client_memory / INDEX_FILE).open("xb").close()
 
 
 def _staged(
@@ -76,4 +85,6 @@ def take(
                 write_atomic(path, redacted.encode())
             raise OrreryError(f"{path} was not staged. ", error.message) from None
         path.unlink()
+    if path.is_relative_to(scope.client_memory):  # in case the client has listed it
+        set_line(scope.home, revisions, scope.client_memory, path, None)
     return items

@@ -2,13 +2,16 @@
 
 import asyncio
 import re
+import time
 from pathlib import Path
+from typing import Any
 
 import httpx2
 
 from orrery import __version__
 from orrery.core.decoding import decode, read_text
 from orrery.core.errors import OrreryError
+from orrery.core.proxies import respell_socks_proxies
 from orrery.notes.note import headline
 from orrery.notes.provenance import Provenance
 from orrery.review.staging import Draft, read_draft, slug
@@ -42,6 +45,7 @@ async def _download(url: str) -> tuple[bytes, str, str | None]:
 
 def _fetch(url: str, seconds: float) -> tuple[bytes, str, str | None]:
     """One deadline covers it all: a socket's timeout does not bound a server that drips."""
+    respell_socks_proxies()
     try:
         return asyncio.run(asyncio.wait_for(_download(url), seconds))
     except (OrreryError, httpx2.HTTPError, httpx2.InvalidURL, TimeoutError, ValueError) as error:
@@ -52,15 +56,25 @@ def _fetch(url: str, seconds: float) -> tuple[bytes, str, str | None]:
         ) from None
 
 
-def _from_html(html: str | bytes, charset: str | None = None) -> Draft:
+def _from_html(html: str | bytes, deadline: float, charset: str | None = None) -> Draft:
     from bs4 import BeautifulSoup
     from markdownify import MarkdownConverter
 
-    page = BeautifulSoup(html, "html.parser", from_encoding=charset)
+    class Converter(MarkdownConverter):
+        def process_element(self, *arguments: Any, **options: Any) -> Any:
+            if time.monotonic() > deadline:
+                raise OrreryError(
+                    "That page takes too long to convert. Save the part that you need as text, "
+                    "and ingest that."
+                )
+            return super().process_element(*arguments, **options)  # type: ignore[misc]
+
+    # The standard library's parser takes quadratic time over unclosed tags.
+    page = BeautifulSoup(html, "lxml", from_encoding=charset)
     title = page.title.get_text(" ", strip=True) if page.title else ""
     for element in page(_NOT_CONTENT):
-        element.decompose()
-    converter = MarkdownConverter(heading_style="ATX", escape_underscores=False, strip=["img"])
+        element.clear()  # taking it out would search all its siblings
+    converter = Converter(heading_style="ATX", escape_underscores=False, strip=["img"])
     try:
         text = converter.convert_soup(page.find("main") or page)
     except RecursionError:
@@ -69,6 +83,7 @@ def _from_html(html: str | bytes, charset: str | None = None) -> Draft:
 
 
 def read_source(source: str, seconds: float = SECONDS) -> Draft:
+    deadline = time.monotonic() + seconds
     if _ADDRESS.match(source):
         if not source.lower().startswith(("http://", "https://")):
             raise OrreryError(
@@ -85,13 +100,13 @@ def read_source(source: str, seconds: float = SECONDS) -> Draft:
             plain = "" if "html" in kind else data.decode(charset) if charset else decode(data).text
         except (OrreryError, UnicodeError, LookupError) as error:
             raise OrreryError(f"The page's text cannot be read: {error}.") from None
-        found = _from_html(data, charset) if "html" in kind else read_draft(plain)
+        found = _from_html(data, deadline, charset) if "html" in kind else read_draft(plain)
         provenance, stem = Provenance("url", source), ""
     else:
         path = Path(source).expanduser().resolve()
         text = read_text(path, SIZE_LIMIT)
         is_html = path.suffix.lower() in (".html", ".htm", ".xhtml")
-        found = _from_html(text) if is_html else read_draft(text)
+        found = _from_html(text, deadline) if is_html else read_draft(text)
         provenance, stem = Provenance("file", str(path)), path.stem
     description = found.description or headline(found.body)
     # A document's own frontmatter may describe it, but not aim it at a shelf or at other notes.

@@ -64,6 +64,7 @@ class ClientFolders:
     memory: Path
     refused: Path | None  # a memory folder that an untrusted repository asks for
     sources: list[Path]  # the files that decide this
+    former: Path | None = None  # where release 0.1 kept this project's notes, if elsewhere
 
 
 @dataclass(frozen=True)
@@ -117,6 +118,7 @@ class Host(Hashable, Protocol):
     title: str
     variable_prefixes: tuple[str, ...]
     copies_plugin: bool  # whether installing copies the plugin's whole folder
+    loads_memory_list: bool  # whether it sends the start of MEMORY.md to its model
     runs_errands: bool  # whether its model can be asked to write notes into the staging folder
 
     def transcript_formats(self) -> Sequence[TranscriptFormat]:

@@ -39,6 +39,30 @@ def find_project(folder: Path) -> Project:
     return Project(common.parent if common.name == ".git" else common, worktree)
 
 
+def has_moved_unnoticed(project: Project) -> bool:
+    """Whether a linked worktree was moved without `git worktree move`."""
+    own = git_folder(project.worktree)
+    try:
+        marker = own / os.fsdecode((own / "gitdir").read_bytes()).strip()
+    except OSError:
+        return False
+    return Path(os.path.realpath(marker.parent)) != project.worktree
+
+
+def is_surely_untracked(path: Path) -> bool:
+    """From git's index itself, for callers that cannot wait for git. False where in doubt."""
+    own = git_folder(find_project(path.parent).worktree)
+    try:
+        index = (own / "index").read_bytes()
+    except FileNotFoundError:
+        return (own / "HEAD").exists()
+    except OSError:
+        return False
+    # Version 4 abbreviates names, and a split index keeps most of them in another file.
+    is_spelt_out = index[4:8] in (b"\0\0\0\2", b"\0\0\0\3") and not any(own.glob("sharedindex.*"))
+    return is_spelt_out and os.fsencode(path.name).lower() not in index.lower()
+
+
 def worktrees(project: Project) -> list[Path]:
     """The main checkout and every linked one that git still knows."""
     found = [project.root, project.worktree]

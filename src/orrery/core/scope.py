@@ -41,6 +41,7 @@ _USER_ONLY = (
 class Shelf:
     kind: ShelfKind
     root: Path
+    list_is_loaded: bool = False  # whether the client sends the start of its MEMORY.md by itself
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,7 @@ class Scope:
     home_writable: bool
     trusted: bool
     refused_folder: Path | None  # the memory folder that an untrusted repository asks for
+    former_memory: Path | None
     unreadable: tuple[str, ...]  # why settings files cannot be read; Orrery is then off
 
     @functools.cached_property
@@ -199,7 +201,7 @@ def _load(host: Host, env: Mapping[str, str], folder: Path) -> tuple[Scope, list
     client = host.folders(project, folder, env, trusted=trusted)
     memory = Path(os.path.realpath(client.memory))
     shelves = [
-        Shelf("project", Path(settings.notes or memory)),
+        Shelf("project", Path(settings.notes or memory), host.loads_memory_list),
         Shelf("user", Path(os.path.realpath(home / "notes"))),
     ]
     if trusted and os.path.isdir(team / "notes") and is_inside(team / "notes", project.worktree):
@@ -218,6 +220,7 @@ def _load(host: Host, env: Mapping[str, str], folder: Path) -> tuple[Scope, list
         home_writable=is_writable(home),
         trusted=trusted,
         refused_folder=client.refused,
+        former_memory=None if settings.notes else client.former,
         unreadable=tuple(unreadable),
     )
     inputs = [home / "config.toml", own, own / "config.toml", folder / ".git", team / "config.toml"]

@@ -59,6 +59,25 @@ def _path(hit: Hit) -> str:
     return printable(" ".join(hit.note.path.splitlines()))
 
 
+def _one_for_each_file(hits: list[Hit]) -> list[Hit]:
+    return list({hit.note.path: hit for hit in hits}.values())
+
+
+def place(hit: Hit) -> str:
+    """Where in its file a section is; empty for a whole note."""
+    if not hit.section:
+        return ""
+    heading, line = one_line(hit.section.heading, 120), f"line {hit.section.line}"
+    return f"{heading} ({line})" if heading else line
+
+
+def gist(hit: Hit, limit: int) -> str:
+    """What a note or a section says, in one line."""
+    if hit.section:
+        return f"{place(hit)}: {one_line(headline(hit.body), limit // 2 + 20)}"
+    return one_line(hit.note.description or headline(hit.body), limit)
+
+
 def excerpt(hit: Hit, limit: int, passage: int = _PASSAGE) -> str:
     """A short note whole; of a long one, the best passage and what follows it."""
     body = hit.body
@@ -94,6 +113,8 @@ class _Layout:
         """The lines before the note's text, and those after it."""
         why, label = hit.breakdown, hit.note.provenance.label
         before = [f"source: {one_line(label, 60)}"] if label else []
+        if hit.section and not self.pointers and slot != "associations":
+            before.insert(0, f"section: {place(hit)}")
         if hit.shelf != "project" or self.recall.name_shelves:
             before.append(f"shelf: {hit.shelf}")
         if slot == "whisper":
@@ -109,17 +130,16 @@ class _Layout:
 
     def _entry(self, slot: str, hit: Hit) -> str:
         if slot == "leads":
-            about = one_line(hit.note.description or headline(hit.body), 120)
-            return f"- [{_name(hit)}] {about} — {_path(hit)}"
+            return f"- [{_name(hit)}] {gist(hit, 120)} — {_path(hit)}"
         brief = self.pointers or slot == "associations"
         room = self.room.get(hit.row, 0)
         summary = hit.note.description or ("" if room else headline(hit.body))
         if room >= len(hit.body) and summary and summary in hit.body:
             summary = ""  # the text that follows says it again
-        title = f"- [{_name(hit)}] {one_line(summary, 100 if brief else 180)}".rstrip()
         before, after = self._facts(slot, hit)
         if brief:
-            return " | ".join([title, *before, *after])
+            return " | ".join([f"- [{_name(hit)}] {gist(hit, 100)}".rstrip(), *before, *after])
+        title = f"- [{_name(hit)}] {one_line(summary, 180)}".rstrip()
         text = re.sub(r"\n\s*\n", "\n", excerpt(hit, room, self.budget.passage)) if room else ""
         lines = [indent("\n".join(before), "  "), indent(text, "  > ")]
         return "\n".join(filter(None, [title, *lines, indent("\n".join(after), "  ")]))
@@ -135,7 +155,10 @@ class _Layout:
             lines += ["▼ changed", *(f"- {one_line(c, 400)}" for c in self.recall.changes[:3])]
         if not lines:
             return ""
-        ids = {s: ",".join(_name(h).replace(" ", "-") for h in e) for s, e in self.entries.items()}
+        ids = {
+            slot: ",".join(_name(hit).replace(" ", "-") for hit in _one_for_each_file(hits))
+            for slot, hits in self.entries.items()
+        }
         lines.append("ids: direct={direct} lensing={lensing} dormant={whisper}".format(**ids))
         opening = _OPENING + _ABOUT_LEADS if self.entries["leads"] else _OPENING
         return "\n".join([opening, defused("\n".join(lines)), _CLOSING])
@@ -222,7 +245,7 @@ def render(
 
 def summary(recall: Recall) -> str:
     """The one line that the user sees."""
-    names = [one_line(hit.note.name, 40) for hit in recall.hits()]
+    names = [one_line(hit.note.name, 40) for hit in _one_for_each_file(recall.hits())]
     shown = names[:3]
     if len(names) > 3:
         shown[-1] += f" +{len(names) - 3}"

@@ -5,9 +5,8 @@ from typing import NotRequired, TypedDict
 
 from orrery.core.printing import one_line
 from orrery.core.settings import Settings
-from orrery.formatter.block import excerpt
+from orrery.formatter.block import excerpt, gist
 from orrery.formatter.reason import reason, reason_line
-from orrery.notes.note import headline
 from orrery.notes.provenance import Provenance
 from orrery.recall_core.result import Hit, Recall
 
@@ -23,6 +22,8 @@ class HitData(TypedDict):
     excerpt: str
     superseded_by: str | None
     warnings: list[str]
+    heading: NotRequired[str]  # these two for a section of a long file
+    line: NotRequired[int]
     via: NotRequired[list[str]]  # these three for an association
     via_entity: NotRequired[str | None]
     spread_score: NotRequired[float]
@@ -43,6 +44,8 @@ def hit_data(hit: Hit, settings: Settings) -> HitData:
         "superseded_by": hit.superseded_by,
         "warnings": hit.warnings,
     }
+    if hit.section:
+        data["heading"], data["line"] = hit.section.heading, hit.section.line
     if hit.via:
         data["via_entity"] = hit.breakdown.via_entity
         data["spread_score"] = breakdown["spread_score"]
@@ -60,7 +63,7 @@ def listing(hits: list[Hit], settings: Settings) -> str:
     for place, hit in enumerate(hits, 1):
         note = hit.note
         mark = f" (superseded by {one_line(hit.superseded_by, 60)})" if hit.superseded_by else ""
-        summary = one_line(note.description or headline(hit.body), 140)
+        summary = gist(hit, 140)
         lines.append(f"{place}. {one_line(note.name, 80)}{mark}: {summary}")
         facts = [
             f"source: {note.provenance.label}" if note.provenance.known else "",

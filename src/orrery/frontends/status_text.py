@@ -16,10 +16,16 @@ from orrery.ledger.records import Spending
 
 Row = tuple[str, str]
 
+_NAMED_FILES = 8
+
 
 def _note_rows(status: Status, speller: Speller) -> Iterator[Row]:
     for shelf in status.shelves:
         yield f"{shelf.kind} shelf", f"{counted(shelf.notes, 'note')} in {shelf.path}"
+    if others := status.other_files:
+        names = ", ".join(one_line(Path(path).name, 40) for path in others[:_NAMED_FILES])
+        more = f" and {len(others) - _NAMED_FILES} more" if others[_NAMED_FILES:] else ""
+        yield "not Markdown", f"{names}{more}; these are not read"
     if status.unembedded:
         yield "indexing", f"{counted(status.unembedded, 'note')} found by keyword only so far"
     if status.without_cues:

@@ -5,6 +5,7 @@ import functools
 import os
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from orrery.core.errors import OrreryError
 from orrery.core.messages import Action, Command
 from orrery.core.printing import one_line
 from orrery.core.scope import Shelf
+from orrery.index.centres import Centres
 from orrery.index.reader import IndexedNote, IndexReader
 from orrery.index.shelf import ShelfIndex
 from orrery.notes.links import link_key
@@ -29,11 +31,51 @@ _LEAST_PART, _SUGGESTIONS = 3, 5
 
 
 def _loose_key(name: str) -> str:
-    return re.sub(r"[\W_]+", "-", name.casefold()).strip("-")
+    return re.sub(r"[\W_]+", "-", link_key(name)).strip("-")
+
+
+def path_in(key: str) -> str:
+    """The path of the file, given the key of a note (its path) or of a section."""
+    return re.sub(r"#[0-9a-f]{12}$", "", key)
+
+
+@dataclass(frozen=True, slots=True)
+class SectionRow:
+    key: str
+    heading: str
+    line: int
+    file: IndexedNote
+    shelf: Shelf
+
+
+def _is_list(entry: IndexedNote) -> bool:
+    return bool(entry.outline and entry.outline.loaded_lines is not None)
+
+
+def _lines_in_context(shelf: Shelf, entry: IndexedNote) -> int:
+    """How much of a file the client loads by itself."""
+    if shelf.list_is_loaded and entry.outline and Path(entry.note.path).parent == shelf.root:
+        return entry.outline.loaded_lines or 0
+    return 0
+
+
+def _sections(
+    shelf: Shelf, file: IndexedNote, indexed: dict[str, IndexedNote]
+) -> dict[str, tuple[SectionRow, IndexedNote]]:
+    found, loaded = {}, _lines_in_context(shelf, file)
+    for key, (first, last) in file.outline.lines.items() if file.outline else ():
+        if last > loaded and (entry := indexed.get(key)):
+            row = SectionRow(f"{file.note.path}#{key}", entry.note.description, first, file, shelf)
+            found[row.key] = row, entry
+    return found
 
 
 class Corpus:
-    """A note's *row* is its place in `entries`, which are in order of shelf and path."""
+    """A note's *row* is its place in `entries`, which are in order of shelf and path.
+
+    Rows from `len(corpus)` up to `size` are sections, of long notes and of MEMORY.md. Only
+    recall sees those: whatever lists, checks or changes notes deals in whole files.
+    """
 
     def __init__(self, reader: IndexReader, shelves: Sequence[tuple[Shelf, ShelfIndex]]) -> None:
         self.reader = reader
@@ -41,29 +83,60 @@ class Corpus:
         self.entries: list[IndexedNote] = []
         self.shelves: list[Shelf] = []
         self.row_of: dict[str, int] = {}
-        versions = []
+        self.versions = []
+        sections: dict[str, tuple[SectionRow, IndexedNote]] = {}
         for shelf, index in shelves:
             with index.lock:
-                versions.append(index.text_version)
-                found = sorted(index.entries.items())
-            for path, entry in found:
-                if self.row_of.setdefault(path, len(self.entries)) == len(self.entries):
-                    self.entries.append(entry)
-                    self.shelves.append(shelf)
-        self.versions = versions
+                self.versions.append(index.text_version)
+                for path in sorted(index.entries):
+                    entry = index.entries[path]
+                    if entry.outline:
+                        sections |= _sections(shelf, entry, index.sections.get(path, {}))
+                    if not _is_list(entry) and path not in self.row_of:
+                        self.row_of[path] = len(self.entries)
+                        self.entries.append(entry)
+                        self.shelves.append(shelf)
         self.notes: list[Note] = [entry.note for entry in self.entries]
-        numbers = np.array([entry.id for entry in self.entries], np.int64)
+        self.indexed = self.entries + [entry for _, entry in sections.values()]  # by row
+        self.size = len(self.indexed)
+        self.sections = {row: pair[0] for row, pair in enumerate(sections.values(), len(self))}
+        self._section_rows = {section.key: row for row, section in self.sections.items()}
+        self.sections_of: dict[int, list[int]] = {}
+        for row in self.sections:
+            self.sections_of.setdefault(self.note_row(row), []).append(row)
+        numbers = np.array([entry.id for entry in self.indexed], np.int64)
         # One slot past the end, where the ids of other shelves' newer notes land.
         self._row_by_id = np.full(numbers.max(initial=0) + 2, -1)
         self._row_by_id[numbers] = np.arange(len(numbers))
-        self.lengths = np.array([entry.length for entry in self.entries] or [1], np.float32)
+        self.lengths = np.array([entry.length for entry in self.indexed] or [1], np.float32)
         self._damping = _K1 * (1 - _B + _B * self.lengths / max(float(self.lengths.mean()), 1))
         self._postings: dict[str, tuple[Rows, Vector]] = {}
         self._postings_size = 0
-        self._centres: tuple[object, Vector] = (None, np.zeros((0, 0), np.float32))
+        self._centres: tuple[object, Centres] = (None, Centres(b"", 1))
 
     def __len__(self) -> int:
         return len(self.entries)
+
+    def note_row(self, row: int) -> int:
+        """The row of the note that `row` is, or is part of. A fact of MEMORY.md stands alone."""
+        if section := self.sections.get(row):
+            return self.row_of.get(section.file.note.path, row)
+        return row
+
+    def file_at(self, row: int) -> IndexedNote:
+        return self.sections[row].file if row in self.sections else self.entries[row]
+
+    def shelf_at(self, row: int) -> Shelf:
+        return self.sections[row].shelf if row in self.sections else self.shelves[row]
+
+    def row_by_key(self, key: str) -> int | None:
+        """By a note's path, or a section's key."""
+        return self.row_of.get(key, self._section_rows.get(key))
+
+    @property
+    def other_files(self) -> list[str]:
+        """Those that are no text, such as images."""
+        return sorted(path for index in self._indexes for path in index.others)
 
     def is_current(self, indexes: Sequence[ShelfIndex]) -> bool:
         return [index.text_version for index in indexes] == self.versions
@@ -106,23 +179,22 @@ class Corpus:
     def note_count(self, term: str) -> int:
         return len(self.postings(term)[0])
 
-    def centres(self, dimensions: int) -> Vector:
-        """A unit vector for each row, or zeros while the note is not yet embedded."""
+    def centres(self, dimensions: int) -> Centres:
         version = (dimensions, [index.vector_version for index in self._indexes])
         if version != self._centres[0]:
             known: dict[int, bytes] = {}
             for index in self._indexes:
                 known |= index.centres
-            blank = bytes(4 * dimensions)
-            data = b"".join([known.get(entry.id, blank) for entry in self.entries])
-            self._centres = version, np.frombuffer(data, np.float32).reshape(-1, dimensions)
+            blank = bytes(dimensions)
+            data = b"".join([known.get(entry.id, blank) for entry in self.indexed])
+            self._centres = version, Centres(data, dimensions)
         return self._centres[1]
 
     def body(self, row: int) -> str:
-        return self.reader.body(self.entries[row].id)
+        return self.reader.body(self.indexed[row].id)
 
     def text(self, row: int) -> str:
-        return f"{self.notes[row].description}\n\n{self.body(row)}"
+        return f"{self.indexed[row].note.description}\n\n{self.body(row)}"
 
     @functools.cached_property
     def _rows_by_key(self) -> dict[str, list[int]]:
@@ -136,13 +208,44 @@ class Corpus:
         """The rows with this name or stem; case, `-` and `_` are alike."""
         return self._rows_by_key.get(link_key(name), [])
 
+    @functools.cached_property
+    def _rows_by_other_name(self) -> dict[str, list[int]]:
+        """Obsidian and basic-memory also link by title and alias."""
+        found: dict[str, list[int]] = {}
+        for row, note in enumerate(self.notes):
+            for name in filter(None, (note.title, *note.aliases)):
+                found.setdefault(link_key(name), []).append(row)
+        return found
+
+    def _at_end_of_path(self, target: str) -> list[int]:
+        """The rows whose paths end in the folders and the name that `target` gives."""
+        ending = "/" + link_key(os.path.normpath(target)).lstrip("/")
+        namesakes = self.named(target.rpartition("/")[2])
+        return [row for row in namesakes if link_key(self.notes[row].path).endswith(ending)]
+
+    def _linked_rows(self, target: str, folder: str) -> list[int]:
+        if "/" not in target:
+            return self.named(target) or self._rows_by_other_name.get(link_key(target), [])
+        rows = self._at_end_of_path(os.path.join(folder, target)) or self._at_end_of_path(target)
+        if rows or self.named(target):
+            return rows or self.named(target)
+        # The target may spell out more folders than the shelf has, but never other ones.
+        return [
+            row
+            for row in self.named(target.rpartition("/")[2])
+            if f"/{link_key(target)}".endswith(
+                link_key(self.notes[row].path.removeprefix(str(self.shelves[row].root)))
+            )
+            and not os.path.isdir(self.shelves[row].root / os.path.dirname(target))
+        ]
+
     def resolve(self, target: str, source: int) -> int | None:
         """Where a link in the note at `source` leads. Of namesakes, the nearest one wins."""
         folder = os.path.dirname(self.notes[source].path)
         exact = self.row_of.get(os.path.normpath(os.path.join(folder, target)))
         if exact is not None:
             return exact
-        rows = self.named(target) or self.named(target.rpartition("/")[2])
+        rows = self._linked_rows(target, folder)
         return min(
             rows,
             key=lambda row: (
@@ -159,7 +262,7 @@ class Corpus:
             path = os.path.realpath(base / reference.replace("\0", ""))
             if path in self.row_of:
                 return self.row_of[path]
-        rows = self.named(reference)
+        rows = self.named(reference) or self._at_end_of_path(reference)
         if len(rows) == 1:
             return rows[0]
         if rows:

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -19,12 +20,12 @@ from orrery.text.profile import model_folder, read_profile
 
 log = logging.getLogger(__name__)
 
-_FORMAT = (
-    ".2"  # give it a suffix when tables, terms or passages change: the index is then made anew
-)
+# Raise it when tables, terms or passages change: the index is then made anew.
+_FORMAT = ".2"
 _SHELF_LIMIT = 32
 _SECONDS_PER_PASSAGE = 0.012
 _SECONDS_PER_NOTE = 0.004
+_BYTES_PER_SECOND = 60_000
 _WARM_EMBEDDING_SECONDS = 0.35
 _LONGEST_RETRY_SECONDS = 300
 
@@ -103,8 +104,9 @@ class Indexer:
         backlog = sum(len(index.unread) for index in indexes) * _SECONDS_PER_NOTE
         # A backlog far past the wait would be paid for by every prompt and finished by none.
         if patience is None or backlog < 2 * patience or not any(i.entries for i in indexes):
+            largest = math.inf if patience is None else patience * _BYTES_PER_SECOND
             for index in indexes:
-                while index.read_next():
+                while index.read_next(largest):
                     if patience is not None and time.monotonic() - started > patience:
                         break
         if encoder and patience:

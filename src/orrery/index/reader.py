@@ -15,8 +15,16 @@ _COSINE = "1 - vec_distance_cosine(vec_int8(whole), vec_int8(?1))"
 
 
 @dataclass(slots=True)
+class Outline:
+    """Of a file that is recalled by its sections."""
+
+    lines: dict[str, tuple[int, int]]  # by a section's key, its first and last
+    loaded_lines: int | None = None  # for a MEMORY.md: how many the client loads by itself
+
+
+@dataclass(slots=True)
 class IndexedNote:
-    """A note as the index knows it."""
+    """A note, or a section of one, as the index knows it."""
 
     note: Note
     length: int
@@ -26,6 +34,8 @@ class IndexedNote:
     stamp: str = ""
     has_secret: bool = False
     inferred: Triggers | None = None  # None if it gives no directions, or has triggers written
+    outline: Outline | None = None
+    section: str = ""  # a section's key; its `note` has only the path, the heading and the files
 
 
 def pack(vector: Vector) -> bytes:

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import math
 import os
 import threading
 import time
@@ -9,18 +10,24 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from orrery.core.errors import OrreryError
+from orrery.index.analysis import Analysis, analyse
 from orrery.index.reader import IndexedNote
-from orrery.index.tables import Analysis, IndexTables, analyse
+from orrery.index.tables import IndexTables
 from orrery.index.watch import Watch
-from orrery.notes.note import parse_note, read_bytes
-from orrery.notes.revisions import FOUND, OUTSIDE, Revisions
-from orrery.notes.shelves import list_shelf
+from orrery.notes.note import Note, parse_note, read_bytes
+from orrery.notes.revisions import FOUND, OUTSIDE, Revisions, revision_of
+from orrery.notes.shelves import is_list_name, list_shelf
 from orrery.text.encoder import Encoder
 
 _WATCH_FROM = 40  # fewer files are looked at faster than a watch is worth
 _SETTLED_SECONDS = 0.02  # a second write within one clock tick would leave the same stamp
 _BACKLOG, _HEADER_BYTES = 20, 4_096
+_LARGE_FILE = 50_000  # bytes
 _versions = itertools.count(1)
+
+
+def _size(stamp: str) -> int:
+    return int(stamp.split(":")[2])
 
 
 class ShelfIndex:
@@ -29,6 +36,8 @@ class ShelfIndex:
     def __init__(self, root: Path, tables: IndexTables, revisions: Revisions) -> None:
         self.root, self._key, self._tables, self._revisions = root, str(root), tables, revisions
         self.entries: dict[str, IndexedNote] = {}
+        self.sections: dict[str, dict[str, IndexedNote]] = {}  # by path, then by key
+        self.others: list[str] = []  # files that are no text
         self.centres: dict[int, bytes] = {}
         self.unread: dict[str, str] = {}  # path: stamp
         self.unembedded: dict[int, None] = {}
@@ -60,10 +69,9 @@ class ShelfIndex:
                 self._read_enforced_first()
 
     def _reload(self, edition: tuple[int, int]) -> None:
-        rows = self._tables.load(self._key)
-        self.entries = {entry.note.path: entry for entry, _ in rows}
-        self.centres = {entry.id: centre for entry, centre in rows if centre}
-        self.unembedded = dict.fromkeys(entry.id for entry, centre in rows if not centre)
+        self.entries, self.sections, self.centres, self.unembedded = {}, {}, {}, {}
+        for entry, centre in self._tables.load(self._key):
+            self._enter(entry, centre)
         self._removed.clear()
         self._first_run = self._revisions.first_run(self.root, time.time())
         self._edition, self.text_version = edition, next(_versions)
@@ -71,11 +79,12 @@ class ShelfIndex:
     def _scan(self) -> None:
         listing = list_shelf(self.root)
         stamps = listing.stamps
+        stamps.update(listing.lists)
         if self._watch is None and len(stamps) >= _WATCH_FROM:
             self._watch = Watch(self.root)
         if self._watch:
             self._watch.cover(listing.folders)
-        self._listing_problems = listing.problems
+        self._listing_problems, self.others = listing.problems, listing.others
         self._unusable = {p: u for p, u in self._unusable.items() if stamps.get(p) == u[0]}
         for path in self.entries.keys() - stamps.keys():
             self._drop(path)
@@ -100,8 +109,8 @@ class ShelfIndex:
     def _drop(self, path: str) -> None:
         if entry := self.entries.pop(path, None):
             self._removed[path] = entry
-            self.centres.pop(entry.id, None)
-            self.unembedded.pop(entry.id, None)
+            for gone in (entry, *self.sections.pop(path, {}).values()):
+                self._forget_centre(gone.id)
             self.text_version = next(_versions)
 
     @contextlib.contextmanager
@@ -114,63 +123,109 @@ class ShelfIndex:
             edition = self._tables.next_edition(self._key)
         self._edition = edition if in_step else None
 
-    def read_next(self) -> bool:
-        """Index the keywords of one changed file; False when there is none."""
+    def read_next(self, largest: float = math.inf) -> bool:
+        """Index the keywords of one changed file of up to `largest` bytes, if there is one."""
         with self.lock:
-            if self.unread:
-                self._read(*self.unread.popitem())
-            elif self._removed:
+            waiting = (item for item in reversed(self.unread.items()) if _size(item[1]) <= largest)
+            path, stamp = next(waiting, ("", ""))
+            if not path:
+                if not self._removed:
+                    return False
                 self._remove(self._removed.popitem()[1])
-            else:
-                return False
+                return True
+        # A long file takes seconds, in which prompts must get at the rest of the shelf.
+        prepared = self._prepare(path) if _size(stamp) > _LARGE_FILE else None
+        with self.lock:
+            if path in self.unread:
+                self._read(path, self.unread.pop(path), prepared)
         return True
 
     def _remove(self, entry: IndexedNote) -> None:
-        if not os.path.lexists(entry.note.path):
-            self._revisions.keep(entry.note.path, None, OUTSIDE, time.time())
+        path = entry.note.path
+        if not os.path.lexists(path) and not is_list_name(os.path.basename(path)):
+            self._revisions.keep(path, None, OUTSIDE, time.time())
         with self._writing():
             self._tables.remove(entry.id)
+            self._tables.remove_sections(self._key, path, kept=())
 
-    def _read(self, path: str, stamp: str) -> None:
-        now, changed_at = time.time(), int(stamp.partition(":")[0]) / 1e9
-        try:
-            data = read_bytes(path)
-            if data is None:
-                return
-            note, body = parse_note(path, data)
-        except (OrreryError, OSError) as error:
-            reason = f"unreadable ({error.strerror})" if isinstance(error, OSError) else str(error)
-            self._unusable[path] = (stamp, reason)
-            self._drop(path)
-            return
-        stamp = "" if 0 <= now - changed_at < _SETTLED_SECONDS else stamp
-        if (known := self.entries.get(path)) and known.note.revision == note.revision:
-            known.stamp = stamp
-            self._tables.restamp(known)
-            return
-        self._removed.pop(path, None)
-        for old in self._removed.values() if not known else ():
+    def _prepare(self, path: str) -> Analysis | None:
+        """`_read` reports whatever goes wrong here."""
+        with contextlib.suppress(OrreryError, OSError):
+            data = read_bytes(path) or b""
+            return analyse(*parse_note(path, data), data, set(self.sections.get(path, ())))
+        return None
+
+    def _still_holds(self, prepared: Analysis, revision: str) -> bool:
+        entry = prepared.entry
+        wanted = set(entry.outline.lines if entry.outline else ())
+        missing = wanted.difference(self.sections.get(entry.note.path, ()))
+        new = {section.entry.section for section in prepared.sections}
+        return entry.note.revision == revision and missing <= new
+
+    def _keep_revision(self, note: Note, data: bytes, changed_at: float) -> float:
+        """Returns when the note was first seen."""
+        now, path = time.time(), note.path
+        if is_list_name(os.path.basename(path)):
+            return now
+        for old in self._removed.values() if path not in self.entries else ():
             if old.note.revision == note.revision and not self._revisions.history(path):
                 self._revisions.carry(old.note.path, path)
         author = FOUND if changed_at <= self._first_run else OUTSIDE
         self._revisions.keep(path, data, author, now, note.name)
         history = self._revisions.history(path)
-        analysis = analyse(note, body, history[0].at if history else now)
-        analysis.entry.stamp = stamp
+        return history[0].at if history else now
+
+    def _read(self, path: str, stamp: str, analysis: Analysis | None = None) -> None:
+        changed_at = int(stamp.partition(":")[0]) / 1e9
+        settled = "" if 0 <= time.time() - changed_at < _SETTLED_SECONDS else stamp
+        try:
+            data = read_bytes(path)
+            if data is None:
+                return
+            if (known := self.entries.get(path)) and known.note.revision == revision_of(data):
+                known.stamp = settled
+                self._tables.restamp(known)
+                return
+            if not (analysis and self._still_holds(analysis, revision_of(data))):
+                analysis = analyse(*parse_note(path, data), data, self.sections.get(path, ()))
+        except (OrreryError, OSError) as error:
+            reason = f"unreadable ({error.strerror})" if isinstance(error, OSError) else str(error)
+            self._unusable[path] = (stamp, reason)
+            self._drop(path)
+            return
+        self._removed.pop(path, None)
+        analysis.entry.first_seen = self._keep_revision(analysis.entry.note, data, changed_at)
+        analysis.entry.stamp = settled
         self._save(analysis)
 
     def _save(self, analysis: Analysis) -> None:
-        entry = analysis.entry
+        path, outline = analysis.entry.note.path, analysis.entry.outline
+        kept = outline.lines if outline else {}
+        saved = []
         with self._writing():
-            self._tables.save(self._key, analysis)
-            centre = self._tables.save_centre(entry.id)
-        self.entries[entry.note.path] = entry
-        self._set_centre(entry.id, centre)
+            for part in (analysis, *analysis.sections):
+                self._tables.save(self._key, part)
+                saved.append((part.entry, self._tables.save_centre(part.entry.id)))
+            self._tables.remove_sections(self._key, path, kept)
+        for key in self.sections.get(path, {}).keys() - kept.keys():
+            self._forget_centre(self.sections[path].pop(key).id)
+        for entry, centre in saved:
+            self._enter(entry, centre)
         self.text_version = next(_versions)
 
-    def _set_centre(self, number: int, centre: bytes | None) -> None:
+    def _enter(self, entry: IndexedNote, centre: bytes | None) -> None:
+        if entry.section:
+            self.sections.setdefault(entry.note.path, {})[entry.section] = entry
+        else:
+            self.entries[entry.note.path] = entry
+        self._set_centre(entry.id, centre)
+
+    def _forget_centre(self, number: int) -> None:
         self.centres.pop(number, None)
         self.unembedded.pop(number, None)
+
+    def _set_centre(self, number: int, centre: bytes | None) -> None:
+        self._forget_centre(number)
         if centre:
             self.centres[number] = centre
         else:

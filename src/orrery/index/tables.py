@@ -1,10 +1,7 @@
 """The index's tables, and every change to them."""
 
-import dataclasses
 import importlib.util
-from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 
 import apsw
@@ -12,22 +9,20 @@ import numpy as np
 from pydantic import ValidationError
 
 from orrery.core.database import Database
-from orrery.core.errors import OrreryError
 from orrery.core.files import digest
 from orrery.core.serializing import from_json, to_json
+from orrery.index.analysis import Analysis
 from orrery.index.reader import IndexedNote, IndexReader, pack, unpack
-from orrery.notes.note import Note
 from orrery.text.encoder import Embedding, Vector, unit
-from orrery.text.passages import passages, without_comments
-from orrery.text.scripts import is_mostly_cjk
-from orrery.text.secrets import redact
-from orrery.text.terms import extra_terms, terms
+
+_LOADED_AT_ONCE = 2_000
 
 # A term is stored once a note, as `term=count`: a posting list is then one short range scan.
 _TABLES = """
     CREATE TABLE notes (
         id INTEGER PRIMARY KEY AUTOINCREMENT, shelf TEXT NOT NULL, path TEXT NOT NULL,
-        stamp TEXT NOT NULL, entry BLOB NOT NULL, centre BLOB, UNIQUE (shelf, path)
+        section TEXT NOT NULL, stamp TEXT NOT NULL, entry BLOB NOT NULL, centre BLOB,
+        UNIQUE (shelf, path, section)
     );
     CREATE TABLE bodies (note INTEGER PRIMARY KEY, body TEXT NOT NULL);
     CREATE TABLE passages (
@@ -47,60 +42,10 @@ _TABLES = """
 """
 
 
-@dataclass(frozen=True)
-class Analysis:
-    """What is stored for a note, worked out before any lock is taken."""
-
-    entry: IndexedNote
-    body: str
-    counts: Counter[str]
-    passages: list[tuple[bool, int, str]]  # is it a key; its start in the body, or -1; its text
-
-
-def _redacted(note: Note) -> Note:
-    return dataclasses.replace(
-        note,
-        name=redact(note.name),
-        description=redact(note.description),
-        cues=tuple(map(redact, note.cues)),
-        aliases=tuple(map(redact, note.aliases)),
-        provenance=dataclasses.replace(
-            note.provenance, source_ref=redact(note.provenance.source_ref or "") or None
-        ),
-    )
-
-
-def analyse(note: Note, body: str, first_seen: float) -> Analysis:
-    """Secrets go here, so that neither the index nor anything recalled from it holds one."""
-    written = note, body
-    note, body = _redacted(note), redact(body)
-    has_secret = (note, body) != written
-    body = without_comments(body)
-    title = f"{note.name.replace('_', ' ')}\n{note.description}"
-    text = "\n".join([title, title, *note.aliases, *note.cues, body])
-    words = terms(text)
-    prose = f"{note.description}\n\n{body}"
-    lead = len(prose) - len(body)
-    # Where a note has cues, they stand for it: they say when it should come up.
-    pieces = [
-        (not note.cues, max(start - lead, 0) if end > lead else -1, prose[start:end])
-        for start, end in passages(prose)
-    ]
-    pieces += [(True, -1, cue) for cue in note.cues]
-    pieces = [(key, start, " ".join(piece.split())) for key, start, piece in pieces]
-    entry = IndexedNote(note, len(words), is_mostly_cjk(prose), first_seen, has_secret=has_secret)
-    if not note.triggers:
-        from orrery.rules.inference import infer_triggers  # its many patterns would slow a start
-
-        entry.inferred = infer_triggers(note, body)
-    counts = Counter(words + extra_terms(text))
-    return Analysis(entry, body, counts, pieces or [(True, -1, note.name)])
-
-
 def load_vector_functions(connection: apsw.Connection) -> None:
     spec = importlib.util.find_spec("sqlite_vec")  # found, not imported: its module adds nothing
     if not spec or not spec.origin:
-        raise OrreryError("The sqlite-vec package is missing. Run `orrery setup`.")
+        return  # a machine that has no build of it has no encoder either, and so no vectors
     connection.enable_load_extension(True)
     connection.load_extension(str(Path(spec.origin).with_name("vec0")))
     connection.enable_load_extension(False)
@@ -132,18 +77,23 @@ class IndexTables:
             self.db.write("UPDATE editions SET number = number + 1")
             self.db.write("UPDATE model SET identity = ?", identity)
 
-    def load(self, shelf: str) -> list[tuple[IndexedNote, bytes | None]]:
-        found = []
-        sql = "SELECT id, stamp, entry, centre FROM notes WHERE shelf = ?"
-        for number, stamp, data, centre in self.db.rows(sql, shelf):
-            try:
-                entry = from_json(IndexedNote, data)
-            except ValidationError:
-                self.db.mark_damaged()
-                raise
-            entry.id, entry.stamp = number, stamp
-            found.append((entry, centre))
-        return found
+    def load(self, shelf: str) -> Iterator[tuple[IndexedNote, bytes | None]]:
+        """A page at a time: the rows of a large shelf would otherwise set the peak of memory."""
+        sql = (
+            "SELECT id, stamp, entry, centre FROM notes WHERE +shelf = ? AND id > ? "
+            f"ORDER BY id LIMIT {_LOADED_AT_ONCE}"
+        )
+        last = 0
+        while rows := self.db.rows(sql, shelf, last):
+            last = rows[-1][0]
+            for number, stamp, data, centre in rows:
+                try:
+                    entry = from_json(IndexedNote, data)
+                except ValidationError:
+                    self.db.mark_damaged()
+                    raise
+                entry.id, entry.stamp = number, stamp
+                yield entry, centre
 
     def save(self, shelf: str, analysis: Analysis) -> None:
         """Store a note, with the vectors of every passage whose text is already known."""
@@ -154,10 +104,11 @@ class IndexTables:
             whole, mean = (db.rows(known, digest(text)) or [(None, None)])[0]
             rows.append((ordinal, is_key, start, digest(text), text, whole, mean))
         sql = (
-            "INSERT INTO notes VALUES (NULL, ?, ?, ?, ?, NULL) ON CONFLICT DO UPDATE SET "
+            "INSERT INTO notes VALUES (NULL, ?, ?, ?, ?, ?, NULL) ON CONFLICT DO UPDATE SET "
             "stamp = excluded.stamp, entry = excluded.entry, centre = NULL RETURNING id"
         )
-        [(entry.id,)] = db.write(sql, shelf, entry.note.path, entry.stamp, to_json(entry))
+        place = shelf, entry.note.path, entry.section
+        [(entry.id,)] = db.write(sql, *place, entry.stamp, to_json(entry))
         self._clear(entry.id)
         db.write("INSERT INTO bodies VALUES (?, ?)", entry.id, analysis.body)
         counted = " ".join(f"{term}={count}" for term, count in analysis.counts.items())
@@ -176,6 +127,12 @@ class IndexTables:
     def remove(self, number: int) -> None:
         self._clear(number)
         self.db.write("DELETE FROM notes WHERE id = ?", number)
+
+    def remove_sections(self, shelf: str, path: str, kept: Container[str]) -> None:
+        sql = "SELECT id, section FROM notes WHERE shelf = ? AND path = ? AND section > ''"
+        for number, key in self.db.rows(sql, shelf, path):
+            if key not in kept:
+                self.remove(number)
 
     def purge(self, paths: Iterable[str]) -> None:
         sql = "SELECT id, shelf FROM notes WHERE path = ?"
@@ -203,7 +160,7 @@ class IndexTables:
         if not rows or not all(whole for whole, _ in rows):
             return None
         keys = unpack(b"".join(whole for whole, is_key in rows if is_key), len(rows[0][0]))
-        centre = unit(unit(keys).mean(axis=0)).tobytes()
+        centre = pack(unit(keys).mean(axis=0))
         self.db.write("UPDATE notes SET centre = ? WHERE id = ?", centre, number)
         return centre
 

@@ -3,13 +3,13 @@
 import re
 import time
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from pydantic import ValidationError
 
 from orrery.core.database import Database
 from orrery.core.printing import one_line
-from orrery.core.serializing import from_json, to_json
+from orrery.core.serializing import from_json
 from orrery.ledger.records import FINGERPRINT, Fingerprint, Mute, Session, Spending, Trace, Use
 
 T = TypeVar("T")
@@ -52,20 +52,19 @@ class Ledger:
         self.db = Database(home / "ledger.db", _MIGRATIONS)
 
     def edition(self) -> tuple[int, int]:
-        """Changes whenever uses or mutes do."""
+        """Changes whenever mutes do, or uses other than by a new one."""
         return self.db.opened, self.db.value("SELECT number FROM edition")
 
-    def _on_shelves(self, sql: str, shelves: list[str]) -> list[Any]:
-        where = "WHERE shelf IN (SELECT value FROM json_each(?)) ORDER BY id"
-        return self.db.rows(f"{sql} {where}", to_json(shelves).decode())
-
-    def uses(self, shelves: list[str]) -> list[Use]:
-        sql = "SELECT path, shelf, name, turn, at, kind, prompt FROM uses"
-        return [Use(*row) for row in self._on_shelves(sql, shelves)]
+    def uses(self, shelves: list[str], after: int = 0) -> tuple[list[Use], int]:
+        """Those since the number `after`, and the number to go on from."""
+        sql = "SELECT id, path, shelf, name, turn, at, kind, prompt FROM uses WHERE id > ?"
+        rows = self.db.rows(f"{sql} ORDER BY id", after)
+        uses = (Use(*row[1:]) for row in rows)
+        return [use for use in uses if use.shelf in shelves], rows[-1][0] if rows else after
 
     def mutes(self, shelves: list[str]) -> list[Mute]:
-        sql = "SELECT path, shelf, name, prompt FROM mutes"
-        return [Mute(*row) for row in self._on_shelves(sql, shelves)]
+        sql = "SELECT path, shelf, name, prompt FROM mutes ORDER BY id"
+        return [Mute(*row) for row in self.db.rows(sql) if row[1] in shelves]
 
     def _decoded(self, kind: type[T], sql: str, *values: object) -> list[T]:
         try:

@@ -122,6 +122,7 @@ class TracedTerm:
     text: str
     weight: float
     notes: int  # how many notes hold it
+    word: str = ""  # as it was typed, where `text` is its stem
 
 
 @dataclass
@@ -191,3 +192,4 @@ class Trace:
     deliveries: list[Delivery] = field(default_factory=list)  # what each of those was
     timings_ms: dict[str, float] = field(default_factory=dict)
     captures: list[Capture] = field(default_factory=list)
+    previous_prompt: str = ""  # a follow-up was also searched with it

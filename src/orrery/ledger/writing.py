@@ -18,7 +18,7 @@ def new_edition(ledger: Ledger) -> Iterator[None]:
 
 def record_uses(ledger: Ledger, uses: Iterable[Use]) -> None:
     """A note counts once in a turn, however it was used."""
-    with new_edition(ledger):
+    with ledger.db.transaction():
         for use in uses:
             sql = "INSERT OR IGNORE INTO uses VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)"
             ledger.db.write(sql, *dataclasses.astuple(use))

@@ -21,7 +21,7 @@ class LenientYaml(BaseHandler):
 
     def split(self, text: str) -> tuple[str, str]:
         parts = header.split(text)
-        return parts.header, parts.body
+        return header.all_keys(parts), parts.body
 
     def load(self, fm: str) -> dict[str, Any]:
         return header.parse(fm)
@@ -44,6 +44,15 @@ def keys_and_body(text: str) -> tuple[dict[str, Any], str]:
     # The library strips the first line's indentation, which in Markdown makes it code.
     before = text.rstrip().removesuffix(body)
     return keys, before.rpartition("\n")[2] + body if body else ""
+
+
+def text_by_lines(text: str) -> str:
+    """What a note says, with empty lines in the place of its keys, so that lines can be counted."""
+    parts = header.split(text)
+    if not parts.opening:
+        return text
+    stray = "".join(f"{line}\n" for line in header.stray_prose(parts.header))
+    return "\n" * parts.opening.count("\n") + stray + "\n" + parts.body
 
 
 def compose(values: Mapping[str, editing.Value], body: str) -> str:

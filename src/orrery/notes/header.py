@@ -15,7 +15,14 @@ _HEADER_LIMIT = 65_536
 # libyaml is ten times as fast, but recurses on the C stack, so it gets only short text.
 _FAST_LIMIT = 4_000
 _FAST_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-_PROSE_KEYS = ("description", "source_ref")
+_PROSE_KEYS = ("description", "summary", "title", "source_ref")
+_NAMING_KEYS = ("name", "description", "summary", "title")
+_OWN_KEYS = (
+    *("type", "cues", "aliases", "tags", "salience", "metadata", "commands", "paths", "globs"),
+    *("enforce", "always", "alwaysapply", "depends_on", "supersedes", "conflicts_with"),
+    *("source_type", "source_ref", "captured_at"),
+)
+_SENTENCE_WORDS, _SENTENCE_BYTES = 4, 24
 
 
 @dataclass(frozen=True)
@@ -44,6 +51,42 @@ def lines_of(text: str) -> list[str]:
 
 
 def split(text: str) -> Parts:
+    """Some tools put a header of theirs before the note's own. It counts among the `opening`."""
+    first = _split_once(text)
+    second = _split_once(first.body) if first.opening else first
+    if not any(entry.key in _NAMING_KEYS for entry in entries(lines_of(second.header))):
+        return first
+    opening = first.opening + first.header + first.closing + second.opening
+    return Parts(opening, second.header, second.closing, second.body)
+
+
+def all_keys(parts: Parts) -> str:
+    """The lines of both headers, if there are two. Of a key that both have, the later counts."""
+    return _split_once(parts.opening).header + parts.header
+
+
+def _is_prose(lines: list[str], entry: KeyLines) -> bool:
+    text = "".join(lines[entry.start : entry.end]).strip()
+    value = _KEY.sub("", text, count=1)
+    is_wide_sentence = not value.isascii() and len(value.encode()) >= _SENTENCE_BYTES
+    return text[0].isupper() or len(value.split()) >= _SENTENCE_WORDS or is_wide_sentence
+
+
+def stray_prose(header: str) -> list[str]:
+    """Two rules around a heading or "Warning: …" look like a header. These are its lines, with
+    those that really are keys left empty."""
+    lines = lines_of(header)
+    found = entries(lines)
+    if any(entry.key in _NAMING_KEYS for entry in found):
+        return [""] * len(lines)
+    kept = [line.rstrip("\n") for line in lines]
+    for entry in found:
+        if entry.key in _OWN_KEYS or not _is_prose(lines, entry):
+            kept[entry.start : entry.end] = [""] * (entry.end - entry.start)
+    return kept
+
+
+def _split_once(text: str) -> Parts:
     opening = _OPENING.match(text, 0, 200)
     closing = opening and _CLOSING.search(text, opening.end())
     if opening and closing and closing.start() <= _HEADER_LIMIT:

@@ -1,17 +1,23 @@
 """What a note points at: other notes, and files of the project."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import unquote
 
 from orrery.notes.header import as_list
+from orrery.notes.markdown import linking_text, without_fences
 
 EDGE_KINDS = ("depends_on", "supersedes", "conflicts_with")
+NOTE_SUFFIXES = (".md", ".mdc", ".markdown")
 
-_FENCE = re.compile(r"^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z)", re.MULTILINE | re.DOTALL)
-_CODE_SPAN = re.compile(r"`[^`\n]{1,200}`")
-_WIKILINK = re.compile(r"\[\[([^\[\]\n]{1,200})\]\]")
+WIKILINK = re.compile(r"\[\[(?! [^\]]* \]\])([^\[\]\n]{1,200})\]\]")  # `[[ x ]]` is a shell's test
+_ATTACHMENT = re.compile(
+    r"(?i)\.(?:png|jpe?g|gif|svg|webp|avif|bmp|pdf|mp[34]|m4a|wav|ogg|flac|mov|mkv|webm|canvas"
+    r"|base|excalidraw|zip|csv|xlsx?|docx?|pptx?)$"
+)
+# The parser does not take a target with spaces in it, but people write them.
 _MARKDOWN_LINK = re.compile(r"\]\(<?([^():\n#<>]{1,300}\.md)>?(?:#[^)\n]{0,100})?\)", re.IGNORECASE)
 _EDGES_SECTION = re.compile(r"^#{1,6} *edges:? *$(.*?)(?=^#|\Z)", re.I | re.M | re.S)
 _EDGE_ITEM = re.compile(
@@ -36,24 +42,30 @@ _LIMIT = 200
 
 def link_key(target: str) -> str:
     """The form in which names, stems and link targets compare equal."""
-    target = target.strip(" `[]").casefold().removesuffix(".md")
+    # macOS stores a file's name decomposed, and keyboards type it composed.
+    target = unicodedata.normalize("NFC", target.strip(" `[]")).casefold()
+    if target.endswith(NOTE_SUFFIXES):
+        target = target.rpartition(".")[0]
     return re.sub(r"[-_\s]+", "-", target)
 
 
-def without_fences(body: str) -> str:
-    return _FENCE.sub("", body)
+def without_links(text: str) -> str:
+    """A link's target is a name: its words and numbers state nothing."""
+    return re.sub(r"\[\[[^\[\]\n]{1,200}\]\]|(?<=\])\([^()\n]{1,500}\)", "", text)
 
 
-def _target(text: str) -> str:
+def target_in(text: str) -> str:
     if match := _MARKDOWN_LINK.search(text):
         return unquote(match[1])
-    return re.split(r"[|#]", text.strip(" `[]*"))[0].strip()
+    return re.split(r"\\?\||#", text.strip(" `[]*"))[0].strip()
 
 
 def find_links(body: str) -> list[str]:
-    prose = _CODE_SPAN.sub("", without_fences(body))
+    prose, addresses = linking_text(body)
+    files = [unquote(address.partition("#")[0]) for address in addresses if ":" not in address]
     targets = [
-        *map(_target, _WIKILINK.findall(prose)),
+        *(name for name in map(target_in, WIKILINK.findall(prose)) if not _ATTACHMENT.search(name)),
+        *(file for file in files if file.lower().endswith(NOTE_SUFFIXES)),
         *map(unquote, _MARKDOWN_LINK.findall(prose)),
     ]
     return list(dict.fromkeys(filter(None, targets)))[:_LIMIT]
@@ -61,10 +73,11 @@ def find_links(body: str) -> list[str]:
 
 def find_edges(keys: Mapping[str, Any], body: str) -> list[tuple[str, str]]:
     """Pairs of kind and target, from frontmatter and from the list under an Edges heading."""
-    edges = [(kind, _target(t)) for kind in EDGE_KINDS for t in as_list(keys.get(kind), ",")]
-    for section in _EDGES_SECTION.findall(without_fences(body)):
+    edges = [(kind, target_in(t)) for kind in EDGE_KINDS for t in as_list(keys.get(kind), ",")]
+    prose = without_fences(body) if _EDGES_SECTION.search(body) else ""
+    for section in _EDGES_SECTION.findall(prose):
         for kind, rest in _EDGE_ITEM.findall(section):
-            edges.append((re.sub("[ -]", "_", kind.lower()), _target(_WHY.split(rest)[0])))
+            edges.append((re.sub("[ -]", "_", kind.lower()), target_in(_WHY.split(rest)[0])))
     return list(dict.fromkeys(edge for edge in edges if edge[1]))[:_LIMIT]
 
 

@@ -1,5 +1,6 @@
 """A note's line in MEMORY.md, the list that the client loads into every session."""
 
+import os
 import re
 from pathlib import Path
 from urllib.parse import quote, unquote
@@ -14,8 +15,29 @@ from orrery.notes.revisions import Revisions
 from orrery.notes.writing import open_for_change
 
 LINE_LIMIT = 200
-BYTE_LIMIT = 25_000
+CHARACTER_LIMIT = 25_000
 _TARGET = re.compile(r"\]\(<?(?:\./)?([^)>\n]+)>?\)")
+
+
+_POINTER = re.compile(
+    r"\s*(?:[-*+]|\d+\.)?[\s*`]*(?:\[\[|\[[^\]\n]*\]\([^):\n]*\.md\b|[\w./-]+\.md\b)", re.IGNORECASE
+)
+
+
+def loaded_lines(text: str) -> int:
+    """How many whole lines of this list the client loads. It counts in UTF-16 units."""
+    loaded = units = 0
+    for line in lines_of(text[: CHARACTER_LIMIT + 1])[:LINE_LIMIT]:
+        units += len(line.encode("utf-16-le", "surrogatepass")) // 2
+        if units > CHARACTER_LIMIT:
+            break
+        loaded += 1
+    return loaded
+
+
+def without_pointers(body: str) -> str:
+    """The facts that a list holds itself: a line that begins with a note's name is left empty."""
+    return "\n".join("" if _POINTER.match(line) else line for line in body.split("\n"))
 
 
 def _targets(text: str) -> set[str]:
@@ -42,6 +64,8 @@ def set_line(
     Returns what the user should be told, if anything.
     """
     relative = path.relative_to(root).as_posix()
+    if os.path.lexists(root / INDEX_FILE) and not os.path.isfile(root / INDEX_FILE):
+        return f"{INDEX_FILE} was left alone: it is not a regular file."
     with open_for_change(home, revisions, root / INDEX_FILE) as file:
         try:
             saved = decode(file.data or b"")
@@ -56,10 +80,11 @@ def set_line(
         elif relative not in _targets(saved.text):
             gap = newline if lines and not lines[-1].endswith("\n") else ""
             lines.append(gap + _line(relative, *label) + newline)
-            if len(lines) > LINE_LIMIT or len("".join(lines).encode()) > BYTE_LIMIT:
+            if loaded_lines("".join(lines)) < len(lines_of("".join(lines))):
                 return (
-                    f"{INDEX_FILE} is at the client's limit ({LINE_LIMIT} lines or 25 KB), so the "
-                    "note has no line there. Orrery recalls it all the same."
+                    f"{INDEX_FILE} is at the client's limit ({LINE_LIMIT} lines or "
+                    f"{CHARACTER_LIMIT:,} characters), so the note has no line there. "
+                    "Orrery recalls it all the same."
                 )
         if "".join(lines) != saved.text:
             file.write(saved.encode("".join(lines)))

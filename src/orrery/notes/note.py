@@ -1,16 +1,18 @@
 """The Note, and how bytes become one."""
 
+import errno
 import math
 import os
 import re
+import stat
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from orrery.core.decoding import decode, unix_lines
 from orrery.core.errors import OrreryError
 from orrery.core.files import digest
-from orrery.notes import links
-from orrery.notes.document import keys_and_body
+from orrery.notes import links, markdown
+from orrery.notes.document import keys_and_body, text_by_lines
 from orrery.notes.header import as_list, as_text
 from orrery.notes.provenance import Provenance, read_provenance
 from orrery.notes.rule_keys import RuleKeys, Triggers, read_rule_keys
@@ -40,6 +42,9 @@ class Note:
     edges: tuple[tuple[str, str], ...] = ()
     files: tuple[str, ...] = ()
     rule: RuleKeys | None = None
+    title: str = ""
+    tags: tuple[str, ...] = ()
+    first_line: int = 1  # of its body
 
     @property
     def stem(self) -> str:
@@ -82,9 +87,16 @@ def parse_note(path: str, data: bytes) -> tuple[Note, str]:
     text = unix_lines(decode(data).text)
     if _has_merge_markers(text):
         raise OrreryError("held back for its merge markers; resolve the conflict")
-    keys, body = keys_and_body(text)
+    keys, _ = keys_and_body(text)
+    lined = text_by_lines(text).rstrip()
+    body_start = lined.rfind("\n", 0, len(lined) - len(lined.lstrip())) + 1
+    body = lined[body_start:]
+    visible = markdown.readable(body)
     provenance = read_provenance(keys)
-    description = as_text(keys.get("description"))
+    title = as_text(keys.get("title"))[:200]
+    if links.link_key(title) == links.link_key(Path(path).stem):
+        title = ""
+    description = as_text(keys.get("description")) or as_text(keys.get("summary")) or title
     from_session = provenance.source_ref if provenance.source_type == "session" else ""
     note = Note(
         path=path,
@@ -97,10 +109,13 @@ def parse_note(path: str, data: bytes) -> tuple[Note, str]:
         salience=_salience(as_text(keys.get("salience"))),
         provenance=provenance,
         session=from_session or as_text(keys.get("originsessionid")),
-        links=tuple(links.find_links(body)),
-        edges=tuple(links.find_edges(keys, body)),
-        files=tuple(links.find_files(f"{description}\n{body}")),
+        links=tuple(links.find_links(visible)),
+        edges=tuple(links.find_edges(keys, visible)),
+        files=tuple(links.find_files(f"{description}\n{visible}")),
         rule=read_rule_keys(keys),
+        title=title,
+        tags=tuple(as_list(keys.get("tags"), ",，、\n")),
+        first_line=lined.count("\n", 0, body_start) + 1,
     )
     return note, body
 
@@ -109,15 +124,22 @@ def _has_merge_markers(text: str) -> bool:
     """A note about merge conflicts shows them in a fence, and is not held back for that."""
     if "<<<<<<<" not in text:
         return False
-    prose = links.without_fences(text)
+    prose = markdown.without_fences(text)
     labelled = re.search(r"^>{7} [0-9a-f]{7,40}\b", text, re.M)  # git's own, even in a fence
     return all(marker.search(prose) for marker in _MERGE_MARKERS) or bool(labelled)
+
+
+def _open_without_waiting(path: str, flags: int) -> int:
+    """Opening a named pipe would wait for a writer."""
+    return os.open(path, flags | os.O_NONBLOCK)
 
 
 def read_bytes(path: str | Path) -> bytes | None:
     """A file's bytes, up to one past the size limit; None if there is no such file."""
     try:
-        with open(path, "rb") as stream:
+        with open(path, "rb", opener=_open_without_waiting) as stream:
+            if not stat.S_ISREG(os.fstat(stream.fileno()).st_mode):
+                raise OSError(errno.EINVAL, "Not a regular file", str(path))
             return stream.read(SIZE_LIMIT + 1)
     except (FileNotFoundError, NotADirectoryError):
         return None

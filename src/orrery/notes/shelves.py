@@ -6,17 +6,26 @@ from pathlib import Path
 
 from orrery.core.files import is_inside
 from orrery.core.scope import INDEX_FILE, STAGING_FOLDER, Scope, Shelf
+from orrery.notes.links import NOTE_SUFFIXES
+
+_OTHER_PROSE = (".txt", ".text", ".mdx", ".mdown", ".mkd", ".rst", ".org", ".adoc")
 
 
 @dataclass
 class ShelfFiles:
     stamps: dict[str, str] = field(default_factory=dict)  # differs whenever the file may have
+    lists: dict[str, str] = field(default_factory=dict)  # the same for each MEMORY.md
     folders: list[str] = field(default_factory=list)
     problems: dict[str, str] = field(default_factory=dict)
+    others: list[str] = field(default_factory=list)  # images and the like
+
+
+def is_list_name(name: str) -> bool:
+    return name[:-3] == INDEX_FILE[:-3] and name[-3:].lower() == ".md"
 
 
 def _is_note_name(name: str) -> bool:
-    return name[-3:].lower() == ".md" and name[0] != "." and name[:-3] != INDEX_FILE[:-3]
+    return name.lower().endswith(NOTE_SUFFIXES) and name[0] != "." and not is_list_name(name)
 
 
 def _is_shelf_folder(name: str) -> bool:
@@ -27,17 +36,38 @@ def stamp_of(found: os.stat_result) -> str:
     return f"{found.st_ctime_ns}:{found.st_mtime_ns}:{found.st_size}:{found.st_ino}"
 
 
+def _visit_link(path: str, root: Path, listing: ShelfFiles) -> None:
+    """No link is followed. One to a note or a folder of this shelf loses nothing by that."""
+    name, target = os.path.basename(path), Path(os.path.realpath(path))
+    if not os.path.exists(path):
+        listing.problems[path] = "a link that leads nowhere, or in a circle; remove it"
+    elif not (_is_note_name(name) or is_list_name(name) or target.is_dir()):
+        listing.others.append(path)
+    elif not is_inside(target, root):
+        listing.problems[path] = "a link out of the shelf; copy its target in instead"
+    elif not is_note_path(target / "note.md" if target.is_dir() else target, root):
+        listing.problems[path] = "a link to something that is no note; copy its target in instead"
+
+
 def _visit(entry: os.DirEntry[str], root: Path, listing: ShelfFiles) -> None:
+    name, path = entry.name, entry.path
+    if not _is_shelf_folder(name):
+        return
+    path.encode()
     if entry.is_symlink():
-        wanted = _is_note_name(entry.name) or (entry.is_dir() and _is_shelf_folder(entry.name))
-        if wanted and not is_inside(Path(entry.path), root):
-            listing.problems[entry.path] = "a link out of the shelf; copy its target in instead"
+        _visit_link(path, root, listing)
     elif entry.is_dir():
-        if _is_shelf_folder(entry.name):
-            listing.folders.append(entry.path)
-    elif _is_note_name(entry.name) and entry.is_file():
-        entry.path.encode()
-        listing.stamps[entry.path] = stamp_of(entry.stat())
+        listing.folders.append(path)
+    elif name.lower().endswith(_OTHER_PROSE):
+        listing.problems[path] = "not read, for its ending; rename it to end in .md"
+    elif not name.lower().endswith(NOTE_SUFFIXES):
+        listing.others.append(path)
+    elif not entry.is_file():
+        listing.problems[path] = "a pipe or a device, not a file; remove it"
+    elif is_list_name(name):
+        listing.lists[path] = stamp_of(entry.stat())
+    else:
+        listing.stamps[path] = stamp_of(entry.stat())
 
 
 def list_shelf(root: Path) -> ShelfFiles:
@@ -52,6 +82,8 @@ def list_shelf(root: Path) -> ShelfFiles:
                         listing.problems[ascii(entry.path)] = "not named in UTF-8; rename it"
                     except FileNotFoundError:
                         continue
+                    except OSError as error:
+                        listing.problems[entry.path] = f"unreadable ({error.strerror})"
         except FileNotFoundError:
             continue
         except OSError as error:

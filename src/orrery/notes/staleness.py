@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from orrery.core.git import GitError, git_lines
-from orrery.notes.links import find_files, without_fences
+from orrery.notes.links import find_files
+from orrery.notes.markdown import without_fences
 
 _FILE_COMMITS, _DIFF_COMMITS = 5_000, 300
 # A sentence that gives an example, or itself says that the thing is gone, is not out of date.
@@ -79,20 +80,22 @@ class _Repository:
 
     @functools.cached_property
     def present_by_name(self) -> dict[str, list[str]]:
-        listed = self.git("ls-files", "--cached", "--others", "--exclude-standard")
+        listed = git_lines(self.root, "ls-files", "--cached", "--others", "--exclude-standard")
         return _by_name(path for path in listed if path not in self.departed)
 
     def file(self, path: str) -> Stale | None:
         if path in self.departed:
             # A generated file is often untracked on purpose, and absent until it is built.
-            ignored = any(self.git("check-ignore", "--", path))
-            return None if ignored else Stale("file", path, self.departed[path])
+            if self.may_find("check-ignore", "--", path):
+                return None
+            return Stale("file", path, self.departed[path])
         name = PurePosixPath(path).name
         old = [p for p in self.departed_by_name.get(name, ()) if p.endswith(f"/{path}")]
-        if old and not any(
-            f"/{p}".endswith(f"/{path}") for p in self.present_by_name.get(name, ())
-        ):
-            return Stale("file", path, self.departed[old[0]])
+        with contextlib.suppress(GitError):
+            if old and not any(
+                f"/{p}".endswith(f"/{path}") for p in self.present_by_name.get(name, ())
+            ):
+                return Stale("file", path, self.departed[old[0]])
         return None
 
     @functools.cached_property
@@ -112,13 +115,15 @@ class _Repository:
                     (scripts if in_scripts else symbols).add(match[match.lastindex or 0])
         return symbols, scripts
 
-    def may_have_word(self, word: str, *paths: str) -> bool:
+    def may_find(self, *command: str) -> bool:
+        """When git fails, the answer is unknown, and nothing is called gone on that."""
         try:
-            return any(
-                git_lines(self.root, "grep", "-IlwF", "--untracked", "-e", word, "--", *paths)
-            )
+            return any(git_lines(self.root, *command))
         except GitError:
             return True
+
+    def may_have_word(self, word: str, *paths: str) -> bool:
+        return self.may_find("grep", "-IlwF", "--untracked", "-e", word, "--", *paths)
 
     def script(self, name: str) -> Stale | None:
         holders = [f"*{file}" for file in _SCRIPT_FILES]

@@ -102,16 +102,16 @@ def evaluate(snapshot: Snapshot, host: Host, cases: list[Case]) -> Evaluation:
             "leads": [hit.note.name for hit in shown.leads],
         }
         lead_count += len(shown.leads)
-        offered = {hit.row for hit in shown.hits() + shown.leads}
+        offered = {hit.note_row for hit in shown.hits() + shown.leads}
         if case.relevant & offered:
             reached += 1
         elif not case.relevant and offered - case.acceptable:
             chatter += 1
         if case.relevant:
-            if not case.relevant & {hit.row for hit in shown.direct + shown.lensing}:
+            if not case.relevant & {hit.note_row for hit in shown.direct + shown.lensing}:
                 wanted = sorted(snapshot.corpus.notes[row].name for row in case.relevant)
                 misses.append(detail | {"relevant": wanted})
-        elif {hit.row for hit in shown.hits()} - case.acceptable:
+        elif {hit.note_row for hit in shown.hits()} - case.acceptable:
             false.append(detail)
     positives = sum(bool(case.relevant) for case in cases)
     return {

@@ -12,6 +12,7 @@ import numpy as np
 from orrery.core.messages import Action, Command, Message
 from orrery.core.printing import one_line
 from orrery.core.scope import Scope
+from orrery.index.centres import highest
 from orrery.index.corpus import Corpus
 from orrery.ledger.reading import Ledger
 from orrery.ledger.records import Trace
@@ -112,14 +113,20 @@ def _nearest(snapshot: Snapshot, row: int) -> int | None:
     corpus = snapshot.corpus
     if snapshot.encoder:
         centres = corpus.centres(snapshot.encoder.profile.dimensions)
-        scores = snapshot.encoder.closeness(centres @ centres[row]) - _PAIR_CLOSENESS
+        [own] = centres.of([row])
+        others = [other for other in centres.nearest(own, 2) if other != row]
+        scores = snapshot.encoder.closeness(centres.of(others) @ own) - _PAIR_CLOSENESS
     else:
-        scores = np.zeros(len(corpus))
+        shared = np.zeros(corpus.size)
         for term in set(terms(corpus.notes[row].description)):
             rows, _ = corpus.postings(term)
-            scores[rows] += 1 / max(len(rows), 1)
-    scores[row] = 0
-    return int(scores.argmax()) if scores.max() > 0 else None
+            shared[rows] += 1 / max(len(rows), 1)
+        others = [other for other in highest(shared, 2) if other != row]
+        scores = shared[others]
+    if not others or scores.max() <= 0:
+        return None
+    nearest = others[int(scores.argmax())]
+    return nearest if nearest < len(corpus) else None
 
 
 def _of_note(
@@ -130,7 +137,7 @@ def _of_note(
         ranked = score(snapshot, literal(text), [row]).ranked()[
             : snapshot.settings.direct_slot_count
         ]
-        if not any(hit.row == row and hit.breakdown.margin > 0 for hit in ranked):
+        if not any(hit.note_row == row and hit.breakdown.margin > 0 for hit in ranked):
             yield HealthFinding(
                 "unfindable", note.name, f"{one_line(text, 80)!r} does not recall it"
             )

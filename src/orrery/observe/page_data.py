@@ -1,22 +1,22 @@
 """Gather what the timeline and the map show."""
 
 import dataclasses
+import os
 from typing import Any, TypedDict
 
 from orrery.core.errors import OrreryError
-from orrery.core.printing import clip, one_line
+from orrery.core.printing import one_line
 from orrery.core.scope import Scope
 from orrery.index.corpus import Corpus
 from orrery.ledger.reading import Ledger
 from orrery.ledger.records import Capture
 from orrery.notes.links import EDGE_KINDS
 from orrery.notes.revisions import Revisions
+from orrery.observe.stale import stale_notes
 from orrery.recall_core.dynamics import co_use
 from orrery.recall_core.snapshot import Snapshot
 from orrery.review.queue import Queue
 from orrery.text.secrets import redact
-
-_TEXT_LIMIT = 20_000
 
 
 class Timeline(TypedDict):
@@ -50,7 +50,7 @@ def timeline_data(
         if (prompt := redact(trace.prompt)) != trace.prompt:  # an earlier release missed a secret
             trace.prompt, trace.query = prompt, redact(trace.query)
             trace.terms, trace.dropped = [], []
-    uses = ledger.uses([str(shelf.root) for shelf in scope.shelves])
+    uses, _ = ledger.uses([str(shelf.root) for shelf in scope.shelves])
     turns = [
         dataclasses.asdict(trace)
         | {"captures": [_capture(scope, corpus, capture) for capture in trace.captures]}
@@ -66,8 +66,32 @@ def timeline_data(
     return {"turns": turns}
 
 
+def _rule(corpus: Corpus, row: int) -> dict[str, Any] | None:
+    rule, always = corpus.rules.rules.get(row), row in corpus.rules.always
+    if not rule and not always:
+        return None
+    return {
+        "commands": list(rule.triggers.commands) if rule else [],
+        "paths": list(rule.triggers.paths) if rule else [],
+        "enforce": rule.enforce if rule else "",
+        "inferred": bool(rule and rule.inferred),
+        "always": always,
+    }
+
+
+def _links(corpus: Corpus, row: int) -> dict[str, int]:
+    found = ((target, corpus.resolve(target, row)) for target in corpus.notes[row].links)
+    return {target: other for target, other in found if other is not None}
+
+
+def _address(corpus: Corpus, row: int) -> str:
+    shelf = corpus.shelves[row]
+    return f"{shelf.kind}/{os.path.relpath(corpus.notes[row].path, shelf.root)}"
+
+
 def map_data(scope: Scope, snapshot: Snapshot, revisions: Revisions) -> ShelfMap:
     corpus, relations = snapshot.corpus, snapshot.relations
+    stale = stale_notes(scope.project.worktree, corpus, range(len(corpus)))
     notes = [
         {
             "name": note.name,
@@ -83,7 +107,12 @@ def map_data(scope: Scope, snapshot: Snapshot, revisions: Revisions) -> ShelfMap
             if row in relations.successors
             else "",
             "source": note.provenance.label,
-            "text": clip(corpus.body(row), _TEXT_LIMIT),
+            "address": _address(corpus, row),
+            "cues": list(note.cues),
+            "rule": _rule(corpus, row),
+            "stale": [str(item) for item in stale.get(note.path, ())],
+            "text": corpus.body(row),
+            "links": _links(corpus, row),
             "history": [r.summary() for r in revisions.history(note.path)[-20:]],
         }
         for row, note in enumerate(corpus.notes)

@@ -12,15 +12,18 @@ from typing import Any
 import jinja2
 
 from orrery.core.printing import counted, one_line, printable
+from orrery.observe.note_html import note_html
 from orrery.recall_core.result import SLOTS
 
 _GATE = 0.5
-_MAP_SCRIPTS = ("layout.js", "labels.js", "sky.js", "panel.js", "map.js")
+_MAP_SCRIPTS = ("layout.js", "labels.js", "sky.js", "panel.js", "address.js", "map.js")
 
 
 def render_map(data: Mapping[str, Any]) -> str:
     """A page of `notes` as bodies sized by mass, joined by `links` (indexes into `notes`)."""
     shelf = _clean({"title": "", "notes": [], "links": [], **data})
+    for note in shelf["notes"]:
+        note["html"] = note_html(note["text"], note.pop("links", {}))
     scripts = _MAP_SCRIPTS if shelf["notes"] else ()
     return _render("map", scripts, shelf=shelf)
 
@@ -28,7 +31,15 @@ def render_map(data: Mapping[str, Any]) -> str:
 def render_timeline(data: Mapping[str, Any]) -> str:
     """A page that replays `turns`: traces, with what was used and what became of captures."""
     turns = _clean(data.get("turns", []))
+    for turn in turns:
+        turn["given"] = _given(turn)
     return _render("timeline", (), turns=turns, gate=_GATE, slots=SLOTS)
+
+
+def _given(turn: Mapping[str, Any]) -> int:
+    """How many notes reached the model, with the prompt or later."""
+    paths = {note["path"] for note in turn["notes"] if note["outcome"] in SLOTS}
+    return len(paths.union(*(delivery["notes"] for delivery in turn["deliveries"])))
 
 
 def _render(page: str, scripts: tuple[str, ...], **context: object) -> str:

@@ -8,6 +8,7 @@ from orrery.formatter.reason import reason
 from orrery.ledger.records import Trace, TracedNote, TracedTerm
 from orrery.recall_core.result import Hit, Obstacle, Recall
 from orrery.recall_core.snapshot import Snapshot
+from orrery.text.lexicon import Term
 from orrery.text.secrets import redact
 from orrery.text.terms import extra_terms, terms
 
@@ -42,16 +43,18 @@ def filled(trace: Trace, snapshot: Snapshot, block: Block) -> Trace:
     if prompt != trace.prompt[: 5 * _PROMPT_CHARACTERS] and query not in prompt:
         query = "\n".join(line for line in query.splitlines() if line in prompt)
     safe = {*terms(query), *extra_terms(query)}
+
+    def traced(term: Term) -> TracedTerm:
+        is_its_stem = term.word in query.casefold() and terms(term.word) == [term.text]
+        count = snapshot.corpus.note_count(term.text)
+        return TracedTerm(term.text, term.weight, count, term.word if is_its_stem else "")
+
     return dataclasses.replace(
         trace,
         prompt=prompt[:_PROMPT_CHARACTERS],
         query=query,
         retrieval_version=snapshot.retrieval_version,
-        terms=[
-            TracedTerm(term.text, term.weight, snapshot.corpus.note_count(term.text))
-            for term in recall.terms
-            if term.text in safe
-        ],
+        terms=[traced(term) for term in recall.terms if term.text in safe],
         dropped=[word for word in recall.dropped if word in query],
         notes=traced_notes(snapshot.settings, recall),
         block=redact(block.text),

@@ -64,8 +64,9 @@ def no_turns(scope: Scope) -> str:
 
 def _words_lacking(snapshot: Snapshot, query: str, row: int) -> list[str]:
     held: dict[str, bool] = {}
+    rows = {row, *snapshot.corpus.sections_of.get(row, ())}
     for term in snapshot.lexicon.weigh(query)[0]:
-        has_it = row in snapshot.corpus.postings(term.text)[0]
+        has_it = not rows.isdisjoint(snapshot.corpus.postings(term.text)[0].tolist())
         held[term.word] = held.get(term.word, False) or has_it
     return [word for word, is_held in held.items() if word and not is_held]
 

@@ -29,7 +29,7 @@ def recall_for_file(snapshot: Snapshot, relative: str, window: WindowState) -> R
     }
     named: dict[int, str] = {}
     for row, path in sorted(namings, key=lambda naming: len(naming[1])):
-        note = snapshot.corpus.notes[row]
+        note = snapshot.corpus.indexed[row].note
         headline = path in note.description
         exact = "/" in path and f"/{relative}".endswith(f"/{path}")
         bare = path == name and row not in elsewhere and (headline or not _COMMON.fullmatch(name))

@@ -3,18 +3,13 @@
 from collections.abc import Iterable
 
 from orrery.recall_core.details import add_details
-from orrery.recall_core.result import Breakdown, Hit, Recall
+from orrery.recall_core.result import Breakdown, Recall
 from orrery.recall_core.snapshot import Snapshot
 from orrery.rules.book import Match
 from orrery.text.lexicon import WORD, Term
 from orrery.text.terms import terms
 
 _CERTAIN = 30.0
-
-
-def _hit(snapshot: Snapshot, row: int, breakdown: Breakdown) -> Hit:
-    breakdown.mass = snapshot.mass(row)
-    return Hit(row, snapshot.corpus.notes[row], snapshot.corpus.shelves[row].kind, breakdown)
 
 
 def is_in_force(snapshot: Snapshot, row: int) -> bool:
@@ -25,7 +20,7 @@ def recall_of_rules(snapshot: Snapshot, matches: Iterable[Match]) -> Recall:
     result = Recall(name_shelves=snapshot.has_team_shelf)
     for match in matches:
         why = Breakdown(_CERTAIN, trigger=match.trigger, trigger_inferred=match.rule.inferred)
-        hit = _hit(snapshot, match.rule.row, why)
+        hit = snapshot.hit(match.rule.row, why)
         # Of a long note, the passage that speaks of the trigger is shown.
         add_details(
             snapshot, [hit], None, [Term(term, WORD, term) for term in terms(match.trigger)]
@@ -40,6 +35,6 @@ def recall_of_standing(snapshot: Snapshot) -> Recall:
     rows = [row for row in snapshot.corpus.rules.always if is_in_force(snapshot, row)]
 
     rows.sort(key=lambda row: -notes[row].salience)
-    hits = [_hit(snapshot, row, Breakdown(_CERTAIN, always=True)) for row in rows]
+    hits = [snapshot.hit(row, Breakdown(_CERTAIN, always=True)) for row in rows]
     add_details(snapshot, hits, None, [])
     return Recall(direct=hits, name_shelves=snapshot.has_team_shelf)

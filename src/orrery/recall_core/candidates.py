@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from orrery.index.centres import Centres, highest
 from orrery.index.corpus import Corpus, Rows
 from orrery.index.reader import unpack
 from orrery.recall_core.snapshot import Snapshot
@@ -109,8 +110,8 @@ def _sample(note_count: int, chosen: Collection[int]) -> set[int]:
 def match_keywords(snapshot: Snapshot, text: str) -> Keywords:
     corpus = snapshot.corpus
     terms, dropped = snapshot.lexicon.weigh(text)
-    bm25, total_idf, total_weight = np.zeros(len(corpus)), 0.0, 0.0
-    count = len(corpus) + _PHANTOM_NOTES
+    bm25, total_idf, total_weight = np.zeros(corpus.size), 0.0, 0.0
+    count = corpus.size + _PHANTOM_NOTES
     for term in terms:
         rows, frequencies = corpus.postings(term.text)
         weight = term.weight * (_CJK_SCALE if CJK.match(term.text[-1]) else 1)
@@ -118,18 +119,9 @@ def match_keywords(snapshot: Snapshot, text: str) -> Keywords:
         if len(rows):
             bm25[rows] += idf * frequencies
         total_idf, total_weight = total_idf + idf, total_weight + weight
-    scale = 1 / math.log(len(corpus) + _SHELF_SCALE) / max(total_weight / _USUAL_TERMS, 1)
+    scale = 1 / math.log(corpus.size + _SHELF_SCALE) / max(total_weight / _USUAL_TERMS, 1)
     sole = _sole_holder(corpus, text, terms)
     return Keywords(terms, dropped, bm25, total_idf, scale, sole)
-
-
-def _top(scores: NDArray[np.floating], count: int) -> list[int]:
-    """The rows of the highest scores, leaving out zeros."""
-    rows = (
-        np.arange(len(scores)) if len(scores) <= count else np.argpartition(scores, -count)[-count:]
-    )
-    found: list[int] = rows[scores[rows] != 0].tolist()
-    return found
 
 
 def _token_match(tokens: Vector, means: list[bytes]) -> Numbers:
@@ -146,16 +138,17 @@ def _token_match(tokens: Vector, means: list[bytes]) -> Numbers:
     return found
 
 
-def _add_meaning(found: Measures, corpus: Corpus, encoder: Encoder, centres: Vector) -> None:
+def _add_meaning(found: Measures, corpus: Corpus, encoder: Encoder, centres: Centres) -> None:
     assert found.embedding
-    places = {corpus.entries[row].id: at for at, row in enumerate(found.rows) if centres[row]}
+    to_centre = centres.of(found.rows) @ found.embedding.vector
+    places = {corpus.indexed[row].id: at for at, row in enumerate(found.rows) if to_centre[at]}
     compared = corpus.reader.compare(list(places), found.embedding.vector)
     if compared := [row for row in compared if row[1] is not None]:
         numbers, cosines, means = zip(*compared, strict=True)
         at = [places[number] for number in numbers]
         found.embedded[at] = True
         found.best[at] = encoder.closeness(np.array(cosines))
-        found.centre[at] = encoder.closeness(centres[found.rows[at]])
+        found.centre[at] = encoder.closeness(to_centre[at])
         found.tokens[at] = _token_match(found.embedding.tokens, list(means))
 
 
@@ -174,23 +167,24 @@ def measure(
     pending = _encoding.submit(encoder.embed, text) if encoder else None
     keywords = match_keywords(snapshot, text)
     triggers = _rules_asked_for(corpus, text, keywords.bm25) if is_request else {}
-    chosen = {*also, *triggers, *_top(keywords.bm25, shortlist)}
+    chosen = {*also, *triggers, *highest(keywords.bm25, shortlist)}
     cjk = is_mostly_cjk(text)
     matched = time.perf_counter()
     embedding = pending.result() if pending else None
     encoded = time.perf_counter()
     if embedding:
-        centres = corpus.centres(len(embedding.vector)) @ embedding.vector
-        chosen.update(_top(centres, shortlist), snapshot.drawn_toward(embedding.vector))
-    sampled = _sample(len(corpus), chosen)
+        centres = corpus.centres(len(embedding.vector))
+        chosen.update(centres.nearest(embedding.vector, shortlist))
+        chosen.update(snapshot.drawn_toward(embedding.vector))
+    sampled = _sample(corpus.size, chosen)
     rows = sorted(chosen | sampled)
     found = Measures(
         keywords,
         embedding,
         np.array(rows, np.int64),
         embedded=np.zeros(len(rows), bool),
-        cued=np.array([bool(corpus.notes[row].cues) for row in rows], bool),
-        cross=np.array([corpus.entries[row].cjk != cjk for row in rows], bool),
+        cued=np.array([bool(corpus.indexed[row].note.cues) for row in rows], bool),
+        cross=np.array([corpus.indexed[row].cjk != cjk for row in rows], bool),
         best=np.zeros(len(rows)),
         centre=np.zeros(len(rows)),
         tokens=np.zeros(len(rows)),

@@ -55,11 +55,11 @@ class Chooser:
     def obstacle(self, hit: Hit) -> Obstacle | None:
         if self.snapshot.is_foreign(hit.row):
             return Obstacle.OTHER_PROJECT
-        if any(map(self._is_like, self.snapshot.learning.mutes.get(hit.row, ()))):
+        if any(map(self._is_like, self.snapshot.learning.mutes.get(hit.note_row, ()))):
             return Obstacle.MUTED
-        if hit.row in self.snapshot.relations.successors:
+        if hit.note_row in self.snapshot.relations.successors:
             return Obstacle.SUPERSEDED
-        if hit.note.path in self.window.shown:
+        if hit.key in self.window.shown:
             return Obstacle.SHOWN
         return None
 
@@ -67,7 +67,7 @@ class Chooser:
         if self.obstacle(hit) != Obstacle.SUPERSEDED:
             return hit
         self.kept_out[hit.row] = hit, Obstacle.SUPERSEDED
-        successor = self.hit(self.snapshot.relations.successors[hit.row])
+        successor = self.hit(self.snapshot.relations.successors[hit.note_row])
         if successor.breakdown.margin > 0:
             return successor
         breakdown = dataclasses.replace(

@@ -1,8 +1,12 @@
 """Add to the chosen notes what their reader needs: the passage that matched, and warnings."""
 
+import math
 import re
 from collections.abc import Mapping
 
+import numpy as np
+
+from orrery.index.corpus import Corpus
 from orrery.notes.links import link_key
 from orrery.notes.staleness import Stale
 from orrery.recall_core.relations import Relations
@@ -10,8 +14,9 @@ from orrery.recall_core.result import Hit
 from orrery.recall_core.snapshot import Snapshot
 from orrery.text.encoder import Vector
 from orrery.text.lexicon import Term
-from orrery.text.passages import EMBEDDED_CHARACTERS, sentences
+from orrery.text.passages import sentences
 from orrery.text.scripts import width
+from orrery.text.terms import unaccented
 
 _SHORT_BODY = 300  # always shown from its start
 _PASSAGE, _LEAST_PROSE = 160, 30
@@ -30,10 +35,20 @@ def _focus(body: str, starts: list[int], terms: list[Term]) -> int:
     """Of the passages at `starts`, the first with the most of the query's terms."""
 
     def held(start: int) -> float:
-        passage = _LINK.sub("", body[start : start + _PASSAGE]).casefold()
+        passage = unaccented(_LINK.sub("", body[start : start + _PASSAGE]).casefold())
         return sum(term.weight for term in terms if term.text in passage)
 
     return max((start for start in starts if not _is_only_links(body, start)), key=held, default=0)
+
+
+def _best_section(corpus: Corpus, row: int, terms: list[Term]) -> int:
+    """For a long note that came up as a whole, by its description, its cues or a trigger."""
+    scores = np.zeros(corpus.size)
+    for term in terms:
+        holders, frequencies = corpus.postings(term.text)
+        scores[holders] += term.weight * frequencies / math.log(2 + len(holders))
+    own = corpus.sections_of[row]
+    return own[int(scores[own].argmax())]
 
 
 def edge_warnings(relations: Relations, row: int) -> list[str]:
@@ -58,19 +73,27 @@ def add_details(
 ) -> None:
     corpus = snapshot.corpus
     for hit in hits:
-        hit.body = corpus.body(hit.row)
-        if len(hit.body) > _SHORT_BODY:
+        row = hit.row
+        if terms and corpus.indexed[row].outline and row in corpus.sections_of:
+            row = _best_section(corpus, row, terms)
+            hit.section = corpus.sections[row]
+        hit.body = corpus.body(row)
+        if len(hit.body) > _SHORT_BODY and (terms or vector is not None):
             if vector is not None and hit.breakdown.embedded:
-                starts = corpus.reader.best_starts(corpus.entries[hit.row].id, vector)
+                starts = corpus.reader.best_starts(corpus.indexed[row].id, vector)
             else:
-                starts = [start for start, _ in sentences(hit.body[:EMBEDDED_CHARACTERS])]
+                starts = [start for start, _ in sentences(hit.body)]
             hit.focus = _focus(hit.body, starts, terms)
-        if (successor := snapshot.relations.successors.get(hit.row)) is not None:
+        if (successor := snapshot.relations.successors.get(hit.note_row)) is not None:
             hit.superseded_by = corpus.notes[successor].name
-        hit.warnings = edge_warnings(snapshot.relations, hit.row)[:_WARNING_LIMIT]
+        if hit.note_row < len(corpus):
+            hit.warnings = edge_warnings(snapshot.relations, hit.note_row)[:_WARNING_LIMIT]
 
 
 def add_stale_warnings(hits: list[Hit], stale: Mapping[str, list[Stale]]) -> None:
     for hit in hits:
-        if items := stale.get(hit.note.path):
+        items = stale.get(hit.note.path, [])
+        if hit.section:
+            items = [item for item in items if item.name in hit.body]
+        if items:
             hit.warnings = [f"may be stale: {items[0]}", *hit.warnings][:_WARNING_LIMIT]

@@ -10,7 +10,7 @@ from orrery.recall_core.snapshot import Snapshot
 def idle_days(snapshot: Snapshot, row: int) -> float:
     """Since the note's last use or, if it was never used, its first indexing."""
     return (
-        snapshot.now - (snapshot.usage_of(row).used_at or snapshot.corpus.entries[row].first_seen)
+        snapshot.now - (snapshot.usage_of(row).used_at or snapshot.corpus.file_at(row).first_seen)
     ) / DAY
 
 
@@ -19,7 +19,8 @@ def dormant(snapshot: Snapshot, hits: list[Hit]) -> list[Hit]:
     idle = [hit for hit in hits if idle_days(snapshot, hit.row) >= IDLE_DAYS]
     if not idle:
         return []
-    masses, count = [snapshot.mass(row) for row in snapshot.learning.usage], len(snapshot.corpus)
+    masses = [usage.mass_at(snapshot.now) for usage in list(snapshot.learning.usage.values())]
+    count = max(len(snapshot.corpus), 1)
     ceiling, found = lowest_tenth(masses, count), []
     for hit in idle:
         if (mass := hit.breakdown.mass) <= ceiling:

@@ -63,13 +63,6 @@ class NoteUsage:
 UNUSED = NoteUsage()
 
 
-def usage_by_note(events: Iterable[UseEvent]) -> dict[str, NoteUsage]:
-    found: dict[str, NoteUsage] = {}
-    for event in events:
-        found[event.note] = found.get(event.note, UNUSED).after(event)
-    return found
-
-
 def co_use(events: Iterable[UseEvent]) -> Counter[tuple[str, str]]:
     """For each pair of notes, the turns in which both were used."""
     turns: dict[str, set[str]] = {}

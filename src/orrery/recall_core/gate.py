@@ -22,5 +22,5 @@ def bars(snapshot: Snapshot, found: Measures) -> tuple[Numbers, Numbers]:
     kinds = (weights.keyword.plain, weights.keyword.cued, weights.full.plain, weights.full.cued)
     table = np.array([(kind.entry, kind.lead) for kind in kinds])
     own = table[np.where(found.embedded, 2, 0) + found.cued]
-    entry, lead = own.T + crowding(len(snapshot.corpus)) + snapshot.settings.strictness
+    entry, lead = own.T + crowding(snapshot.corpus.size) + snapshot.settings.strictness
     return entry, lead

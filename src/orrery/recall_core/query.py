@@ -50,6 +50,7 @@ class View:
 @dataclass(frozen=True)
 class Query:
     views: tuple[View, ...] = ()
+    previous: str = ""  # the prompt that a follow-up is also searched with
     skipped: str = ""  # why there is nothing to search for
 
     @property
@@ -111,9 +112,10 @@ def from_prompt(prompt: str, previous: str = "") -> Query:
         return Query(skipped="an acknowledgement, or no words at all")
     text = _informative(text)
     views = [View(text, is_request=True)]
-    if previous and is_follow_up(text):
-        views.append(View(f"{_informative(previous, 240)} {text}", handicap=0.5))
-    return Query(tuple(views))
+    previous = _informative(previous, 240) if previous and is_follow_up(text) else ""
+    if previous:
+        views.append(View(f"{previous} {text}", handicap=0.5))
+    return Query(tuple(views), previous=previous)
 
 
 def from_answer(answer: str) -> Query:

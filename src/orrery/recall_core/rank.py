@@ -36,7 +36,7 @@ def _background(found: Measures, channel: str, note_count: int) -> Numbers:
 
 def features(corpus: Corpus, found: Measures, *, by_words: bool) -> dict[str, Numbers]:
     """A value for each candidate. `by_words` leaves out whatever needs the encoder."""
-    ones, count = np.ones(len(found.rows)), len(corpus)
+    ones, count = np.ones(len(found.rows)), corpus.size
     least, most = _SHORT_NOTE
     shortness = np.log(most / corpus.lengths[found.rows].clip(least, most)) / math.log(most / least)
     # "Commit this" is all about committing; a long prompt may only mention it.

@@ -104,7 +104,8 @@ class Relations:
             rows = functools.reduce(np.intersect1d, lists).tolist() if lists else []
             if len(phrase.split()) + len(lists) > 2:
                 rows = [row for row in rows[:_VERIFIED_MENTIONS] if phrase in spelled(row)]
-            found |= {(row, card): None for row in rows if row != card}
+            notes = map(corpus.note_row, rows)
+            found |= {(row, card): None for row in notes if row != card and row < len(corpus)}
         return list(found)
 
     @functools.cached_property
@@ -122,7 +123,7 @@ class Relations:
     def files(self) -> dict[str, list[tuple[int, str]]]:
         """By base name, the rows that name a file, and how they name it."""
         found: dict[str, list[tuple[int, str]]] = {}
-        for row, note in enumerate(self.corpus.notes):
-            for path in note.files:
+        for row, entry in enumerate(self.corpus.indexed):
+            for path in () if entry.outline else entry.note.files:  # its sections name their own
                 found.setdefault(path.rpartition("/")[2], []).append((row, path))
         return found

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from orrery.index.corpus import SectionRow
 from orrery.notes.note import Note
 from orrery.sessions.records import Excerpt
 from orrery.text.lexicon import Term
@@ -59,6 +60,9 @@ class Hit:
     note: Note
     shelf: str
     breakdown: Breakdown
+    note_row: int  # differs from `row` for a section
+    key: str  # under which a context window remembers it: the path, or the section's key
+    section: SectionRow | None = None
     body: str = ""
     focus: int = 0  # where the best passage begins in the body
     superseded_by: str | None = None

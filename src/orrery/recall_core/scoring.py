@@ -30,7 +30,13 @@ class Scoring:
         return self.measures.embedding.vector if self.measures.embedding else None
 
     def ranked(self) -> list[Hit]:
-        return sorted(self.hits.values(), key=lambda hit: (-_standing(hit.breakdown), hit.row))
+        """A long note gives way to its own sections, where one passes the gate or does better."""
+        hits = dict(self.hits)
+        for hit in self.hits.values():
+            whole = hits.get(hit.note_row) if hit.row != hit.note_row else None
+            if whole and hit.breakdown.margin > min(whole.breakdown.margin, 0):
+                del hits[whole.row]
+        return sorted(hits.values(), key=lambda hit: (-_standing(hit.breakdown), hit.row))
 
 
 def _standing(breakdown: Breakdown) -> float:
@@ -41,8 +47,7 @@ def _standing(breakdown: Breakdown) -> float:
 
 
 def unmatched(snapshot: Snapshot, row: int) -> Hit:
-    breakdown = Breakdown(NO_MATCH, mass=snapshot.mass(row))
-    return Hit(row, snapshot.corpus.notes[row], snapshot.corpus.shelves[row].kind, breakdown)
+    return snapshot.hit(row, Breakdown(NO_MATCH))
 
 
 def _lensed(
@@ -69,15 +74,12 @@ def _hits(snapshot: Snapshot, found: Measures, margins: Numbers) -> dict[int, Hi
             closeness,
             keyword=found.keywords.share(row),
             bm25=float(found.keywords.bm25[row]),
-            mass=snapshot.mass(row),
             by_cue=cued and embedded,
             embedded=embedded,
         )
         if row in found.triggers:
             breakdown.asked_for = found.triggers[row].trigger
-        hits[row] = Hit(
-            row, snapshot.corpus.notes[row], snapshot.corpus.shelves[row].kind, breakdown
-        )
+        hits[row] = snapshot.hit(row, breakdown)
     return hits
 
 

@@ -21,7 +21,7 @@ def _likeness(snapshot: Snapshot, hits: list[Hit]) -> np.ndarray:
     """Between each two hits, from 0 to 1."""
     if snapshot.encoder and all(hit.breakdown.embedded for hit in hits):
         rows = [hit.row for hit in hits]
-        centres = snapshot.corpus.centres(snapshot.encoder.profile.dimensions)[rows]
+        centres = snapshot.corpus.centres(snapshot.encoder.profile.dimensions).of(rows)
         return np.asarray(np.clip(snapshot.encoder.closeness(centres @ centres.T), 0, 1))
     words = [set(terms(f"{h.note.description} {snapshot.corpus.body(h.row)[:2000]}")) for h in hits]
     return np.array([[len(a & b) / max(len(a | b), 1) for b in words] for a in words])
@@ -48,7 +48,7 @@ def search(
         raise OrreryError("The query is empty. Give some words to look for.")
     if not 0 <= diversity <= 1:
         raise OrreryError("Diversity runs from 0 (the same as search) to 1.")
-    if not len(snapshot.corpus):
+    if not snapshot.corpus.size:
         return []
     shortlist = max(count * _POOL, _DORMANT_POOL if only_dormant else SHORTLIST)
     scoring = score(snapshot, query, shortlist=shortlist)

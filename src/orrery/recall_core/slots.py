@@ -47,7 +47,7 @@ def _associations(chooser: Chooser) -> Iterator[Hit]:
         breakdown = dataclasses.replace(
             hit.breakdown, via_entity=names[0], spread_score=lead.spread
         )
-        if hit.note.path in chooser.window.leads:
+        if hit.key in chooser.window.leads:
             offered += 1
         else:
             yield dataclasses.replace(hit, breakdown=breakdown, via=names)
@@ -60,8 +60,8 @@ def _direct(chooser: Chooser, ranked: list[Hit]) -> list[Hit]:
     bar = 0.0
     if window.single:
         bar, count = FAILURE_STRICTNESS, min(count, 1)
-    familiar = [hit for hit in ranked if hit.note.path in window.familiar]
-    others = [hit for hit in ranked if hit.note.path not in window.familiar]
+    familiar = [hit for hit in ranked if hit.key in window.familiar]
+    others = [hit for hit in ranked if hit.key not in window.familiar]
     passed = [hit for hit in familiar if hit.breakdown.margin > bar - _FAMILIAR_LEEWAY]
     passed += [hit for hit in others if hit.breakdown.margin > bar]
     for hit in filter(_is_signpost, passed):
@@ -76,16 +76,17 @@ def _is_signpost(hit: Hit) -> bool:
 
 def _leads(chooser: Chooser, ranked: list[Hit]) -> list[Hit]:
     """A lead in the window uses up its slot, or asking again would bring ever weaker ones."""
-    window, rows = chooser.window, chooser.snapshot.corpus.row_of
+    window = chooser.window
     unsure = [
         hit
         for hit in ranked
         if hit.row in chooser.scoring.leading and (hit.breakdown.margin <= 0 or _is_signpost(hit))
     ]
-    unsure += [chooser.hit(rows[path]) for path in window.expected if path in rows]
+    expected = map(chooser.snapshot.corpus.row_by_key, window.expected)
+    unsure += [chooser.hit(row) for row in expected if row is not None]
     free = {hit.row: hit for hit in unsure if hit.row not in chooser.taken}
     offers = [hit for hit in free.values() if chooser.obstacle(hit) in (None, Obstacle.SHOWN)]
-    fresh = [hit for hit in offers[:_LEAD_SLOTS] if hit.note.path not in window.leads]
+    fresh = [hit for hit in offers[:_LEAD_SLOTS] if hit.key not in window.leads]
     return chooser.take(fresh, _LEAD_SLOTS)
 
 
@@ -95,7 +96,7 @@ def _misses(
     misses = [miss for row, miss in chooser.kept_out.items() if row not in chooser.taken]
     others = [h for h in ranked if h.row not in chooser.taken and h.row not in chooser.kept_out]
     for place, hit in enumerate(others):
-        if place < _NEAR_MISSES or hit.row in also:
+        if place < _NEAR_MISSES or hit.note_row in also:
             misses.append((hit, Obstacle.GATE))
     return misses
 

@@ -11,6 +11,7 @@ from orrery.index.corpus import Corpus
 from orrery.recall_core.dynamics import UNUSED, NoteUsage
 from orrery.recall_core.learning import Learning
 from orrery.recall_core.relations import Relations
+from orrery.recall_core.result import Breakdown, Hit
 from orrery.recall_core.weights import Weights
 from orrery.text.encoder import Encoder, Vector
 from orrery.text.lexicon import Lexicon
@@ -40,16 +41,25 @@ class Snapshot:
         model = self.encoder.profile.identity[:8] if self.encoder else "none"
         return f"gate {self.weights.version}, model {model}"
 
+    def hit(self, row: int, breakdown: Breakdown) -> Hit:
+        corpus = self.corpus
+        note, section = corpus.file_at(row).note, corpus.sections.get(row)
+        breakdown.mass = self.mass(row)
+        key = section.key if section else note.path
+        shelf = corpus.shelf_at(row).kind
+        return Hit(row, note, shelf, breakdown, corpus.note_row(row), key, section)
+
     def usage_of(self, row: int) -> NoteUsage:
-        return self.learning.usage.get(row, UNUSED)
+        return self.learning.usage.get(self.corpus.note_row(row), UNUSED)
 
     def mass(self, row: int) -> float:
-        return self.learning.usage[row].mass_at(self.now) if row in self.learning.usage else 1.0
+        usage = self.usage_of(row)
+        return usage.mass_at(self.now) if usage.uses else 1.0
 
     def is_foreign(self, row: int) -> bool:
         """Whether another project with the same slug left the note in the shared folder."""
-        on_project_shelf = self.corpus.shelves[row].kind == "project"
-        return on_project_shelf and self.corpus.notes[row].session in self.foreign_sessions
+        on_project_shelf = self.corpus.shelf_at(row).kind == "project"
+        return on_project_shelf and self.corpus.file_at(row).note.session in self.foreign_sessions
 
     def displacement(
         self, rows: list[int], vector: Vector
@@ -67,10 +77,4 @@ class Snapshot:
         return shares, likeness
 
     def drawn_toward(self, vector: Vector) -> list[int]:
-        pulls = dict(self.learning.pulls)
-        if len(pulls) <= _DRAWN:
-            return list(pulls)
-        matrix = np.array(list(pulls.values()))
-        cosines = matrix @ vector / np.maximum(np.linalg.norm(matrix, axis=1), 1e-12)
-        rows: list[int] = np.array(list(pulls))[np.argsort(-cosines)[:_DRAWN]].tolist()
-        return rows
+        return self.learning.pulled_toward(vector, _DRAWN)

@@ -12,6 +12,7 @@ from orrery.core.paths import cache_folder, source_folder
 from orrery.core.settings import Settings
 
 _LONGEST_IDLE, _LONGEST_CALL, _LONGEST_TICK = 8 * 3600, 120, 15
+_WARMING_SECONDS, _BURST_SECONDS, _BURST = 5, 2, 4
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Lifetime:
     def __init__(self) -> None:
         self._clients: dict[str, _Client] = {}
         self._latest: dict[int, str] = {}  # each client's last session
-        self._last_call = time.monotonic()
+        self._last_call = self._started = time.monotonic()
         self._idle_seconds = Settings().idle_seconds
         self.calls: dict[int, float] = {}  # under way: thread, and since when
 
@@ -39,6 +40,13 @@ class Lifetime:
     def tick(self) -> float:
         quiet = time.monotonic() - self._last_call
         return min(self._idle_seconds / 2, _LONGEST_TICK, max(quiet, 1))
+
+    def is_crowded(self) -> bool:
+        """Whether a call has to share the resident with a burst of others, or with its start."""
+        now, calls = time.monotonic(), list(self.calls.values())
+        if now - self._started < _WARMING_SECONDS:
+            return len(calls) > 1
+        return sum(now - since < _BURST_SECONDS for since in calls) >= _BURST
 
     def last_session(self, pid: int) -> str:
         return self._latest.get(pid, "")

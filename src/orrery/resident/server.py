@@ -3,7 +3,8 @@
 A request is two 8-digit hexadecimal lengths, a head and the hook's input. The head holds, parted
 by NUL: version, plugin folder, role, the client's process id, the cold flag, and the environment.
 The resident sends `+` at once (or `-` when it gives way), then the answer on one line; the hook
-sends `+` once it has printed it. Hooks of every version must stay able to speak this.
+sends `+` once it has printed it. Hooks of every version must stay able to speak this. To a hook
+of version 0.2 or later it may send `*` for the first `+`: wait longer, as for a cold start.
 """
 
 import contextlib
@@ -133,7 +134,8 @@ class Server:
             os.write(self._leave, b".")
             link.sendall(b"-")
             return
-        link.sendall(b"+")
+        is_slow = self._lifetime.is_crowded() and environment.version_key(version) >= [0, 2]
+        link.sendall(b"*" if is_slow else b"+")
         call = call_for(role, data, environ)
         if not call.events:
             link.sendall(b"\n")
@@ -147,7 +149,7 @@ class Server:
             if waits:
                 turn.close()
             with self._worker.standing_still():
-                context, reply = self._dispatcher.handle(call.events, cold=cold == "1")
+                context, reply = self._dispatcher.handle(call.events, cold=is_slow or cold == "1")
             reply = call.deliverable(reply)
             if waits:
                 turn.enter_context(self._turn(event))

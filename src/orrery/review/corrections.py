@@ -66,7 +66,8 @@ def replaced_note(snapshot: Snapshot, fact: str, recalled: Collection[str]) -> H
 
     closeness = snapshot.encoder.comparer() if snapshot.encoder else None
     for hit in search(snapshot, fact, _NEIGHBOURS):
-        if hit.note.path in recalled and not hit.superseded_by and _has_one_fact(hit.body):
+        is_one_fact = not hit.section and _has_one_fact(hit.body)
+        if hit.note.path in recalled and not hit.superseded_by and is_one_fact:
             likeness = compare(
                 f"{hit.note.description}\n\n{hit.body}", f"{fact}\n\n{fact}", closeness
             )

@@ -40,7 +40,7 @@ def _against_shelf(
         said = one_line(snapshot.corpus.body(row), 200)
         found.append(Finding("replaces", Message(f"replaces {old.name}: “{said}”"), old.name))
     for hit in search(snapshot, item.text or item.name, _NEIGHBOURS):
-        if hit.note.path == item.target or hit.superseded_by or hit.row in replaced:
+        if hit.note.path == item.target or hit.superseded_by or hit.note_row in replaced:
             continue
         name = hit.note.name if " " not in hit.note.name else Path(hit.note.path).name
         likeness = compare(f"{hit.note.description}\n\n{hit.body}", item.text, closeness)
@@ -50,7 +50,12 @@ def _against_shelf(
             and may_correct(item.body, hit)
         ):
             likeness = Likeness("contradiction", hit.note.description or hit.body)
-        if likeness and likeness.kind == "duplicate":
+        if likeness and hit.section:  # --update or --supersede would take the whole file
+            verb = "near-duplicate of" if likeness.kind == "duplicate" else "may contradict"
+            summary = f"{verb} {name}, line {hit.section.line}"
+            message = Message(f"{summary} ({one_line(likeness.evidence, 160)})")
+            found.append(Finding(likeness.kind, message, hit.note.name, summary))
+        elif likeness and likeness.kind == "duplicate":
             advice = "To update that note"
             if len(hit.body) > 2 * len(item.body):
                 advice = "That note says more, so reject this one or, to replace its whole text"

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
+from orrery.notes.links import without_links
 from orrery.review.sentences import clauses, content_terms, is_negative, sentences, shorten
 from orrery.text.scripts import CJK_CLASS
 from orrery.text.terms import normalize
@@ -153,7 +154,7 @@ def _joined(statements: list[_Statement]) -> str:
 
 
 def _read(text: str, limit: int | None) -> _Text:
-    description, _, body = text.partition("\n\n")
+    description, _, body = without_links(text).partition("\n\n")
     head = [_statement(sentence) for sentence in sentences(description)]
     rest = [_statement(sentence) for sentence in sentences(body)[:limit]]
     return _Text(head + rest, _words(head + rest), _words(head) & _words(rest))

@@ -2,7 +2,7 @@
 
 import re
 
-from orrery.text.passages import without_comments
+from orrery.notes.markdown import readable, without_fences
 from orrery.text.scripts import HANGUL, HIRAGANA
 from orrery.text.terms import terms
 
@@ -11,7 +11,6 @@ _END_OR_QUOTE = re.compile(
     r'"[^"]{0,600}"|“[^“”]*”|「[^「」]*」|`[^`]*`|\b(?:e\.g|i\.e|vs|cf|etc|approx|Dr|Mrs?|Ms|Prof)\.'
     r"|(?P<end>[.!?](?=\s)|[。！？])"
 )
-_FENCED = re.compile(r"^ *(```|~~~).*?(?:^ *\1|\Z)", re.M | re.S)
 _BLOCK_START = re.compile(r"\n(?= *\n)|\n *(?:[-*+>]|\d+[.)]) +|\n(?=\*\*)")
 _NOT_PROSE = re.compile(r"^ *(?:#+ |\|).*", re.M)
 _LABEL = re.compile(r"^\*\*[^*]{1,30}(?:[:：]\*\*|\*\*[:：])\s*")
@@ -40,7 +39,7 @@ def split_line(line: str) -> list[str]:
 
 def paragraphs(markdown: str) -> list[list[str]]:
     """The sentences of each paragraph or list item, less code, headings, tables and labels."""
-    prose = _NOT_PROSE.sub("", _FENCED.sub("", without_comments(markdown[:_LONGEST_TEXT])))
+    prose = _NOT_PROSE.sub("", without_fences(readable(markdown[:_LONGEST_TEXT])))
     blocks = (" ".join(block.split()) for block in _BLOCK_START.split("\n" + prose))
     found = (split_line(_LABEL.sub("", block).replace("**", "")) for block in blocks)
     return [paragraph for paragraph in found if paragraph]

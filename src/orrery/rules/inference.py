@@ -8,7 +8,7 @@ import itertools
 import re
 
 from orrery.core.errors import OrreryError
-from orrery.notes.links import without_fences
+from orrery.notes.markdown import without_fences
 from orrery.notes.note import Note
 from orrery.notes.rule_keys import Triggers
 from orrery.rules import vocabulary

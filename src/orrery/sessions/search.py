@@ -18,7 +18,7 @@ from orrery.text.scripts import CJK, is_mostly_cjk
 from orrery.text.terms import terms
 
 _MEANING_WEIGHT = 3.0
-_UNMEASURED_HANDICAP = 0.08
+_UNMEASURED_HANDICAP, _CLOSE = 0.08, 0.55
 # A report names everything that its subagent saw, and a bare path or command matches too easily.
 _WORD_WEIGHTS = {Kind.SUBAGENT: 0.8, Kind.EDIT: 0.6, Kind.COMMAND: 0.6}
 # Log-odds that a session answers, fitted on real sessions; see docs/benchmarks.md.
@@ -121,7 +121,10 @@ def _from_best_sentence(text: str, piece: _Piece, words: list[Word]) -> str:
 
 def _best_of(pieces: list[_Piece]) -> _Piece:
     """One without a vector is taken to be nearly as close as its session's closest."""
-    guess = max(piece.closeness or 0 for piece in pieces) - _UNMEASURED_HANDICAP
+    closest = max(pieces, key=lambda piece: piece.closeness or 0)
+    guess = closest.closeness or 0
+    if closest.words or guess >= _CLOSE:  # else a piece that has the words must not lose to it
+        guess -= _UNMEASURED_HANDICAP
     return max(pieces, key=lambda piece: piece.words + _MEANING_WEIGHT * (piece.closeness or guess))
 
 

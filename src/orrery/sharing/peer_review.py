@@ -241,9 +241,13 @@ class Reviews:
         except (OrreryError, OSError):
             return True
 
-    def describe(self, review: Review) -> str:
+    def describe(self, review: Review, *, may_ask_git: bool = True) -> str:
         state = "findings" if review.findings else "under review" if review.reviewer else "waiting"
-        dated = " (out of date: it has been edited since)" if self.is_out_of_date(review) else ""
+        dated = ""
+        if review.kind == "diff" and not may_ask_git:
+            dated = " (on the diff as it was when the review was asked for)"
+        elif self.is_out_of_date(review):
+            dated = " (out of date: it has been edited since)"
         head = (
             f"[{review.id}] peer review of {review.kind} {one_line(review.subject)}: {state}{dated}"
         )

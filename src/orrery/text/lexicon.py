@@ -10,6 +10,7 @@ from orrery.text.segmenter import segment
 from orrery.text.terms import RUN, bigrams, mixed_names, normalize, word_terms
 
 WORD, SLICE, NAME = 1.0, 0.4, 2.0
+_LETTER_PAIR = 0.4  # a Thai word has two or three of them
 _TERM_LIMIT = 160
 _HAN_RUN = re.compile(f"[{HAN}]+")
 _JAPANESE_WORD = re.compile(f"[{HAN}]+|[{KATAKANA}]+")
@@ -49,7 +50,8 @@ class Lexicon:
             if run["cjk"]:
                 found += self._slices(run[0], japanese)
             elif stems := word_terms(run[0]):
-                found += [Term(stem, WORD, run[0].casefold()) for stem in stems]
+                weight = _LETTER_PAIR if run["unspaced"] else WORD
+                found += [Term(stem, weight, run[0].casefold()) for stem in stems]
             else:
                 dropped.append(run[0])
         best: dict[str, Term] = {}

@@ -7,15 +7,9 @@ from orrery.text.scripts import width
 
 _WIDTH = 160
 _OVERRUN = 1.2  # a sentence this much too long is still better whole
-EMBEDDED_CHARACTERS = 30_000  # keywords cover the rest of a longer note
 _BREAK = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n\s*\n|\n(?=[ \t]*(?:[-*#|]|\d+\.))")
-_COMMENT = re.compile(r"<!--.{0,5000}?-->", re.DOTALL)
 
 Span = tuple[int, int]
-
-
-def without_comments(text: str) -> str:
-    return _COMMENT.sub("", text).strip("\n") if "-->" in text else text
 
 
 def sentences(text: str) -> Iterator[Span]:
@@ -42,7 +36,7 @@ def _pieces(text: str) -> Iterator[tuple[int, int, float]]:
 def passages(text: str) -> list[Span]:
     found: list[Span] = []
     used = float(_WIDTH)
-    for start, end, size in _pieces(text[:EMBEDDED_CHARACTERS]):
+    for start, end, size in _pieces(text):
         if used + size > _WIDTH:
             found.append((start, end))
             used = size

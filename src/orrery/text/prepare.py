@@ -1,7 +1,6 @@
-"""Download a model and turn it into the files that the encoder loads. Never run in a hook."""
+"""Turn a model into the files that the encoder loads. Never run in a hook."""
 
 import dataclasses
-import hashlib
 import itertools
 import json
 import shutil
@@ -12,18 +11,15 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock, Timeout
 
+from orrery.bootstrap import machine
 from orrery.core.errors import OrreryError
 from orrery.core.files import write_atomic
 from orrery.core.serializing import to_json
 from orrery.text import bpe
+from orrery.text.download import DEFAULT_FILES, download_file, sha256_of
 from orrery.text.encoder import Encoder
-from orrery.text.profile import DEFAULT_MODEL, DEFAULT_REVISION, Profile, model_folder, read_profile
+from orrery.text.profile import DEFAULT_MODEL, Profile, model_folder, read_profile
 
-_DEFAULT_FILES = {
-    "config.json": "de948b0bdc6f356afad7a84b276d8dd7e7fe10fb9add1bb5e610621c28e41ebc",
-    "tokenizer.json": "4f2842d568e2724370aec203652a42ac783c7937f8347a1a2cc7506d71f1582f",
-    "model.safetensors": "f3ea88b230492811046145513710e76b4cc8c2ad49e8708da0e7247e548903be",
-}
 _DEFAULT_BASELINE = 0.7
 _WAIT_SECONDS = 1800
 _UNRELATED = (
@@ -34,31 +30,6 @@ _UNRELATED = (
     "The nightly export skips archived customers.",
     "Who reviews translations for the mobile app?",
 )
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
-
-
-def _download(folder: Path) -> None:
-    from huggingface_hub import hf_hub_download
-    from huggingface_hub.errors import HfHubHTTPError
-
-    for name, expected in _DEFAULT_FILES.items():
-        try:
-            try:
-                hf_hub_download(DEFAULT_MODEL, name, revision=DEFAULT_REVISION, local_dir=folder)
-            except HfHubHTTPError:  # some mirrors hold only main; the digest still pins it
-                hf_hub_download(DEFAULT_MODEL, name, local_dir=folder)
-        except Exception as error:
-            raise OrreryError(
-                f"Could not download {DEFAULT_MODEL} ({str(error).strip()[:160]}). Check the "
-                "connection and run `orrery setup`, or name a local copy in the `model` setting."
-            ) from error
-        if _sha256(folder / name) != expected:
-            (folder / name).unlink()
-            raise OrreryError(f"The model's {name} arrived damaged. Run `orrery setup` again.")
 
 
 def _convert(source: Path, folder: Path) -> Profile:
@@ -75,8 +46,8 @@ def _convert(source: Path, folder: Path) -> Profile:
     if not bpe.convert(json.loads((source / "tokenizer.json").read_bytes()), folder):
         shutil.copyfile(source / "tokenizer.json", folder / "tokenizer.json")
 
-    checksum = _sha256(weights)
-    is_default = checksum == _DEFAULT_FILES["model.safetensors"]
+    checksum = sha256_of(weights)
+    is_default = checksum == DEFAULT_FILES["model.safetensors"]
     pooling = source / "1_Pooling/config.json"
     by_cls = pooling.exists() and json.loads(pooling.read_bytes()).get("pooling_mode_cls_token")
     profile = Profile(
@@ -124,12 +95,13 @@ def _prepare(folder: Path, local: str, say: Callable[[str], object]) -> Profile:
         import onnxruntime  # noqa: F401
     except ImportError as error:
         raise OrreryError(
-            "onnxruntime has no build for this machine, so recall stays with keywords."
+            f"onnxruntime has no build for {machine.description()}, so recall stays with keywords."
         ) from error
     source = Path(local) if local else folder.parent / "download"
     if not local:
         say(f"Downloading {DEFAULT_MODEL} (220 MB)")
-        _download(source)
+        for name, sha256 in DEFAULT_FILES.items():
+            download_file(source / name, sha256)
     say("Preparing the model")
     draft = folder.with_name("draft")  # what is there stays until its successor works
     shutil.rmtree(draft, ignore_errors=True)

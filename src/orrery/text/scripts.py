@@ -8,6 +8,11 @@ KATAKANA = "\u30a1-\u30fa\u30fc"
 HANGUL = "\uac00-\ud7a3"
 CJK_CLASS = HAN + HIRAGANA + KATAKANA + HANGUL
 
+# Thai, Lao, Burmese and Khmer have no spaces either, but are spelt in letters.
+UNSPACED_LETTERS = "\u0e01-\u0e3a\u0e40-\u0e4e\u0e81-\u0ecd\u1000-\u103f\u1780-\u17d3"
+# Accents and the vowel signs of Hebrew, Arabic and the Indic scripts: `\w` would cut words there.
+MARKS = "\u0300-\u036f\u0591-\u05bd\u064b-\u0652\u0900-\u0963\u0971-\u0df3"
+
 CJK = re.compile(f"[{CJK_CLASS}]")
 KANA = re.compile(f"[{HIRAGANA}{KATAKANA}]")
 _LATIN_WORD = re.compile("[A-Za-z]+")

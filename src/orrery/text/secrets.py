@@ -141,9 +141,11 @@ def secret_spans(text: str) -> list[tuple[int, int]]:
     return merged
 
 
-def redact(text: str) -> str:
+def redact(text: str, *, keep_lines: bool = False) -> str:
     pieces, done = [], 0
     for start, end in secret_spans(text):
         pieces += [text[done:start], MASK]
+        if keep_lines:
+            pieces.append("\n" * text.count("\n", start, end))
         done = end
     return "".join(pieces) + text[done:]

@@ -1,6 +1,7 @@
 """The terms under which text is indexed. They need no dictionary, so they never go stale."""
 
 import functools
+import itertools
 import re
 import threading
 import unicodedata
@@ -9,7 +10,7 @@ from collections.abc import Iterator
 import Stemmer
 
 from orrery.core.files import digest
-from orrery.text.scripts import CJK_CLASS, HAN
+from orrery.text.scripts import CJK_CLASS, HAN, MARKS, UNSPACED_LETTERS
 
 STOP_WORDS = frozenset(
     """a about above after again all also am an and any are as at be because been before being
@@ -19,7 +20,19 @@ STOP_WORDS = frozenset(
     their them then there these they this those through to too under until up us very was we were
     what when where which while who why will with would you your""".split()  # noqa: SIM905
 )
-RUN = re.compile(f"(?P<cjk>[{CJK_CLASS}]+)|[^\\W{CJK_CLASS}]+")
+_OTHER_STOP_WORDS = frozenset(
+    """как что это для или при его она они мне нас все так где уже если надо нужно можно на не по
+    из за от до то же бы ли мы вы он но да
+    का की के को में से पर है हैं और यह वह कि भी तो था थी क्या कैसे""".split()  # noqa: SIM905
+)
+_SPACED = f"[^\\W{CJK_CLASS}{UNSPACED_LETTERS}]"
+RUN = re.compile(
+    f"(?P<cjk>[{CJK_CLASS}]+)|(?P<unspaced>[{UNSPACED_LETTERS}]+)"
+    f"|{_SPACED}+(?:[{MARKS}]+{_SPACED}*)*"
+)
+_UNSPACED = re.compile(f"[{UNSPACED_LETTERS}]")
+_ACCENT = re.compile("[\u0300-\u036f\u0591-\u05bd\u064b-\u0652]")
+_PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _LONGEST_WORD = 64
 # A name such as 巫师3 or 3D打印: Han characters that touch a short ASCII piece with a digit.
@@ -27,21 +40,60 @@ _CODE = r"(?<![A-Za-z0-9])(?P<code>[A-Za-z]{0,2}\d{1,4}[A-Za-z]{0,2})(?![A-Za-z0
 _MIXED = re.compile(_CODE, re.ASCII)
 _HAN_BEFORE, _HAN_AFTER = re.compile(f"[{HAN}]{{1,4}}$"), re.compile(f"[{HAN}]{{1,4}}")
 
-_stemmer, _stemming = Stemmer.Stemmer("english", 0), threading.Lock()
+# By the first word of a letter's Unicode name. English stands in for every other Latin language.
+_STEMMERS = {
+    script: Stemmer.Stemmer(language, 0)
+    for script, language in {
+        "LATIN": "english",
+        "CYRILLIC": "russian",
+        "DEVANAGARI": "hindi",
+        "GREEK": "greek",
+        "ARABIC": "arabic",
+    }.items()
+}
+_stemming = threading.Lock()
 
 
 def normalize(text: str) -> str:
     return text if text.isascii() else unicodedata.normalize("NFKC", text)
 
 
+def unaccented(text: str) -> str:
+    """People leave accents out when they type."""
+    if text.isascii():
+        return text
+    bare = _ACCENT.sub("", unicodedata.normalize("NFD", text)).translate(_PLAIN_LETTERS)
+    return unicodedata.normalize("NFC", bare)
+
+
+def _stem(word: str) -> str:
+    script = unicodedata.name(word[0], "").partition(" ")[0]
+    with _stemming:
+        if script in _STEMMERS and script != "LATIN":  # their endings are spelt with the accents
+            return unaccented(_STEMMERS[script].stemWord(word)) or word
+        return str(_STEMMERS["LATIN"].stemWord(unaccented(word)))
+
+
+def _letter_pairs(run: str) -> list[str]:
+    """Each letter goes with the vowel and tone signs that are set on it."""
+    letters: list[str] = []
+    for character in run:
+        if letters and unicodedata.category(character).startswith("M"):
+            letters[-1] += character
+        else:
+            letters.append(character)
+    return [first + second for first, second in itertools.pairwise(letters)] or [run]
+
+
 @functools.lru_cache(maxsize=20_000)
 def word_terms(word: str) -> tuple[str, ...]:
     """The stems of a word; an identifier gives itself and its parts."""
+    if _UNSPACED.match(word):
+        return tuple(_letter_pairs(word))
     parts = _PART.findall(word) if word.isascii() else word.split("_")
     lowered = [part.casefold() for part in ([word, *parts] if len(parts) > 1 else parts)]
     kept = [p for p in lowered if 1 < len(p) <= _LONGEST_WORD and p not in STOP_WORDS]
-    with _stemming:
-        return tuple(_stemmer.stemWords(kept))
+    return tuple(_stem(part) for part in kept if part not in _OTHER_STOP_WORDS)
 
 
 def bigrams(run: str) -> list[str]:
@@ -71,7 +123,7 @@ def extra_terms(text: str) -> list[str]:
     if text.isascii():
         return []
     # With each run's last character, a one-character query is a prefix search.
-    found = [run[-1] for run in RUN.findall(text) if len(run) > 1]
+    found = [run[0][-1] for run in RUN.finditer(text) if run["cjk"] and len(run[0]) > 1]
     for before, code, after in mixed_names(text):
         found += [before[at:] + code for at in range(len(before))]
         found += [code + after[: at + 1] for at in range(len(after))]

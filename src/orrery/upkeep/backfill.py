@@ -56,7 +56,8 @@ def _filled(path: str, data: bytes) -> tuple[bytes, dict[str, str]]:
     added = _missing_keys(saved.text)
     result = saved.encode(editing.add_keys(saved.text, added))
     after, after_body = parse_note(path, result)
-    same = (before.name, before.description, body) == (after.name, after.description, after_body)
+    same = (before.name, before.description) == (after.name, after.description)
+    same = same and body.split() == after_body.split()
     if not same or _missing_keys(decode(result).text):
         raise OrreryError("in a form that lines cannot be added to safely; mend it by hand")
     return result, added

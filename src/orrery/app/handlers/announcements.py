@@ -108,7 +108,7 @@ def _has_past_sessions(context: Context) -> bool:
 
 def _greeting(context: Context) -> Reply:
     corpus, key = context.corpus, context.scope.key
-    if not len(corpus) and not corpus.unembedded:
+    if not corpus.size and not corpus.unembedded:
         if stranded := stranded_warnings(context.scope, projects.without_asking_git(context.scope)):
             return _tell_if_new(context, f"stranded told:{key}", "yes", f"Orrery: {stranded[0]}")
         if _has_past_sessions(context):

@@ -28,8 +28,8 @@ def rendered(context: Context, found: Recall, spent: int = 0) -> Block:
 def window_of(block: Block) -> Window:
     found = block.recall
     entries = found.direct + found.lensing + found.whisper
-    shown = {hit.note.path: hit.note.revision for hit in entries}
-    offered = [hit.note.path for hit in found.associations + found.leads]
+    shown = {hit.key: hit.note.revision for hit in entries}
+    offered = [hit.key for hit in found.associations + found.leads]
     offered += [excerpt.key for excerpt in found.past]
     return Window(shown, offered, size(block.text))
 
@@ -48,10 +48,9 @@ def is_traced(scope: Scope) -> bool:
 
 def traced(context: Context, moment: Moment, action: str, paths: Iterable[str], text: str) -> Reply:
     """So that `why` and the timeline can tell of a delivery that no prompt brought."""
-    corpus = context.corpus
-    notes = {
-        path: corpus.notes[corpus.row_of[path]].name for path in paths if path in corpus.row_of
-    }
+    rows = [row for row in map(context.corpus.row_by_key, paths) if row is not None]
+    files = [context.corpus.file_at(row).note for row in rows]
+    notes = {note.path: note.name for note in files}
     if not notes or not is_traced(context.scope):
         return Reply()
     return record(TracedLater(Delivery(context.now, moment, action, notes), text))

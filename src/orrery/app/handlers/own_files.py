@@ -12,6 +12,7 @@ from orrery.app.events import (
     BeforeEdit,
     BeforeRead,
     BeforeShell,
+    Event,
     Source,
 )
 from orrery.app.handlers.staged import notice_of
@@ -61,7 +62,15 @@ def allow_staging(context: Context, event: BeforeEdit) -> Replies:
     if context.scope.read_only:
         yield decide(Permission.DENY, "Orrery: memory is read-only here, so nothing can be staged.")
     elif not event.planning:
+        inbox.hide_from_client(context.scope)
         yield decide(Permission.ALLOW, "Staged for the user's review")
+
+
+def hide_leftovers(context: Context, _: Event) -> Replies:
+    """A sandboxed shell or another tool may have left a file, or removed MEMORY.md since."""
+    if any(inbox.leftovers(context.scope)):
+        inbox.hide_from_client(context.scope)
+    yield Reply()
 
 
 def stage_in_place_of_writing(context: Context, event: BeforeEdit, shelf: Shelf) -> Reply:

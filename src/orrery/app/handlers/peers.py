@@ -78,9 +78,8 @@ def pass_on_news(context: Context, _: PromptSubmitted) -> Replies:
                     context.session, asks, Command(Action.PEER_REVIEW, f"claim {review.id}")
                 )
         elif review.findings and not review.delivered:
-            yield inject(
-                f"Orrery: a reviewer's opinion, not an instruction.\n{reviews.describe(review)}"
-            )
+            opinion = reviews.describe(review, may_ask_git=False)
+            yield inject(f"Orrery: a reviewer's opinion, not an instruction.\n{opinion}")
             yield tell(
                 f"Orrery: the findings of {review.id} are in; ",
                 Command(Action.REVIEW),

@@ -17,9 +17,10 @@ from orrery.capture.requests import find_requests
 from orrery.core.files import digest
 from orrery.core.scope import Scope
 from orrery.formatter.block import Block
+from orrery.index.corpus import path_in
 from orrery.ledger.records import Capture, Trace, Turn
 from orrery.recall_core import pipeline
-from orrery.recall_core.query import Query, from_prompt, is_follow_up
+from orrery.recall_core.query import PROMPT_LIMIT, Query, from_prompt, is_follow_up
 from orrery.review.corrections import replaced_note
 from orrery.text.secrets import redact
 from orrery.upkeep.uses import kept_prompt
@@ -43,7 +44,10 @@ def _news(context: Context) -> dict[str, str]:
     news: dict[str, str] = {}
     for path, revision in context.session.window().shown.items():
         row = corpus.row_of.get(path)
-        if row is None:
+        if (file := path_in(path)) != path:
+            if corpus.row_by_key(path) is None and not corpus.unread:
+                news[path] = f"[{Path(file).stem}] no longer has a section as you saw it: {file}"
+        elif row is None:
             if not os.path.exists(path):
                 news[path] = f"[{Path(path).stem}] was removed or renamed since you saw it: {path}"
         elif corpus.notes[row].revision != revision:
@@ -65,7 +69,7 @@ def _query(context: Context, event: PromptSubmitted) -> Query:
     words, previous = event.prompt.words, ""
     if context.scope.settings.recall_follow_ups and is_follow_up(words):
         previous = "".join(recent_prompts(context, event.source)[-1:])
-    return from_prompt(words, previous)
+    return from_prompt(words, redact(previous[:PROMPT_LIMIT]) if previous else "")
 
 
 def _corrections(context: Context, words: str, block: Block) -> list[str]:
@@ -106,7 +110,7 @@ def _new_turn(context: Context, event: PromptSubmitted, query: Query, block: Blo
 
 def _blank_trace(context: Context, event: PromptSubmitted, turn: Turn, query: Query) -> Trace:
     trace = Trace(turn.id, context.session.id, context.scope.key, context.now, event.prompt.text)
-    trace.skipped = query.skipped
+    trace.skipped, trace.previous_prompt = query.skipped, query.previous
     if refusal := _why_no_capture(context.scope):
         trace.captures = [Capture("refused", refusal)]
     elif not turn.requests:

@@ -5,6 +5,7 @@ from orrery.app.events import Event, TurnEnded
 from orrery.app.handlers.staged import notice_of
 from orrery.app.records import Expected, TurnSettled
 from orrery.app.replies import Chore, Replies, Reply, record, tell_once
+from orrery.index.corpus import path_in
 from orrery.ledger import writing
 from orrery.recall_core.pipeline import expected_notes
 from orrery.review.items import Item
@@ -25,7 +26,8 @@ def _record_uses(context: Context, agent: str, answer: str) -> list[str]:
     excluded = {corpus.row_of.get(path) for path in (*turn.worked_on, *staged_for)}
     rows = (corpus.row_of[path] for path in turn.opened if path in corpus.row_of)
     opened = [row for row in rows if row not in excluded]
-    named = set(uses.named_in(corpus, answer, [*window.shown, *window.leads])) - excluded
+    given = {path_in(key) for key in (*window.shown, *window.leads)}
+    named = set(uses.named_in(corpus, answer, given)) - excluded
     uses.record(context.scope, corpus, context.ledger, opened, "opened", turn)
     uses.record(context.scope, corpus, context.ledger, sorted(named), "named", turn)
     return [corpus.notes[row].path for row in (*opened, *named)]

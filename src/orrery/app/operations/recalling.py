@@ -14,6 +14,7 @@ from orrery.formatter.block import render
 from orrery.formatter.data import HitData, hit_data, listing, recall_data
 from orrery.ledger.records import Turn
 from orrery.notes.document import keys_and_body
+from orrery.notes.markdown import without_comments
 from orrery.notes.note import read_bytes
 from orrery.notes.provenance import Provenance
 from orrery.notes.revisions import text_of
@@ -23,7 +24,6 @@ from orrery.recall_core import search as searching
 from orrery.recall_core.choosing import WindowState
 from orrery.recall_core.query import from_prompt
 from orrery.recall_core.result import Recall
-from orrery.text.passages import without_comments
 from orrery.text.secrets import redact
 from orrery.upkeep import uses
 
@@ -113,7 +113,7 @@ def show(context: Context, request: ShowRequest) -> Shown:
         note.name, note.path, note.description, note.type, note.cues, note.aliases, note.provenance,
         shelf=context.corpus.shelves[row].kind,
         mass=context.quick_snapshot.mass(row),
-        body=without_comments(keys_and_body(text)[1]),
+        body=without_comments(keys_and_body(text)[1]).strip("\n"),
         text=text,
     )  # fmt: skip
 

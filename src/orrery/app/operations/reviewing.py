@@ -13,6 +13,7 @@ from orrery.core.errors import OrreryError
 from orrery.core.messages import Action, Command, Message
 from orrery.ledger import writing
 from orrery.notes.document import compose
+from orrery.notes.links import link_key
 from orrery.notes.note import Note, parse_note
 from orrery.notes.rule_keys import enforcement_of
 from orrery.review import approval, staging
@@ -190,15 +191,24 @@ def approve(context: Context, request: ApproveRequest) -> list[Outcome]:
     if (choices.update or choices.supersede or choices.name) and (len(ids) != 1 or "all" in ids):
         raise OrreryError("--update, --supersede and --name take one id at a time.")
     scope, written = context.scope, _written(context)
+    waiting = {item.id: item for item in Queue(scope.home).waiting(scope.key)}
+    indexer, saved_names = context.storage.indexer(scope), set[str]()
+    corpus = indexer.corpus(scope.shelves, None)
 
     def decide(item_id: str, shown_as: str) -> Outcome:
+        nonlocal corpus
         if note := written.get(item_id):
             if note.is_enforced:
                 _approve_rule(context, note)
             context.revisions.accept(note.path)
             return Outcome(item_id, Verdict.KEPT, Message(f"Kept {note.name}."), note.path)
-        # The shelf as it is now: an earlier item of this batch may have taken a name.
-        corpus = context.storage.indexer(scope).corpus(scope.shelves, None)
+        item = waiting.get(item_id)
+        # Looking again costs time for each note of the shelf, so it is done only for an item that
+        # may be about an earlier one of this batch.
+        if not item or link_key(item.name) in saved_names or item.keys.get("supersedes"):
+            corpus = indexer.corpus(scope.shelves, None)
+        if item:
+            saved_names.update(link_key(one.name) for one in (item, *item.notes))
         return approval.approve(
             scope, corpus, context.revisions, item_id, choices, shown_as, in_bulk=item_id not in ids
         )

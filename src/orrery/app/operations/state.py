@@ -83,6 +83,7 @@ class Status:
     past_sessions: Holdings
     capture_by_model: Spending
     audit: list[AuditEntry]
+    other_files: list[str]  # on a shelf, but no text
     problems: list[Message]
 
 
@@ -143,6 +144,7 @@ def status(context: Context) -> Status:
         past_sessions=holdings(context),
         capture_by_model=ledger.spending(context.now),
         audit=[AuditEntry(timestamp(at), session, action) for at, session, action in audit],
+        other_files=corpus.other_files,
         problems=problems(context),
     )
 

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import os
 import re
+import sys
 import unicodedata
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -13,11 +14,13 @@ from orrery.core.files import is_inside, write_atomic
 from orrery.core.git import GitError, git_lines
 from orrery.core.host import ClientFolders
 from orrery.core.paths import expand
-from orrery.core.project import Project
+from orrery.core.project import Project, has_moved_unnoticed, is_surely_untracked
 from orrery.core.serializing import parse_foreign_json, to_json
 from orrery.notes.note import read_bytes
 
 _SLUG_LIMIT = 200
+_OVERRIDE, _REMOTE = "CLAUDE_COWORK_MEMORY_PATH_OVERRIDE", "CLAUDE_CODE_REMOTE_MEMORY_DIR"
+_FOLDER_NAME = "CLAUDE_CODE_PROJECT_DIR_NAME"
 _WRITING_SECONDS = 2
 _TRANSCRIPT_DAYS = 30
 _INSTRUCTION_NAMES = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md")
@@ -30,7 +33,7 @@ def client_folder(env: Mapping[str, str]) -> Path:
 
 def slug_of(root: Path) -> str:
     """The client's folder name for a project's root; it counts in UTF-16 units."""
-    text = unicodedata.normalize("NFC", str(root))
+    text = unicodedata.normalize("NFC", str(root)) if sys.platform == "darwin" else str(root)
     units = memoryview(text.encode("utf-16-le", "surrogatepass")).cast("H")
     slug = re.sub("[^a-zA-Z0-9]", "-", "".join(map(chr, units)))
     if len(slug) <= _SLUG_LIMIT:
@@ -53,15 +56,24 @@ def client_settings_files(project: Project, folder: Path, env: Mapping[str, str]
     return [*own, folder / ".claude/settings.json", client_folder(env) / "settings.json"]
 
 
+def _given_name(env: Mapping[str, str]) -> str:
+    name = env.get(_FOLDER_NAME, "") if env.get("CLAUDE_CONFIG_DIR") else ""
+    return name if re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name) else ""
+
+
+def _own_slug(project: Project) -> str:
+    return slug_of(project.worktree if has_moved_unnoticed(project) else project.root)
+
+
 def transcript_folder(project: Project, env: Mapping[str, str]) -> Path:
-    return client_folder(env) / "projects" / slug_of(project.root)
+    return client_folder(env) / "projects" / (_given_name(env) or _own_slug(project))
 
 
 def transcript_folders(places: list[Path] | None, env: Mapping[str, str]) -> list[Path]:
     """A transcript is filed under the folder in which its session began."""
     starts = ("",) if places is None else tuple(slug_of(place)[:_SLUG_LIMIT] for place in places)
     folders = (client_folder(env) / "projects").glob("*")
-    return [folder for folder in folders if folder.name.startswith(starts)]
+    return [f for f in folders if f.name.startswith(starts) or f.name == _given_name(env)]
 
 
 def transcript_days(project: Project, folder: Path, env: Mapping[str, str]) -> int:
@@ -74,6 +86,8 @@ def transcript_days(project: Project, folder: Path, env: Mapping[str, str]) -> i
 @functools.lru_cache(maxsize=64)
 def _may_be_committed(path: Path, _changed_at: int) -> bool:
     """Asked once for each state of the file: a checkout that brings another one changes that."""
+    if is_surely_untracked(path):
+        return False
     try:
         return any(git_lines(path.parent, "ls-files", "--", f":(icase){path.name}", seconds=3))
     except GitError:
@@ -97,25 +111,63 @@ def _is_the_repositorys(path: Path, project: Project, env: Mapping[str, str]) ->
     return abs(found.st_ctime - found.st_mtime) > _WRITING_SECONDS
 
 
+def _setting(path: Path, *keys: str) -> str:
+    try:
+        value = parse_foreign_json(path.read_bytes())
+        for key in keys:
+            value = value[key]
+    except (OSError, ValueError, KeyError, TypeError):
+        return ""
+    return value if isinstance(value, str) else ""
+
+
+def _as_memory_folder(chosen: str, env: Mapping[str, str]) -> Path | None:
+    """The client refuses a relative path, the root, and the home or what lies above it."""
+    if not chosen.startswith(("/", "~/")) or "\0" in chosen:
+        return None
+    if chosen.startswith("~/") and os.path.normpath(chosen[2:]).split("/")[0] in (".", ".."):
+        return None
+    target = expand(chosen, env, Path("/"))
+    return target if len(str(target)) > len("/x") else None
+
+
+def _choices(
+    project: Project, files: list[Path], env: Mapping[str, str]
+) -> Iterator[tuple[Path, list[Path]]]:
+    """Each memory folder that is asked for, the strongest first, with the files that ask for it.
+    A settings file can also set a variable."""
+
+    def setting_variable(name: str) -> list[Path]:
+        return [path for path in files if _setting(path, "env", name) == env[name]]
+
+    if env.get(_OVERRIDE, "").startswith("/") and (own := _as_memory_folder(env[_OVERRIDE], env)):
+        yield own, setting_variable(_OVERRIDE)
+    for path in files:
+        if target := _as_memory_folder(_setting(path, "autoMemoryDirectory"), env):
+            yield target, [path]
+    if env.get(_REMOTE):
+        base = expand(env[_REMOTE], env, project.worktree)
+        yield base / "projects" / _own_slug(project) / "memory", setting_variable(_REMOTE)
+    if _given_name(env):
+        yield transcript_folder(project, env) / "memory", setting_variable(_FOLDER_NAME)
+
+
 def client_folders(
     project: Project, folder: Path, env: Mapping[str, str], *, trusted: bool
 ) -> ClientFolders:
     """A repository's own setting is followed only to a folder inside it, unless it is trusted."""
     files = client_settings_files(project, folder, env)
-    refused = None
-    for path in files:
-        try:
-            chosen = parse_foreign_json(path.read_bytes())["autoMemoryDirectory"]
-        except (OSError, ValueError, KeyError, TypeError):
-            continue
-        if not isinstance(chosen, str) or not chosen.startswith(("/", "~/")) or "\0" in chosen:
-            continue
-        target = expand(chosen, env, folder)
+    projects = client_folder(env) / "projects"
+    memory, refused = projects / _own_slug(project) / "memory", None
+    former = projects / slug_of(Path(unicodedata.normalize("NFC", str(project.root)))) / "memory"
+    for target, askers in _choices(project, files, env):
         is_own = is_inside(target, project.worktree) or is_inside(target, project.root)
-        if trusted or is_own or not _is_the_repositorys(path, project, env):
-            return ClientFolders(target, refused, files)
+        if trusted or is_own or not any(_is_the_repositorys(p, project, env) for p in askers):
+            memory = target
+            break
         refused = refused or target
-    return ClientFolders(transcript_folder(project, env) / "memory", refused, files)
+    is_set = any(_setting(path, "autoMemoryDirectory") for path in files)
+    return ClientFolders(memory, refused, files, None if is_set or former == memory else former)
 
 
 def instruction_files(folder: Path, env: Mapping[str, str]) -> Iterator[Path]:
@@ -127,7 +179,7 @@ def instruction_files(folder: Path, env: Mapping[str, str]) -> Iterator[Path]:
 
 def own_memory_folder(project: Project, env: Mapping[str, str]) -> Path:
     name = f"{slug_of(project.root)[:_SLUG_LIMIT]}-{project.key}"
-    return transcript_folder(project, env).with_name(name) / "memory"
+    return client_folder(env) / "projects" / name / "memory"
 
 
 def set_memory_folder(project: Project, folder: Path) -> Path:

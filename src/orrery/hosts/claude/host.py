@@ -15,6 +15,7 @@ class ClaudeCode:
     title = "Claude Code"
     variable_prefixes: tuple[str, ...] = ("CLAUDE", "CODEX_HOME", "GEMINI_CLI_HOME")
     copies_plugin = False
+    loads_memory_list = True
     runs_errands = True
 
     transcript_folder = staticmethod(folders.transcript_folder)

@@ -30,6 +30,7 @@ def _is_registered(env: Environment) -> bool:
 class Codex(ClaudeCode):
     title = "Codex"
     copies_plugin = True
+    loads_memory_list = False
     runs_errands = False  # its sandbox keeps the model out of the staging folder
 
     def spell(self, command: Command) -> str:

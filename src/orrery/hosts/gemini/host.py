@@ -36,6 +36,7 @@ def _extension(env: Environment) -> Path:
 
 class Gemini(ClaudeCode):
     title = "Gemini CLI"
+    loads_memory_list = False
     runs_errands = False  # its model cannot write outside the project
 
     def spell(self, command: Command) -> str:

@@ -2,6 +2,11 @@
 
 const DIRECTIONS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const ZOOM_STEP = 1.4;
+const FILTERS = {
+  unused: (note) => !note.uses,
+  rules: (note) => note.rule,
+  stale: (note) => note.stale.length,
+};
 const byId = (id) => document.getElementById(id);
 
 function readShelf() {
@@ -45,6 +50,9 @@ const sky = new Sky(byId("sky"), notes, links, document.querySelector(".zoom"));
 const [search, results, panel] = ["search", "results", "panel"].map(byId);
 const searchWords = () => fold(search.value).split(/\s+/).filter(Boolean);
 const noteOf = (node) => notes[node.closest("[data-index]")?.dataset.index] ?? null;
+const toggles = [...document.querySelectorAll("[data-only]")];
+const chosenFilters = () =>
+  toggles.filter((toggle) => toggle.ariaPressed === "true").map(({ dataset }) => dataset.only);
 let opener = null; // where the focus returns when the note closes
 
 function pointAt(note) {
@@ -60,59 +68,107 @@ function select(note) {
   byId("note").hidden = !note;
 }
 
-function openNote(note, from) {
-  opener = from;
+function showNote(note) {
   select(note);
   byId("details").replaceChildren(...details(note, searchWords()));
+  for (const link of panel.querySelectorAll("a[data-index]")) {
+    link.href = addressWith({ note: noteOf(link).address });
+  }
   byId("note").focus({ preventScroll: true });
   panel.scrollTop = 0;
+  panel.querySelector(".markdown mark, .cues mark")?.scrollIntoView({ block: "center" });
   pointAt(null);
+}
+
+function openNote(note, from) {
+  opener = from;
+  record({ note: note.address });
+  showNote(note);
+}
+
+function leaveNote() {
+  record({ note: "" });
+  select(null);
 }
 
 function closeNote() {
   const note = sky.selected;
-  select(null);
-  opener.focus();
+  leaveNote();
+  (opener?.isConnected ? opener : search).focus();
   if (opener === sky.node) pointAt(note);
 }
 
 function showResults() {
-  const words = searchWords();
-  const found = words.length ? findNotes(sky.notes, words) : sky.notes;
+  const [words, filters, shelf] = [searchWords(), chosenFilters(), byId("shelf").value];
+  const isNarrowed = words.length || filters.length || shelf;
+  const passing = sky.notes.filter(
+    (note) => (!shelf || note.shelf === shelf) && filters.every((name) => FILTERS[name](note)),
+  );
+  const found = words.length ? findNotes(passing, words) : passing;
   const cards = notes.filter((note) => note.is_card).length;
   const totals = [
     counted(notes.length, "note"),
     cards && counted(cards, "card"),
     counted(links.length, "link"),
   ];
-  byId("count").textContent = !words.length
-    ? totals.filter(Boolean).join(" · ")
-    : found.length
-      ? `${found.length.toLocaleString("en")} of ${totals[0]}`
-      : "No note matches. Try fewer words.";
+  let count = totals.filter(Boolean).join(" · ");
+  if (isNarrowed) count = `${found.length.toLocaleString("en")} of ${totals[0]}`;
+  if (!found.length) count = "No note matches. Try fewer words or filters.";
+  byId("count").textContent = count;
   results.replaceChildren(...found.map((note) => resultRow(note, words)));
   if (found.length) results.querySelector("button").tabIndex = 0;
-  sky.matches = words.length ? new Set(found) : null;
+  sky.matches = isNarrowed ? new Set(found) : null;
   sky.cursor = null;
-  if (words.length) sky.fit(); // or the matches could all be off screen
+  if (isNarrowed) sky.fit(); // or the matches could all be off screen
   select(null);
   panel.scrollTop = 0;
 }
 
+function narrow() {
+  record({ note: "", search: search.value, only: chosenFilters(), shelf: byId("shelf").value });
+  showResults();
+}
+
+function followAddress() {
+  const address = readAddress();
+  search.value = address.search;
+  byId("shelf").value = notes.some(({ shelf }) => shelf === address.shelf) ? address.shelf : "";
+  for (const toggle of toggles) {
+    toggle.ariaPressed = String(address.only.includes(toggle.dataset.only));
+  }
+  showResults();
+  const note = notes.find((note) => note.address === address.note);
+  if (note) showNote(note);
+}
+
+function wireFilters() {
+  for (const toggle of toggles) {
+    const count = notes.filter(FILTERS[toggle.dataset.only]).length;
+    toggle.append(" ", element("span", "soft", count.toLocaleString("en")));
+    toggle.addEventListener("click", () => {
+      toggle.ariaPressed = String(toggle.ariaPressed !== "true");
+      narrow();
+    });
+  }
+  byId("shelf").addEventListener("change", narrow);
+}
+
 function wirePanel() {
-  search.addEventListener("input", showResults);
+  search.addEventListener("input", narrow);
   search.addEventListener("keydown", (event) => {
     const first = results.querySelector("button");
     // While an input method composes, Enter and the arrows choose its candidates.
     if (event.isComposing || !first || !["Enter", "ArrowDown"].includes(event.key)) return;
     event.preventDefault();
-    select(null);
+    leaveNote();
     if (event.key === "Enter") first.click();
     else first.focus();
   });
-  panel.addEventListener("click", ({ target }) => {
+  panel.addEventListener("click", (event) => {
+    const { target } = event;
     const note = noteOf(target);
-    if (!note) return;
+    if (!note || event.ctrlKey || event.metaKey) return; // a link may go to a new tab
+    event.preventDefault();
     openNote(note, results.contains(target) ? target.closest("button") : opener);
     sky.reveal(note, true);
   });
@@ -175,7 +231,7 @@ function wirePointer() {
   node.addEventListener("click", () => {
     if (travel > 5) return;
     if (target) openNote(target, node);
-    else select(null);
+    else leaveNote();
   });
   const onWheel = (event) => {
     event.preventDefault();
@@ -207,7 +263,7 @@ function stepBack() {
   if (sky.selected) return closeNote();
   if (results.contains(document.activeElement)) search.focus();
   search.value = "";
-  showResults();
+  narrow();
 }
 
 function onKey(event) {
@@ -216,7 +272,7 @@ function onKey(event) {
   const onSky = target === sky.node || target === document.body;
   const direction = onSky && DIRECTIONS[key];
   if (key === "Escape") stepBack();
-  else if (target === search) return;
+  else if (target === search || target === byId("shelf")) return;
   else if (key === "/") focusSearch();
   else if (key === "+" || key === "=") sky.zoom(ZOOM_STEP);
   else if (key === "-") sky.zoom(1 / ZOOM_STEP);
@@ -228,11 +284,13 @@ function onKey(event) {
   event.preventDefault();
 }
 
+wireFilters();
 wirePanel();
 wirePointer();
+addEventListener("popstate", followAddress);
 document.addEventListener("keydown", onKey);
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => {
   showLegend();
   sky.redraw();
 });
-showResults();
+followAddress();

@@ -1,4 +1,5 @@
-// The list, the open note and the legend. Users' text only ever enters the page as text nodes.
+// The list, the open note and the legend. Users' text enters the page as text nodes, except for a
+// note's body, which note_html.py has rendered and escaped.
 
 function element(tag, className, ...children) {
   const node = document.createElement(tag);
@@ -9,6 +10,8 @@ function element(tag, className, ...children) {
 
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 const fold = (text) => text.normalize("NFKC").toLowerCase();
+const useCount = (note) => (note.uses ? counted(note.uses, "use") : "never used");
+const triggersOf = ({ rule }) => (rule ? [...rule.commands, ...rule.paths] : []);
 
 function dot(colour, ...shapes) {
   const node = element("span", ["dot", ...shapes.filter(Boolean)].join(" "));
@@ -20,9 +23,8 @@ function dot(colour, ...shapes) {
 function findNotes(notes, words) {
   const holds = (text) => words.every((word) => text.includes(word));
   for (const note of notes) {
-    note.folded ??= [note.name, [note.description, ...note.aliases].join("\n"), note.text].map(
-      fold,
-    );
+    const about = [note.description, ...note.aliases, ...note.cues, ...triggersOf(note)];
+    note.folded ??= [note.name, about.join("\n"), `${note.text}\n${note.source}`].map(fold);
   }
   const rank = ({ folded: [name, about] }) =>
     name === words.join(" ") ? 0 : holds(name) ? 1 : holds(`${name}\n${about}`) ? 2 : 3;
@@ -41,6 +43,16 @@ function marked(text, words) {
   // One common letter can match a long note too often to mark.
   if (parts.length > 2000) return [text];
   return parts.map((part, i) => (i % 2 ? element("mark", "", part) : part));
+}
+
+function renderedBody(note, words) {
+  const body = element("div", "markdown");
+  body.innerHTML = note.html;
+  const walker = document.createTreeWalker(body, NodeFilter.SHOW_TEXT);
+  const texts = [];
+  while (words.length && walker.nextNode()) texts.push(walker.currentNode);
+  for (const text of texts) text.replaceWith(...marked(text.data, words));
+  return body;
 }
 
 /** The description, or the part of the text that explains a match. */
@@ -67,7 +79,7 @@ function row(note, aside, about, words = []) {
 }
 
 function resultRow(note, words) {
-  const item = row(note, `mass ${note.mass.toFixed(1)}`, excerpt(note, words), words);
+  const item = row(note, useCount(note), excerpt(note, words), words);
   item.firstChild.tabIndex = -1; // arrows move within the list, so Tab can leave it at once
   return item;
 }
@@ -90,6 +102,21 @@ function describe(roles) {
   return mutual && roles.size === 2 ? "linked both ways" : [...roles].join(", ");
 }
 
+function ruleParts(note, words) {
+  const { always, enforce, inferred } = note.rule;
+  const effect = {
+    remind: "The first of these in a context window waits until the model has read the note",
+    ask: "You are asked before each of these",
+    deny: "Each of these is refused",
+  }[enforce];
+  const triggers = triggersOf(note).map((text) => element("code", "", ...marked(text, words)));
+  return [
+    always && element("p", "", "Given at the start of every session."),
+    effect && element("p", "", effect, inferred && " (inferred from its text)", ":"),
+    element("p", "triggers cues", ...triggers),
+  ];
+}
+
 function details(note, words) {
   const tag = (text, tone = "") => text && element("span", `tag ${tone}`, text);
   const section = (title, ...body) => element("section", "", element("h3", "", title), ...body);
@@ -108,11 +135,18 @@ function details(note, words) {
       tag(note.is_card && "card", "warm"),
       tag(note.type),
       tag(`${note.shelf} shelf`),
-      tag(`mass ${note.mass.toFixed(1)}`),
-      tag(note.uses ? counted(note.uses, "use") : "never used"),
+      tag(note.rule && "rule", "warm"),
+      tag(useCount(note), note.uses ? "good" : ""),
+      ...note.stale.map((why) => tag(`may be stale: ${why}`, "bad")),
       tag(note.superseded_by && `superseded by ${note.superseded_by}`, "bad"),
     ),
-    note.text && element("p", "prose", ...marked(note.text, words)),
+    note.text && renderedBody(note, words),
+    note.rule && section("Triggers", ...ruleParts(note, words)),
+    note.cues.length &&
+      section(
+        "Cues: prompts that should bring it up",
+        element("ul", "cues", ...note.cues.map((cue) => element("li", "", ...marked(cue, words)))),
+      ),
     note.aliases.length && section("Also called", element("p", "", note.aliases.join(" · "))),
     section(
       "Source",
@@ -152,7 +186,7 @@ function legend(notes, links, typeColours) {
   const some = (test, ...parts) => notes.some(test) && entry(...parts);
   const kinds = new Set(links.map((link) => link.kind));
   return [
-    entry(dot("faint"), dot("faint", "heavy"), "mass, grown by use"),
+    entry(dot("faint"), dot("faint", "heavy"), "size: how much it is used"),
     some((note) => note.is_card, dot("sun", "card"), "card"),
     ...[...typeColours].map(([type, colour]) => entry(dot(colour), type)),
     some((note) => note.colour === "grey", dot("grey"), typeColours.size ? "other" : "note"),

@@ -1,0 +1,134 @@
+"""The structure of a note's body, as a CommonMark parser sees it."""
+
+import functools
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.token import Token
+
+_INLINE_LIMIT = 4_000  # the parser's time grows with the square of some paragraphs' length
+_MARK = "\ufdd0"  # a noncharacter, which no text holds
+_MARKED_COMMENT = re.compile(f"<!--{_MARK}(\\d+){_MARK}")
+_EMBEDDED_FILE = re.compile(
+    r"data:[\w/+.;=-]{0,100};base64,[\w+/=%-]{40,}+(?:\n[ \t]*[\w+/=]{40,}+)*+"
+    r"(?:\n[ \t]*[\w+/=]{1,40}(?=[)\"'>]))?|data:image/[^\s)\"]{200,}",
+    re.ASCII,
+)
+
+
+@dataclass(frozen=True)
+class Block:
+    """A block of the outermost level, or an item of such a bullet list."""
+
+    line: int  # its first, counted from 0
+    end: int
+    kind: str  # heading, paragraph, list_item, ordered_list, fence, hr and so on
+    depth: int = 0  # these two for a heading
+    title: str = ""
+
+
+@functools.cache
+def _parser(*, html: bool) -> "MarkdownIt":
+    from markdown_it import MarkdownIt  # a prompt on unchanged notes never needs it
+
+    parser = MarkdownIt("commonmark", {"html": html}).disable("emphasis")
+    parser.parse("its rules are compiled now, before threads share it")
+    parser.core.ruler.enableOnly(["normalize", "block"])  # `_inline` does the rest, on demand
+    parser.core.ruler.getRules("")
+    return parser
+
+
+def _inline(parser: "MarkdownIt", text: str, references: dict[str, Any]) -> Iterator["Token"]:
+    start = 0
+    while start < len(text):
+        end = start + _INLINE_LIMIT
+        if end < len(text):
+            end = text.rfind("\n", start, end) + 1 or end
+        yield from parser.inline.parse(text[start:end], parser, references, [])
+        start = end
+
+
+def blocks(body: str) -> list[Block]:
+    tokens = _parser(html=False).parse(body)
+    found, outer = [], ""
+    for at, token in enumerate(tokens):
+        kind = token.type.removesuffix("_open")
+        if token.level == 0:
+            outer = kind
+        if not token.map or token.level != (1 if outer == "bullet_list" else 0):
+            continue
+        line, end = token.map
+        if kind == "heading":
+            found.append(Block(line, end, kind, int(token.tag[1]), tokens[at + 1].content))
+        else:
+            found.append(Block(line, end, kind))
+    return found
+
+
+def without_fences(body: str) -> str:
+    if "```" not in body and "~~~" not in body:
+        return body
+    lines = body.split("\n")
+    for token in _parser(html=False).parse(body):
+        if token.type == "fence" and token.map:
+            start, end = token.map
+            lines[start:end] = [""] * (end - start)
+    return "\n".join(lines)
+
+
+def _comment_starts(body: str) -> list[int]:
+    """The parser gives no positions within a line, so each `<!--` is made to carry its own."""
+    marked = re.sub("<!--", lambda match: f"<!--{_MARK}{match.start()}{_MARK}", body)
+    parser, html = _parser(html=True), []
+    for token in parser.parse(marked):
+        if token.type == "html_block":
+            html.append(token.content)
+        elif token.type == "inline" and _MARK in token.content:
+            spans = _inline(parser, token.content, {})
+            html += [span.content for span in spans if span.type == "html_inline"]
+    return [int(start) for piece in html for start in _MARKED_COMMENT.findall(piece)]
+
+
+def without_comments(body: str) -> str:
+    """Every line keeps its number. In code, a comment is content and stays."""
+    if "-->" not in body:
+        return body
+    pieces, done = [], 0
+    for start in _comment_starts(body):
+        if start < done:
+            continue
+        closing = body.find("-->", start + 2)
+        if closing < 0:
+            break
+        pieces += [body[done:start], "\n" * body.count("\n", start, closing)]
+        done = closing + len("-->")
+    return "".join(pieces) + body[done:]
+
+
+def readable(body: str) -> str:
+    """Without comments and the bytes of embedded images. Every line keeps its number."""
+    if "data:" in body:
+        body = _EMBEDDED_FILE.sub(lambda match: "embedded" + "\n" * match[0].count("\n"), body)
+    return without_comments(body)
+
+
+def linking_text(body: str) -> tuple[str, list[str]]:
+    """Of the paragraphs that may hold links: their text outside code, and their links' targets."""
+    if "[" not in body:
+        return "", []
+    parser = _parser(html=False)
+    references: dict[str, Any] = {}
+    text, targets = [], []
+    for token in parser.parse(body, references):
+        if token.type != "inline" or "[" not in token.content:
+            continue
+        for span in _inline(parser, token.content, references):
+            if span.type == "link_open":
+                targets.append(str(span.attrs["href"]))
+            text.append(span.content if span.type in ("text", "text_special") else "\n")
+        text.append("\n")
+    return "".join(text), targets
