@@ -21,8 +21,10 @@ import numpy as np
 
 from bench import CACHE, WORK, Bench, Hook, folders, read_lines, table, working_copy
 from orrery.bootstrap import process
+from orrery.index.reader import pack
 from orrery.notes.document import compose
 from orrery.recall_core.query import from_prompt
+from orrery.text.encoder import unit
 
 PYTHON = CACHE / "current/bin/python"
 PROMPTS_PER_SESSION = 20
@@ -62,6 +64,14 @@ class Prompter(Hook):
     def cpu_ms(self) -> int:
         return 10 * sum(map(int, self.resident("stat").split()[13:15]))
 
+    def wait_until_idle(self, prompt: str) -> None:
+        """Loading a large shelf outlasts the first prompt."""
+        self(prompt)
+        used = -1
+        while used != (used := self.cpu_ms()):
+            time.sleep(0.3)
+        self(prompt)
+
 
 def bare_ms() -> float:
     return milliseconds(lambda: run([PYTHON, "-I", "-S", "-c", ""]))
@@ -100,9 +110,9 @@ def large_shelf(bench: Bench, originals: list[Path], size: int) -> Path:
             for number, centre in store.db.rows(
                 "SELECT id, centre FROM notes WHERE shelf = ?", str(shelf)
             ):
-                vector = np.frombuffer(centre, np.float32)
-                moved = (vector + noise.normal(0, 0.005, len(vector))).astype(np.float32)
-                store.db.write("UPDATE notes SET centre = ? WHERE id = ?", moved.tobytes(), number)
+                vector = unit(np.frombuffer(centre, np.int8).astype(np.float32))
+                moved = pack(vector + noise.normal(0, 0.005, len(vector)))
+                store.db.write("UPDATE notes SET centre = ? WHERE id = ?", moved, number)
             store.next_edition(str(shelf))
     return shelf
 

@@ -73,6 +73,7 @@ def data(world):
         "at_work",
         "conversation DATA DATA/sessions",
         "fit_gate DATA",
+        "growth DATA --size 1 --largest 3",
         "quality DATA",
         "replay DATA",
         "review DATA",

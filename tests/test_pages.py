@@ -368,7 +368,7 @@ def test_on_a_phone_an_open_note_gets_the_screen(show: Show) -> None:
 
 def test_the_timeline_of_a_real_session_tells_of_follow_ups_and_holds(show, world) -> None:
     world.note("no-push", "Ask first.", commands=["git push"])
-    world.snapshot()
+    world.examples()
     session = world.session()
     session.prompt("rotating the certificates on production")
     session.prompt("now the same for staging")
