@@ -65,9 +65,10 @@ def _sample(snapshot: Snapshot, case: Case, *origin: str) -> tuple[list[str], Sa
     promise = found.words + found.tokens + 3 * (found.best + found.centre) + 9 * found.governs
     order = np.argsort(-promise)
     kept = order[~found.sampled[order]][: KEPT if query.views else 0]
-    labels = np.where(np.isin(found.rows, list(case.acceptable)), ACCEPTABLE, WRONG)
-    labels[np.isin(found.rows, list(case.relevant))] = RELEVANT
-    offsets = rank.sole_bonus(found) - gate.crowding(snapshot.corpus.size)
+    notes = [snapshot.corpus.note_row(row) for row in found.rows.tolist()]
+    labels = np.where(np.isin(notes, list(case.acceptable)), ACCEPTABLE, WRONG)
+    labels[np.isin(notes, list(case.relevant))] = RELEVANT
+    offsets = rank.sole_bonus(found) - gate.crowding(snapshot.corpus, found.rows)
     features = np.array(list(values.values())).T
     source, project, variant = origin
     return list(values), Sample(

@@ -74,6 +74,7 @@ def data(world):
         "conversation DATA DATA/sessions",
         "fit_gate DATA",
         "growth DATA --size 1 --largest 3",
+        "long_file DATA",
         "quality DATA",
         "replay DATA",
         "review DATA",

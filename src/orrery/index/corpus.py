@@ -4,6 +4,7 @@ import difflib
 import functools
 import os
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -109,13 +110,35 @@ class Corpus:
         self._row_by_id = np.full(numbers.max(initial=0) + 2, -1)
         self._row_by_id[numbers] = np.arange(len(numbers))
         self.lengths = np.array([entry.length for entry in self.indexed] or [1], np.float32)
-        self._damping = _K1 * (1 - _B + _B * self.lengths / max(float(self.lengths.mean()), 1))
+        # How much each row counts toward what is usual here. One long file must not drown the rest.
+        self.shares = np.ones(max(self.size, 1), np.float32)
+        per_file = Counter(section.file.id for section in self.sections.values())
+        for row, section in self.sections.items():
+            self.shares[row] = per_file[section.file.id] ** -0.5
+        self.shares[[row for row in self.sections_of if row < len(self)]] = 0
+        self.total_share = float(self.shares.sum())
+        usual_length = max(float(self.lengths @ self.shares) / self.total_share, 1)
+        self._damping = _K1 * (1 - _B + _B * self.lengths / usual_length)
         self._postings: dict[str, tuple[Rows, Vector]] = {}
         self._postings_size = 0
         self._centres: tuple[object, Centres] = (None, Centres(b"", 1))
 
     def __len__(self) -> int:
         return len(self.entries)
+
+    @functools.cached_property
+    def _running_share(self) -> NDArray[np.float64]:
+        return self.shares.cumsum(dtype=np.float64)
+
+    def sample(self, count: int) -> list[int]:
+        """Rows that are evenly spread, by their shares."""
+        marks = np.linspace(0.5, self.total_share - 0.5, min(count, self.size))
+        found: list[int] = self._running_share.searchsorted(marks).tolist()
+        return found
+
+    def rivals(self, rows: Rows) -> NDArray[np.float64]:
+        """For each row, among how many it is: a note among notes, a section among all rows."""
+        return np.where(rows < len(self), max(self.total_share, 1.0), float(self.size))
 
     def note_row(self, row: int) -> int:
         """The row of the note that `row` is, or is part of. A fact of MEMORY.md stands alone."""

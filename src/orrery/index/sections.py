@@ -10,7 +10,8 @@ from orrery.notes.markdown import Block, blocks
 from orrery.notes.note import Note
 
 # A note that describes itself claims to have one subject, and is believed for longer.
-_LONG, _LONG_IF_DESCRIBED, _MANY_HEADINGS = 1_500, 12_000, 8
+_LONG, _LONG_IF_DESCRIBED = 3_000, 12_000
+_MANY_HEADINGS, _LONG_WITH_MANY_HEADINGS = 10, 1_200
 _WHOLE, _USUAL, _LONGEST = 1_200, 600, 2_000  # characters of a section
 _MOST_SECTIONS = 8_000
 _LEAD_IN, _LONGEST_HEADING = 80, 160
@@ -133,15 +134,15 @@ class _Cutter:
 
 def sections_of(note: Note, body: str) -> list[Section]:
     """None for a note that is better recalled whole."""
-    is_long = len(body) > _LONG_IF_DESCRIBED
-    if len(body) <= _LONG or (note.is_card and len(body) <= _LONG_IF_DESCRIBED):
+    if len(body) > _LONG_IF_DESCRIBED:
+        return _Cutter(body, note.first_line).sections(_WHOLE)
+    if len(body) <= _LONG_WITH_MANY_HEADINGS or note.is_card or note.rule:
         return []
     cutter = _Cutter(body, note.first_line)
-    has_one_subject = bool(note.description or note.cues) and len(cutter.headings) < _MANY_HEADINGS
-    if not is_long and (note.rule or has_one_subject):
-        return []
-    found = cutter.sections(_WHOLE)
-    return found if is_long or len(found) > 1 else []
+    is_long = len(body) > _LONG and not (note.description or note.cues)
+    if is_long or len(cutter.headings) >= _MANY_HEADINGS:
+        return cutter.sections(_WHOLE)
+    return []
 
 
 def facts_of(note: Note, body: str) -> list[Section]:

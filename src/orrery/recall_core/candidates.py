@@ -102,11 +102,6 @@ def _rules_asked_for(corpus: Corpus, text: str, bm25: Numbers) -> dict[int, Matc
     return {match.rule.row: match for match in matches[:SHORTLIST]}
 
 
-def _sample(note_count: int, chosen: Collection[int]) -> set[int]:
-    evenly = np.linspace(0, note_count - 1, min(_SAMPLE, note_count)).round().astype(int)
-    return set(evenly.tolist()).difference(chosen)
-
-
 def match_keywords(snapshot: Snapshot, text: str) -> Keywords:
     corpus = snapshot.corpus
     terms, dropped = snapshot.lexicon.weigh(text)
@@ -176,7 +171,7 @@ def measure(
         centres = corpus.centres(len(embedding.vector))
         chosen.update(centres.nearest(embedding.vector, shortlist))
         chosen.update(snapshot.drawn_toward(embedding.vector))
-    sampled = _sample(corpus.size, chosen)
+    sampled = set(corpus.sample(_SAMPLE)) - chosen
     rows = sorted(chosen | sampled)
     found = Measures(
         keywords,

@@ -12,6 +12,7 @@ from orrery.recall_core.weights import Fit
 _MIDDLE = 0.5  # closeness is centred here, which keeps the fitted bias small
 _SMALL_SHELF = 16
 _SHORT_NOTE = (35, 150)  # terms: from wholly short to not short at all
+_SECTION_SHORTNESS = 0.5  # a short section is as often a fragment as a whole fact
 _SHORT_REQUEST = 8  # words
 # A prompt that is just a rare name has too few words to pass otherwise. Too few labelled prompts
 # are of that kind for a fit.
@@ -22,23 +23,25 @@ _UNRELATED = {"tokens": 0.2, "words": 0.1, "best": 0.25, "centre": 0.3}
 _IMAGINED_NOTES = 6  # unrelated ones, so that a shelf of one has a background too
 
 
-def _background(found: Measures, channel: str, note_count: int) -> Numbers:
+def _background(found: Measures, channel: str, corpus: Corpus) -> Numbers:
     """For each candidate, the mean of one channel over the rest of the shelf."""
     values: Numbers = getattr(found, channel)
     known = found.embedded | (channel == "words")
     drawn = values[known & found.sampled]
     # The candidates were picked for their high values; a sample stands for all the other notes.
     usual = drawn.mean() if len(drawn) else _UNRELATED[channel]
-    total = values[known].sum() + usual * (note_count - known.sum())
-    others = total - values + _IMAGINED_NOTES * _UNRELATED[channel]
-    return np.asarray(others / (note_count - 1 + _IMAGINED_NOTES))
+    shares = corpus.shares[found.rows]
+    total = values[known] @ shares[known] + usual * (corpus.total_share - shares[known].sum())
+    others = total - values * shares + _IMAGINED_NOTES * _UNRELATED[channel]
+    return np.asarray(others / (corpus.total_share - shares + _IMAGINED_NOTES))
 
 
 def features(corpus: Corpus, found: Measures, *, by_words: bool) -> dict[str, Numbers]:
     """A value for each candidate. `by_words` leaves out whatever needs the encoder."""
-    ones, count = np.ones(len(found.rows)), corpus.size
+    ones = np.ones(len(found.rows))
     least, most = _SHORT_NOTE
     shortness = np.log(most / corpus.lengths[found.rows].clip(least, most)) / math.log(most / least)
+    shortness[found.rows >= len(corpus)] *= _SECTION_SHORTNESS
     # "Commit this" is all about committing; a long prompt may only mention it.
     brevity = min(_SHORT_REQUEST / max(found.word_count, 1), 1) ** 0.5
     shared = {
@@ -48,11 +51,13 @@ def features(corpus: Corpus, found: Measures, *, by_words: bool) -> dict[str, Nu
         "question": ones * found.question,
         "cued": ones * found.cued,
         "short_note": shortness * ~found.cued,  # it offers less to match, rightly or by accident
-        "small_shelf": ones * math.log(max(_SMALL_SHELF / count, 1)),
+        "small_shelf": np.log(np.maximum(_SMALL_SHELF / corpus.rivals(found.rows), 1)),
     }
     if by_words:
-        return shared | {"background": _background(found, "words", count)}
-    background = [weight * _background(found, name, count) for name, weight in _RESEMBLANCE.items()]
+        return shared | {"background": _background(found, "words", corpus)}
+    background = [
+        weight * _background(found, name, corpus) for name, weight in _RESEMBLANCE.items()
+    ]
     return shared | {
         # A prompt in the project's own vocabulary resembles every note, and that says nothing.
         "background": np.sum(background, axis=0),
