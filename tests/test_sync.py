@@ -45,7 +45,7 @@ def test_an_approved_rule_holds_on_a_second_home_and_nothing_else_travels(world,
     world.note('tabs "和" spaces', "I prefer tabs.", on=world.scope.shelf("user").root / "sub")
     assert len(exchange(world, laptop)["received"]) == 3
     assert "refused" in laptop.session().shell("touch ran").reason
-    assert laptop.json("sync") == {"sent": [], "received": [], "conflicts": [], "held_back": {}}
+    assert not any(laptop.json("sync").values())
     assert "zebrafish" not in world.git("log", "--all", "-p", cwd=remote)
     assert not list(laptop.shelf.rglob(".git")) and laptop.json("review")["written"] == []
 
@@ -65,6 +65,7 @@ def test_edits_on_both_sides_merge_or_wait_in_review(world, laptop):
     exchange(laptop, world)
     assert (world.shelf / "apart.md").read_text().count(" by ") == 2
     assert "third by renamed" in (world.shelf / "same.md").read_text()
+    assert "sync conflict" not in (world.shelf / "same.md").read_text()
 
 
 def test_a_deletion_travels_and_can_be_restored_and_the_listing_merges_by_line(world, laptop):
@@ -99,6 +100,45 @@ def test_a_lost_shelf_or_a_replaced_remote_deletes_nothing(world, laptop, remote
     world.git("init", "--bare", remote)
     assert len(world.json("sync")["sent"]) == 1 and laptop.json("sync")["received"] == []
     assert "last sync failed" not in world.run("status").stdout
+
+
+@pytest.mark.parametrize("fate", ["made anew", "put back"])
+def test_a_shelf_that_is_not_the_one_last_synced_deletes_nothing(world, laptop, fate):
+    world.note("first", "A fact.")
+    exchange(world, laptop)
+    backup = shutil.copytree(laptop.shelf, laptop.base / "backup")
+    world.note("second", "Another fact.")
+    exchange(world, laptop)
+    shutil.rmtree(laptop.shelf)
+    if fate == "put back":
+        backup.rename(laptop.shelf)
+    laptop.note("third", "A new fact.")
+    assert exchange(laptop, world)["deleted"] == []
+    assert len(list(world.shelf.glob("*.md"))) == len(list(laptop.shelf.glob("*.md"))) == 3
+    for path in laptop.shelf.glob("*.md"):
+        path.unlink()
+    laptop.run("sync")
+    assert "Deleted: first, second, third." in world.run("sync").stdout
+    assert world.json("history", "first")["revisions"][-1]["author"] == "a sync"
+
+
+def test_neither_an_orphan_branch_nor_a_new_name_loses_anything(world, laptop):
+    for name in ("same", "unsent"):
+        world.note(name, LINES)
+    exchange(world, laptop)
+    world.note("same", "theirs")
+    laptop.note("same", "ours")
+    laptop.git("checkout", "--orphan", "gh-pages")
+    laptop.git("commit", "--allow-empty", "-m", "pages")
+    assert len(exchange(world, laptop)["conflicts"]) == 1
+    old = laptop.note("unsent", "An edit that has not left.").parent
+    laptop.project = laptop.project.rename(laptop.base / "again")
+    laptop.run("sync")
+    laptop.run("approve", laptop.json("review")["items"][0]["id"])
+    assert "ours" in (laptop.shelf / "same.md").read_text()
+    assert "left notes behind" in laptop.run("status").stdout
+    laptop.run("approve", laptop.json("import", old)["id"])
+    assert "left notes behind" not in laptop.run("status").stdout
 
 
 def test_a_remote_cannot_write_outside_a_shelf(world, laptop, remote):

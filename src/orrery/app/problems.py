@@ -14,6 +14,7 @@ from orrery.core.settings import NO_MODEL
 from orrery.notes.shelves import list_shelf
 from orrery.review.queue import Queue
 from orrery.sync import projects
+from orrery.sync.stranded import stranded_shelves
 from orrery.text.encoder import Encoder
 
 
@@ -44,8 +45,8 @@ def collision_warning(scope: Scope, roots: tuple[str, ...]) -> Message:
 def stranded_warnings(scope: Scope, own: projects.KnownProject) -> list[str]:
     warnings = [
         f"This project seems to have been {other.root}, and left notes behind. "
-        f"`orrery import {shlex.quote(other.shelf)}` brings them here."
-        for other in projects.stranded_shelves(scope, own)
+        f"`orrery import {shlex.quote(other.shelf)}` brings them here; then delete that folder."
+        for other in stranded_shelves(scope, own)
     ]
     former = scope.former_memory
     if former and list_shelf(former).stamps and not list_shelf(scope.shelves[0].root).stamps:

@@ -12,7 +12,7 @@ import orjson
 
 from orrery.core.decoding import read_text
 from orrery.core.errors import OrreryError
-from orrery.core.printing import one_line
+from orrery.core.printing import counted, one_line
 from orrery.core.scope import INDEX_FILE, STAGING_FOLDER
 from orrery.notes.document import keys_and_body
 from orrery.notes.header import as_list, as_text
@@ -22,7 +22,7 @@ from orrery.review.staging import Draft, read_draft, slug
 
 MOST_NOTES = 5_000
 _MARKDOWN = (".md", ".markdown", ".mdc", ".cursorrules", ".clinerules")
-_TOOL_FOLDERS = (".cursor/rules", ".serena/memories", ".clinerules", "memory-bank")
+_TOOL_PLACES = (".cursor/rules", ".cursorrules", ".serena/memories", ".clinerules", "memory-bank")
 _SQLITE = b"SQLite format 3\0"
 _MEMORY_DATABASE = "claude-mem.db"
 _LASTING_TYPES = {"decision": "decision", "bugfix": "project"}
@@ -39,18 +39,29 @@ def _is_markdown(name: str) -> bool:
     return name.lower().endswith(_MARKDOWN) and name != INDEX_FILE
 
 
-def _markdown_files(folder: Path) -> Iterator[Path]:
-    """Of a project that has a tool's folder, only that: its own docs are no memories."""
-    known = [folder / name for name in _TOOL_FOLDERS if (folder / name).is_dir()]
-    for top in known or [folder]:
-        for place, folders, names in os.walk(top):
-            hidden = (STAGING_FOLDER, "node_modules")
-            folders[:] = sorted(n for n in folders if n not in hidden and not n.startswith("."))
-            yield from (Path(place, name) for name in sorted(filter(_is_markdown, names)))
+def _walk(folder: Path) -> Iterator[tuple[Path, list[str]]]:
+    for place, folders, names in os.walk(folder):
+        hidden = (STAGING_FOLDER, "node_modules")
+        folders[:] = sorted(n for n in folders if n not in hidden and not n.startswith("."))
+        yield Path(place), sorted(names)
+
+
+def _files(folder: Path) -> Iterator[Path]:
+    """Of a project that has a tool's files, only those: its own docs are no memories."""
+    tops = [folder]
+    if any((folder / name).exists() for name in _TOOL_PLACES):
+        tops = [place / name for place, _ in _walk(folder) for name in _TOOL_PLACES]
+    for top in tops:
+        if top.is_file():
+            yield top
+        for place, names in _walk(top):
+            yield from (place / name for name in names if _is_markdown(name) or name[0] != ".")
 
 
 def _from_markdown(path: Path) -> Draft:
     text = read_text(path, SIZE_LIMIT)
+    if not text.strip():
+        raise OrreryError("It is empty.")
     draft, (keys, _) = read_draft(text, path.stem.lstrip(".")), keys_and_body(text)
     draft.description = draft.description or as_text(keys.get("summary") or keys.get("title"))
     if tags := as_list(keys.get("tags")):
@@ -114,12 +125,16 @@ def read_memories(path: Path, project: str) -> Found:
                 kind = f"a {path.suffix} file" if path.suffix else "of no known kind"
                 raise OrreryError(f"{path.name} is {kind}, which cannot be imported. {_SUPPORTED}")
         return Found(_from_claude_mem(path, project))
-    files = [path] if path.is_file() else list(_markdown_files(path))
+    everything = [path] if path.is_file() else list(_files(path))
+    files = [file for file in everything if file == path or _is_markdown(file.name)]
     if not files:
         raise OrreryError(f"{path} holds no Markdown file. {_SUPPORTED}")
     if len(files) > MOST_NOTES:
         raise OrreryError(f"{path} holds over {MOST_NOTES:,} files. Import its folders one by one.")
     found = Found()
+    if others := sorted(set(everything).difference(files)):
+        names = one_line(", ".join(file.name for file in others), 300)
+        found.skipped[f"{counted(len(others), 'file')} in {path}"] = f"They are no notes: {names}"
     for file in files:
         try:
             if file.is_symlink() or not file.is_file():

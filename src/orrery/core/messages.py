@@ -42,6 +42,8 @@ Speller = Callable[[Command], str]
 
 
 def in_terminal(command: Command) -> str:
+    if command.action.needs_session:
+        return f"{command.action.value[1:-1]} {command.arguments}".rstrip() + " (in a session)"
     return f"orrery {command.action.value} {command.arguments}".rstrip()
 
 

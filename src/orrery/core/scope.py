@@ -121,7 +121,9 @@ class Scope:
             raise OrreryError(" ".join(self.unreadable))
         if not self.settings.enabled:
             raise OrreryError(
-                "Orrery is off here. `", Command(Action.SWITCH, "on"), "` turns it on."
+                "Orrery is off here. `",
+                Command(Action.SWITCH, "on"),
+                "` in a session turns it on, as does the setting `enabled = true`.",
             )
 
     def require_writable(self) -> None:

@@ -147,5 +147,8 @@ def read_bytes(path: str | Path) -> bytes | None:
 
 def headline(body: str) -> str:
     """The first line that says something, for a note without a description."""
-    lines = (line.strip("#>*-= \t") for line in body[:2_000].splitlines())
+    lines = (
+        re.sub(r"\s#+\s*$", "", line).lstrip("#>*-= \t").rstrip("*-= \t")
+        for line in body[:2_000].splitlines()
+    )
     return next(filter(None, lines), "")

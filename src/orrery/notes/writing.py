@@ -25,7 +25,7 @@ class OpenFile:
     def revision(self) -> str:
         return revision_of(self.data)
 
-    def write(self, data: bytes | None, name: str = "") -> None:
+    def write(self, data: bytes | None, name: str = "", author: str = USER) -> None:
         """Replace the file, or delete it for None. What it held is kept first."""
         if data == self.data:
             return
@@ -39,7 +39,7 @@ class OpenFile:
         else:
             write_atomic(self.path, data)
         self.data = data
-        self._revisions.keep(str(self.path), data, USER, time.time(), name)
+        self._revisions.keep(str(self.path), data, author, time.time(), name)
 
 
 @contextlib.contextmanager

@@ -57,9 +57,7 @@ def _remedy(outcome: str, name: str) -> Message | None:
 def no_turns(scope: Scope) -> str:
     if not scope.settings.traces_enabled or scope.read_only:
         return "Turns are not traced here (`traces_enabled` is off, or memory is read-only)."
-    return (
-        f"No turn has been traced in this project yet. Type a prompt in {scope.host.title} first."
-    )
+    return "No turn has been traced in this project yet. Only prompts in a session with hooks are."
 
 
 def _words_lacking(snapshot: Snapshot, query: str, row: int) -> list[str]:

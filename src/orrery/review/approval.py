@@ -21,7 +21,7 @@ from orrery.notes.note import parse_note, read_bytes
 from orrery.notes.revisions import Revisions, diff, revision_of, text_of
 from orrery.notes.writing import OpenFile, open_for_change
 from orrery.review import kept_secrets
-from orrery.review.items import Fate, Item, ItemKind
+from orrery.review.items import SYNC_CONFLICT, Fate, Item, ItemKind
 from orrery.review.queue import Queue
 from orrery.review.staging import as_update, path_for, read_draft, redacted_anew
 from orrery.review.superseding import named_rows, reference_to, set_listed
@@ -74,7 +74,8 @@ def updated_note(item: Item, old: bytes) -> bytes:
     changes: dict[str, editing.Value] = {
         k: v for k, v in wanted.items() if v and v != present.get(k)
     }
-    if not note.provenance.known:  # all three fields from one donor, never a mixture
+    if not note.provenance.known and item.provenance.source_type != SYNC_CONFLICT:
+        # All three fields come from one donor, never a mixture.
         changes |= dataclasses.asdict(item.provenance)
     text = editing.set_keys(saved.text, changes)
     text = editing.set_body(text, _with_own_secrets(item, had.body)) if item.body else text
@@ -286,6 +287,8 @@ def approve(
 def reject(home: Path, item_id: str) -> Outcome:
     queue = Queue(home)
     with queue.holding(item_id) as item:
+        if item.outcome == Fate.APPROVED and item.is_batch:
+            raise OrreryError("It was already approved. Forget or edit its notes one by one.")
         if item.outcome == Fate.APPROVED:
             forget = Command(Action.FORGET, item.name)
             raise OrreryError("It was already approved. `", forget, "` removes the note.")

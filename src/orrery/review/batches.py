@@ -18,7 +18,7 @@ from orrery.review.items import Item, ItemKind
 from orrery.review.queue import Queue
 from orrery.review.staging import Draft, build_item, path_for, provenance_of, slug
 from orrery.review.superseding import reference_to
-from orrery.text.secrets import redact
+from orrery.text.secrets import MASK, redact
 
 
 def _known_bodies(scope: Scope, corpus: Corpus) -> set[str]:
@@ -71,7 +71,7 @@ def build_batch(
     if not notes:
         return None
     name = f"{counted(len(notes), 'note')} from {source.name}"
-    provenance = provenance_of(Provenance("file", str(source)), "")
+    provenance = provenance_of(Provenance(notes[0].provenance.source_type, str(source)), "")
     shelf = notes[0]
     return Item(
         "",
@@ -93,6 +93,10 @@ def batch_content(item: Item) -> str:
         rule = read_rule_keys(note.keys)
         if rule and (rule.always or rule.is_enforced):
             lines.append(f"! {note.name} {enforcement_of(rule) or 'is given to every session'}")
+        for older in note.keys.get("supersedes", []):
+            lines.append(f"! {note.name} takes the place of {older}, with any edits of yours")
+        if MASK in note.body:
+            lines.append(f"! {note.name} seems to hold a secret, which is saved as {MASK}")
     lines += [f"{note.name}: {one_line(note.description, 100)}" for note in item.notes]
     for note in item.notes:
         keys = (

@@ -12,6 +12,9 @@ from orrery.text.secrets import MASK
 FORMAT_VERSION = 1
 
 
+SYNC_CONFLICT = "sync conflict"  # the source of an item, but never of its note
+
+
 class ItemKind(StrEnum):
     NOTE = "note"
     UPDATE = "update"

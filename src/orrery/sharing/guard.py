@@ -181,6 +181,10 @@ class Guard:
                 Ruling.PASS, f"Orrery: {news}. Your edit is clear of it:\n{missed}", current
             )
         advice = "Nothing was written. Take this into account and try again; that will go through."
+        if seen == GONE and change.content == "":  # a deletion cannot be worded another way
+            attempt = ""
+        if attempt:
+            advice += " Only the very same text again would need the user's yes."
         return GuardCheck(Ruling.DENY, f"Orrery: {news}:\n{missed}\n{advice}", current, attempt)
 
     def check(self, path: Path, change: FileChange) -> GuardCheck:

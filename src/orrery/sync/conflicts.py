@@ -1,14 +1,20 @@
 """What becomes of a file that was changed on two machines."""
 
+import re
 import time
 from pathlib import Path
 
+from orrery.core.project import Project
 from orrery.core.scope import Scope, Shelf
 from orrery.notes.provenance import Provenance, timestamp
 from orrery.notes.revisions import OUTSIDE, Revisions, text_of
-from orrery.review.items import Item, ItemKind
+from orrery.review.items import SYNC_CONFLICT, Item, ItemKind
+from orrery.review.queue import Queue
 from orrery.review.staging import enqueue, read_draft
+from orrery.sync.projects import KnownProject
 from orrery.sync.repository import Repository
+
+_ENTRY = re.compile(rb"- \[[^\]]*\]\(([^)]+)\)")
 
 
 def merged_listing(repository: Repository, base: bytes, own: bytes, theirs: bytes) -> bytes:
@@ -19,12 +25,14 @@ def merged_listing(repository: Repository, base: bytes, own: bytes, theirs: byte
     merged = repository.merge(base, own, theirs, "--union") or theirs
     before, *sides = ({line.strip() for line in data.splitlines()} for data in (base, own, theirs))
     left_out = before - (sides[0] & sides[1]) - {b""}
-    lines = []
+    lines, listed = [], set()
     for line in merged.splitlines(keepends=True):
-        if line.strip() not in left_out:
+        entry = _ENTRY.match(line)
+        # Both sides may have added, or reworded, the same note's line.
+        is_second = entry and entry[1] in listed and line.strip() not in before
+        if line.strip() not in left_out and not is_second:
             lines.append(line)
-        if b"](" in line:  # both sides may have added the same note's line
-            left_out.add(line.strip())
+            listed.add(entry and entry[1])
     return b"".join(lines)
 
 
@@ -42,7 +50,7 @@ def stage_other_version(
         root=str(shelf.root),
         name=draft.name,
         staged_at=now,
-        provenance=Provenance("sync conflict", "this machine's version", timestamp(now)),
+        provenance=Provenance(SYNC_CONFLICT, "this machine's version", timestamp(now)),
         description=draft.description,
         type=draft.type,
         body=draft.body,
@@ -52,3 +60,16 @@ def stage_other_version(
         kept_secrets=[],
     )
     enqueue(scope, item)
+
+
+def take_over_waiting(scope: Scope, earlier: KnownProject) -> None:
+    """What waited for review under a project's earlier name now waits under this one."""
+    queue, root = Queue(scope.home), scope.shelf("project").root
+    for waiting in queue.waiting(Project(Path(earlier.root), Path(earlier.root)).key):
+        with queue.holding(waiting.id) as item:
+            item.project = scope.key
+            for one in (item, *item.notes):
+                if one.root == earlier.shelf:
+                    one.target = one.target.replace(earlier.shelf, str(root), 1)
+                    one.root = str(root)
+            queue.save(item)

@@ -12,9 +12,12 @@ from orrery.core.files import write_atomic
 from orrery.core.git import GitError, git_lines
 from orrery.core.scope import Scope
 from orrery.core.serializing import from_json, to_json
-from orrery.notes.shelves import list_shelf
 
 _FILE = "project.json"
+_MAIN_LINES = (
+    *("refs/remotes/origin/main", "refs/remotes/origin/master"),
+    *("refs/heads/main", "refs/heads/master", "refs/remotes/origin/HEAD"),
+)
 
 
 @dataclass(frozen=True)
@@ -24,12 +27,19 @@ class KnownProject:
     inode: int  # it stays the same when a folder is renamed
     first_commit: str  # the same in every clone; empty without history, or in a shallow clone
 
+    @property
+    def remote_folder(self) -> str:
+        return f"projects/{self.first_commit}/"
+
 
 def _first_commit(root: Path) -> str:
+    """Of the main line, since the branch at hand may be an orphan such as gh-pages."""
     try:
         if "true" in git_lines(root, "rev-parse", "--is-shallow-repository"):
             return ""
-        return "".join(git_lines(root, "rev-list", "--first-parent", "--max-parents=0", "HEAD"))
+        existing = set(git_lines(root, "for-each-ref", "--format=%(refname)", *_MAIN_LINES))
+        tip = next((name for name in _MAIN_LINES if name in existing), "HEAD")
+        return "".join(git_lines(root, "rev-list", "--first-parent", "--max-parents=0", tip))
     except GitError:
         return ""
 
@@ -61,8 +71,8 @@ def remember(scope: Scope) -> KnownProject:
     return known
 
 
-def stranded_shelves(scope: Scope, own: KnownProject) -> list[KnownProject]:
-    """This project under earlier names, where it left notes that its shelf now lacks."""
+def earlier_names(scope: Scope, own: KnownProject) -> list[KnownProject]:
+    """This project as it was known in folders that are gone."""
     found = []
     for other in known_projects(scope.home):
         if other.first_commit and own.first_commit:
@@ -70,7 +80,5 @@ def stranded_shelves(scope: Scope, own: KnownProject) -> list[KnownProject]:
         else:
             is_same = other.inode == own.inode
         if is_same and other.shelf != own.shelf and not os.path.exists(other.root):
-            ours = {os.path.basename(path) for path in list_shelf(scope.shelves[0].root).stamps}
-            if {os.path.basename(path) for path in list_shelf(Path(other.shelf)).stamps} - ours:
-                found.append(other)
+            found.append(other)
     return found

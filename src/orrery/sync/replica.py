@@ -24,8 +24,12 @@ from orrery.notes.shelves import is_note_path, list_shelf
 from orrery.notes.writing import open_for_change
 from orrery.review.authority import is_users_word
 from orrery.sync.conflicts import merged_listing, stage_other_version
-from orrery.sync.repository import Repository, blob_id
+from orrery.sync.repository import FOLDER, Repository, blob_id
 from orrery.text.secrets import secret_spans
+
+# In each shelf. It tells a folder that was emptied from one that was lost and made anew.
+_MARK_FILE = ".orrery-synced"
+_ANOTHER_MACHINE = "a sync"
 
 
 @dataclass
@@ -34,6 +38,7 @@ class Report:
 
     sent: list[str] = field(default_factory=list)
     received: list[str] = field(default_factory=list)
+    deleted: list[str] = field(default_factory=list)  # those of `sent` and `received` that went
     conflicts: list[str] = field(default_factory=list)
     held_back: dict[str, str] = field(default_factory=dict)  # with the reason
 
@@ -44,6 +49,23 @@ class _Agreed:
 
     commit: str = ""
     blobs: dict[str, str] = field(default_factory=dict)
+
+
+def _state_file(home: Path, root: Path, prefix: str) -> Path:
+    return home / FOLDER / "agreed" / digest(f"{root}\0{prefix}")
+
+
+def unsent_notes(home: Path, root: Path, prefix: str) -> list[str]:
+    """Those of a shelf that was synced which have changed since."""
+    try:
+        agreed = from_json(_Agreed, _state_file(home, root, prefix).read_bytes()).blobs
+        return [
+            path
+            for path in list_shelf(root).stamps
+            if _id_of(read_bytes(path)) != agreed.get(os.path.relpath(path, root))
+        ]
+    except (OSError, ValidationError):
+        return []
 
 
 @dataclass
@@ -59,21 +81,29 @@ class Replica:
 
     @property
     def _state_file(self) -> Path:
-        return self.repository.folder / "agreed" / digest(f"{self.shelf.root}\0{self.prefix}")
+        return _state_file(self.scope.home, self.shelf.root, self.prefix)
+
+    def _marked_commits(self) -> list[str]:
+        return text_of(read_bytes(self.shelf.root / _MARK_FILE)).split()
 
     def _load(self, commit: str) -> None:
-        """A missing shelf or a replaced remote is a fresh start, not the deletion of every note."""
+        """A shelf that was lost or put back from a backup, like a replaced remote, is a fresh
+        start and not the deletion of every note."""
         self._agreed = _Agreed()
         with contextlib.suppress(FileNotFoundError, ValidationError):
             known = from_json(_Agreed, self._state_file.read_bytes())
             if (
                 commit
-                and self.shelf.root.is_dir()
+                and known.commit in self._marked_commits()
                 and self.repository.descends_from(commit, known.commit)
             ):
                 self._agreed = known
 
     def _save(self, commit: str) -> None:
+        if self._agreed.blobs and commit not in self._marked_commits():
+            both = f"{self._agreed.commit} {commit}\n"  # a kill may come before the next write
+            with contextlib.suppress(OSError):
+                write_atomic(self.shelf.root / _MARK_FILE, both.encode())
         self._agreed.commit = commit
         if read_bytes(self._state_file) != (data := to_json(self._agreed)):
             write_atomic(self._state_file, data)
@@ -121,7 +151,9 @@ class Replica:
                 assert own is not None and theirs is not None
                 stage_other_version(self.scope, self.shelf, self.revisions, path, own, theirs)
                 self.report.conflicts.append(str(path))
-            file.write(wanted)
+            file.write(wanted, author=_ANOTHER_MACHINE)
+        if wanted is None:
+            self.report.deleted.append(str(path))
         self.revisions.accept(str(path))
         self.report.received.append(str(path))
 
@@ -133,6 +165,9 @@ class Replica:
         if unreadable := [folder for folder in listing.folders if folder in listing.problems]:
             self.report.held_back[unreadable[0]] = listing.problems[unreadable[0]]
             return {}  # its notes would look deleted
+        self.report.held_back |= {
+            path: f"it is {why}" for path, why in listing.problems.items() if os.path.islink(path)
+        }
         theirs = {
             p.removeprefix(self.prefix): blob
             for p, blob in remote.items()
@@ -175,6 +210,8 @@ class Replica:
             name = path.removeprefix(self.prefix)
             self._agree(name, _id_of(data))
             self.report.sent.append(str(self.shelf.root / name))
+            if data is None:
+                self.report.deleted.append(str(self.shelf.root / name))
         self._save(commit)
 
 

@@ -63,6 +63,8 @@ def uninstall(
         try:
             if host.unregister(scope.env):
                 say(f"removed from {host.title}. Restart its open sessions.")
+            elif not request.purge:
+                say(f"it was not installed in {host.title}; --host names another client.")
         except OrreryError as error:
             say(str(error))
     stop_resident(scope.env)

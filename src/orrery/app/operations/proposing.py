@@ -126,6 +126,8 @@ def import_memories(context: Context, request: ImportRequest) -> Imported:
     """Stage all that is new as one item."""
     scope = context.scope
     scope.require_writable()
+    if str(request.path).startswith(("http:/", "https:/")):
+        raise OrreryError("Import takes a file or a folder. `orrery ingest URL` stages a web page.")
     path = Path(os.path.realpath(request.path.expanduser()))
     found = read_memories(path, request.project or scope.project.root.name)
     shelf = scope.shelf(request.shelf).kind

@@ -154,6 +154,10 @@ def _decide_each(
         if not shown:
             text = "`all` means the staged items last shown here, and none has been. Run `"
             raise OrreryError(text, Command(Action.REVIEW), "` first.")
+        waiting = {item.id for item in Queue(context.scope.home).waiting(context.scope.key)}
+        if waiting and waiting.isdisjoint(shown):
+            text = "`all` means the items last shown here, and only newer ones still wait. Run `"
+            raise OrreryError(text, Command(Action.REVIEW), "` first.")
         chosen = shown | chosen
     if not chosen:
         raise OrreryError("Give the ids of staged items, or `all`. ", WHERE_IDS_ARE)

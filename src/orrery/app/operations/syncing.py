@@ -15,6 +15,7 @@ from orrery.ledger import writing
 from orrery.notes.locking import locked
 from orrery.notes.shelves import list_shelf
 from orrery.sync import projects
+from orrery.sync.conflicts import take_over_waiting
 from orrery.sync.replica import Replica, Report
 from orrery.sync.repository import RejectedError, Repository
 from orrery.text.secrets import redact
@@ -51,8 +52,11 @@ def _shelves(scope: Scope, report: Report) -> Iterator[tuple[Scope, Shelf, str]]
         ):
             continue
         seen.add(shelf.root)
-        if first_commit := projects.remember(own).first_commit:
-            yield own, shelf, f"projects/{first_commit}/"
+        known = projects.remember(own)
+        if known.first_commit:
+            for earlier in projects.earlier_names(own, known):
+                take_over_waiting(own, earlier)
+            yield own, shelf, known.remote_folder
         elif list_shelf(shelf.root).stamps:
             report.held_back[str(shelf.root)] = (
                 "a project is known by its first commit, and this has none or is a shallow clone"

@@ -10,7 +10,7 @@ import typer
 from orrery.app.operations import proposing, syncing
 from orrery.core.errors import OrreryError
 from orrery.core.messages import Action, Command, Message
-from orrery.core.printing import counted
+from orrery.core.printing import counted, one_line
 from orrery.frontends.cli.common import Json, Notes, app, context_for
 from orrery.frontends.cli.output import emit, warn
 from orrery.frontends.cli.reviewing import ShelfName
@@ -30,6 +30,10 @@ def sync(
     for path, why in report.held_back.items():
         warn(f"{path} is not synced: {why}.")
     text = Message(f"Sent {counted(len(report.sent), 'change')}, received {len(report.received)}.")
+    if report.deleted:
+        names = one_line(", ".join(Path(path).stem for path in report.deleted), 600)
+        undo = Command(Action.RESTORE, "NOTE")
+        text = Message(text, f"\nDeleted: {names}. `", undo, "` brings one back.")
     if report.conflicts:
         both = (
             f"\nChanged on both sides: {', '.join(report.conflicts)}\nThis machine's text waits in "

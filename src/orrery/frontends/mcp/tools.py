@@ -61,7 +61,7 @@ def _search_sessions(context: Context, request: sessions.SearchRequest) -> objec
 
 
 def _stage(context: Context, request: proposing.StageRequest) -> object:
-    given = request.model_copy(update={"source_type": request.source_type or "session"})
+    given = request.model_copy(update={"source_type": "session", "source_ref": "MCP client"})
     return proposing.stage(context, given)
 
 
@@ -90,6 +90,7 @@ TOOLS = {
         "Propose a note of one lasting fact. It is saved only if the user runs `orrery approve`.",
         proposing.StageRequest,
         _stage,
+        hidden=("source_type", "source_ref"),
     ),
 }
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from orrery.core.errors import OrreryError
+from orrery.core.files import write_atomic
 from orrery.core.host import Actor, Caller, Check, Environment, Health, Host
 from orrery.core.messages import Command
 from orrery.hosts.claude.host import ClaudeCode
@@ -21,6 +22,19 @@ def shell_caller(env: Environment) -> Caller | None:
 
 def _run(*arguments: str) -> str:
     return run_plugin_command("codex", "Codex", *arguments)
+
+
+@contextlib.contextmanager
+def _keeping_line_ends(env: Environment) -> Iterator[None]:
+    """Codex writes its settings back with LF."""
+    file = codex_folder(env) / "config.toml"
+    before = read_bytes(file) or b""
+    try:
+        yield
+    finally:
+        after = read_bytes(file) or b""
+        if 0 < before.count(b"\r\n") == before.count(b"\n") and b"\r" not in after:
+            write_atomic(file, after.replace(b"\n", b"\r\n"))
 
 
 def _is_registered(env: Environment) -> bool:
@@ -41,10 +55,11 @@ class Codex(ClaudeCode):
 
     def register(self, plugin: Path, env: Environment) -> str:
         codex_folder(env).mkdir(parents=True, exist_ok=True)
-        with contextlib.suppress(OrreryError):  # an earlier version's lies in another folder
-            _run("marketplace", "remove", "orrery")
-        _run("marketplace", "add", str(plugin))
-        _run("add", PLUGIN_ID)
+        with _keeping_line_ends(env):
+            with contextlib.suppress(OrreryError):  # an earlier version's lies in another folder
+                _run("marketplace", "remove", "orrery")
+            _run("marketplace", "add", str(plugin))
+            _run("add", PLUGIN_ID)
         return (
             "Codex runs no new hook until you trust it: start `codex`, and under “Hooks need "
             "review” trust Orrery's. Then try $orrery:memory_status."
@@ -53,9 +68,12 @@ class Codex(ClaudeCode):
     def unregister(self, env: Environment) -> bool:
         if not (codex_folder(env) / "plugins/cache/orrery/orrery").exists():
             return False
-        _run("remove", PLUGIN_ID)
-        with contextlib.suppress(OrreryError):
-            _run("marketplace", "remove", "orrery")
+        with _keeping_line_ends(env):
+            _run("remove", PLUGIN_ID)
+            with contextlib.suppress(OrreryError):
+                _run("marketplace", "remove", "orrery")
+        with contextlib.suppress(OSError):
+            (codex_folder(env) / "plugins/cache/orrery").rmdir()
         return True
 
     def checks(self, env: Environment) -> Iterator[Check]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from orrery.app import events
 from orrery.app.replies import Reply
 from orrery.core.host import Caller
+from orrery.core.messages import Command, in_terminal
 from orrery.core.serializing import to_json
 from orrery.hosts.claude.host import CLAUDE_CODE
 from orrery.hosts.claude.payloads import read_payload
@@ -24,6 +25,10 @@ def request(tool: str, arguments: Mapping[str, object], folder: str) -> bytes:
     )
 
 
+def _spelled(command: Command) -> str:
+    return CLAUDE_CODE.spell(command) if command.action.needs_session else in_terminal(command)
+
+
 class ToolCall:
     def __init__(self, data: bytes, env: Mapping[str, str], caller: Caller) -> None:
         payload = read_payload(data)
@@ -38,5 +43,5 @@ class ToolCall:
     def output(self, reply: Reply) -> bytes:
         """A result comes as context, and an error as the answer."""
         if reply.answer is not None:
-            return to_json({"reason": str(reply.answer)})
+            return to_json({"reason": reply.answer.spelled(_spelled)})
         return to_json({"result": "".join(map(str, reply.context))})
