@@ -58,7 +58,7 @@ def test_a_long_file_is_recalled_by_sections_with_heading_and_line(world):
     assert PRINTER not in session.prompt(ABOUT_PRINTER).context
     assert RELAY in session.prompt(ABOUT_RELAY).context
     assert world.json("status")["notes"] == 1
-    assert "lessons (direct;" in session.command("/memory_why")
+    assert "lessons: Lesson 41 (line" in session.command("/memory_why")
     session.stop("As [lessons] says, renew it.")
     session.settle()
     assert world.snapshot().usage_of(0).uses == 1
@@ -118,7 +118,41 @@ def test_sections_lose_no_word_and_know_their_lines(seed):
     assert all(f"w{n}x" in kept for n in range(900) if f"w{n}x" in text)
     for section in sections:
         first, last = section.lines
-        assert section.text in "\n".join(lines[first - 1 : last])
+        assert section.text.removesuffix(" …").rpartition("\n")[2] in lines[last - 1]
+        assert first <= last
+
+
+@pytest.mark.parametrize(
+    ("opening", "row", "governing"),
+    [
+        ("Never do any of these in production:\n\n", "- {}\n", "Never do any of these"),
+        ("- Albatross\n  - Fine.\n- Pelican service\n", "  - {}\n", "- Pelican service"),
+        ("| Fault | Owner |\n|--|--|\n", "| {} | Marta |\n", "| Fault | Owner |"),
+    ],
+)
+def test_a_section_brings_what_governs_it(plain, opening, row, governing):
+    rows = map(row.format, [*map(filler, range(60)), PRINTER, filler(0)])
+    plain.note(
+        "habits", opening + "".join(rows), description="" if "Pelican" in opening else "Mine"
+    )
+    [hit] = plain.json("recall", ABOUT_PRINTER)["direct"]
+    assert hit["excerpt"].startswith(governing) and PRINTER in hit["excerpt"]
+    assert "fixture" not in hit["excerpt"]
+
+
+def test_steps_keep_their_order_and_say_that_more_follow(plain):
+    said = {3: "Fence before you promote the replica.", 7: "Promote the replica: replica promote."}
+    steps = (f"{n}. {said.get(n, '')} {filler(n) * 5}\n" for n in range(1, 20))
+    save(plain, "failover.md", "## Failover\n\n" + "".join(steps))
+    hits = plain.json("recall", "promote the replica")["direct"]
+    assert len(hits) > 1 and hits == sorted(hits, key=lambda hit: hit["line"])
+    assert hits[0]["excerpt"].endswith("…")
+
+
+def test_a_comment_above_the_header_does_not_disable_a_rule(plain):
+    header = "---\ncommands: [terraform destroy]\nenforce: deny\n---\n"
+    save(plain, "keep.md", f"<!-- markdownlint-disable -->\n{header}Never.")
+    assert plain.session().shell("terraform destroy").decision == "deny"
 
 
 def test_a_note_on_one_subject_stays_whole(plain):
@@ -225,7 +259,13 @@ def test_numbers_in_links_contradict_nothing(plain):
 
 @pytest.mark.parametrize(
     ("target", "retired"),
-    [("ui/design", "ui"), ("./ui/design.md", "ui"), ("[[UI/Design]]", "ui"), ("web/design", None)],
+    [
+        ("ui/design", "ui"),
+        ("./ui/design.md", "ui"),
+        ("[[UI/Design]]", "ui"),
+        ("web/design", None),
+        ("design", None),
+    ],
 )
 def test_a_path_never_leads_to_a_namesake_in_another_folder(plain, target, retired):
     for folder in ("api", "ui"):
@@ -234,6 +274,7 @@ def test_a_path_never_leads_to_a_namesake_in_another_folder(plain, target, retir
     snapshot = plain.snapshot()
     gone = [snapshot.corpus.notes[row].path for row in snapshot.relations.successors]
     assert gone == ([str(plain.shelf / retired / "design.md")] if retired else [])
+    assert bool(findings(plain)) == (not retired)
     assert plain.json("show", "ui/design")["body"] == "How the ui is laid out."
 
 

@@ -186,6 +186,14 @@ def test_a_download_resumes_through_socks_from_a_mirror_with_only_main(tmp_path,
     assert file.read_bytes() == CONTENT and mirror.starts == [5_000, 5_000] and proxy.uses == 2
 
 
+def test_a_saved_page_keeps_its_facts_and_its_encoding(tmp_path):
+    page = tmp_path / "page.html"
+    html = "<meta charset=shift_jis><p>上限 10<sup>6</sup> <img alt=図>"
+    html += "<p hidden>x</p><button>Copy</button>"
+    page.write_bytes(html.encode("shift_jis"))
+    assert read_source(str(page)).body == "上限 10<sup>6</sup> (image: 図)"
+
+
 def test_converting_a_page_keeps_to_the_time_limit(tmp_path):
     page = tmp_path / "page.html"
     page.write_text("<p>The ferry skips Sundays.</p>" + "<a " * 200_000)

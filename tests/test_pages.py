@@ -41,6 +41,8 @@ def note(name: str, **fields: Any) -> Data:
         "text": "",
         "history": [],
         "address": f"project/{name}.md",
+        "title": "",
+        "tags": [],
         "cues": [],
         "rule": None,
         "stale": [],
@@ -53,11 +55,11 @@ def link(source: int, target: int, kind: str = "link") -> Data:
 
 def small_shelf() -> Data:
     notes = [
-        note("releasing", is_card=True, type="concept", aliases=["ship it"]),
+        note("releasing", is_card=True, type="concept", aliases=["ship it"], tags=["zeppelin"]),
         note(
             "lockfile",
             description="Staging rejects a stale lock file",
-            text="Run `pnpm install` after a bump.",
+            text="Run `pnpm install` after a bump. Facturación.",
             source="session 1a2b3c4d 2026-11-02",
             history=[{"revision": "9f4f8df0aa", "at": "2026-11-02T10:00:00Z", "author": "Mei"}],
             mass=2.4,
@@ -186,6 +188,8 @@ def test_search_covers_names_descriptions_aliases_and_chinese_text(show: Show) -
     cases = {
         "\uff32ELEAS": "releasing",
         "ship": "releasing",
+        "zeppelin": "releasing",
+        "facturacion": "lockfile",
         "stale PNPM": "lockfile",
         "黑体": "发票字体",
     }
@@ -193,6 +197,8 @@ def test_search_covers_names_descriptions_aliases_and_chinese_text(show: Show) -
         page.fill("#search", query)
         expect(page.locator("#results li")).to_contain_text([name])
         assert list(labels(page)) == [name]
+        if query == "facturacion":
+            expect(page.locator("#results mark")).to_have_text("Facturación")
     expect(page.locator("#results mark")).to_have_text("黑体")
     page.fill("#search", "(.*[")
     expect(page.locator("#count")).to_contain_text("No note matches")
@@ -279,7 +285,7 @@ def test_the_timeline_replays_a_turn_in_order_without_javascript(show: Show) -> 
         summary.click()
     story = (
         "发票也要检查|release → undo|<orrery-recall>|migrate-first|named in the answer|"
-        "corrected a command|c0ffee1234567890|approved|indexed|0.90|delivered|already shown|0.49|"
+        "corrected a command|s-12|approved|on the shelf|0.90|delivered|already shown|0.49|"
         "too weak a match|How sure Orrery is|3.20|Too common|11.2 ms|granite-97m/3"
     )
     pattern = ".*".join(map(re.escape, story.split("|")))
@@ -294,7 +300,8 @@ def test_the_timeline_replays_a_turn_in_order_without_javascript(show: Show) -> 
 def test_the_timeline_keeps_text_as_text(show: Show) -> None:
     hostile = with_text(turn(), HOSTILE) | {"timings_ms": {HOSTILE: 0}, "at": 1e30}
     page = show(render_timeline({"turns": [hostile, hostile]}))
-    for selector in ("blockquote", "pre", ".score b", ".times span"):
+    assert page.text_content(".score b") == f"{AS_SHOWN}: {AS_SHOWN}"
+    for selector in ("blockquote", "pre", ".times span"):
         assert page.text_content(selector) == AS_SHOWN
     assert page.locator("img, script").count() == 0
 

@@ -157,7 +157,9 @@ def test_no_note_closes_the_envelope_forges_an_entry_or_breaks_the_budget(drawn)
             Note(f"/s/{row}.md", "r", name, body, provenance=Provenance(name, name)),
             "user",
             why,
-            body * n,
+            row,
+            f"/s/{row}.md",
+            body=body * n,
         )
         for row, (name, body, n, why) in enumerate(drawn)
     ]

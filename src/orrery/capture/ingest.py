@@ -9,18 +9,30 @@ from typing import Any
 import httpx2
 
 from orrery import __version__
-from orrery.core.decoding import decode, read_text
+from orrery.core.decoding import decode, read_file, read_text
 from orrery.core.errors import OrreryError
 from orrery.core.proxies import respell_socks_proxies
 from orrery.notes.note import headline
 from orrery.notes.provenance import Provenance
 from orrery.review.staging import Draft, read_draft, slug
+from orrery.text.secrets import redact
 
 SIZE_LIMIT = 2_000_000
 SECONDS = 20
 _ADDRESS = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://|(?:data|file|javascript|mailto):")
 _TEXT_TYPES = ("application/xhtml+xml", "application/json", "application/xml")
-_NOT_CONTENT = ("script", "style", "noscript", "template", "nav", "footer", "svg", "title")
+_NOT_CONTENT = (
+    "script",
+    "style",
+    "noscript",
+    "template",
+    "nav",
+    "footer",
+    "svg",
+    "title",
+    "button",
+)
+_HIDDEN = re.compile(r"(?i)display\s*:\s*none")
 
 
 async def _download(url: str) -> tuple[bytes, str, str | None]:
@@ -61,6 +73,9 @@ def _from_html(html: str | bytes, deadline: float, charset: str | None = None) -
     from markdownify import MarkdownConverter
 
     class Converter(MarkdownConverter):
+        def convert_img(self, element: Any, *_: Any, **__: Any) -> str:
+            return f"(image: {element['alt']})" if element.get("alt") else ""
+
         def process_element(self, *arguments: Any, **options: Any) -> Any:
             if time.monotonic() > deadline:
                 raise OrreryError(
@@ -72,9 +87,11 @@ def _from_html(html: str | bytes, deadline: float, charset: str | None = None) -
     # The standard library's parser takes quadratic time over unclosed tags.
     page = BeautifulSoup(html, "lxml", from_encoding=charset)
     title = page.title.get_text(" ", strip=True) if page.title else ""
-    for element in page(_NOT_CONTENT):
+    for element in (*page(_NOT_CONTENT), *page(hidden=True), *page(style=_HIDDEN)):
         element.clear()  # taking it out would search all its siblings
-    converter = Converter(heading_style="ATX", escape_underscores=False, strip=["img"])
+    converter = Converter(
+        heading_style="ATX", escape_underscores=False, sup_symbol="<sup>", sub_symbol="<sub>"
+    )
     try:
         text = converter.convert_soup(page.find("main") or page)
     except RecursionError:
@@ -104,10 +121,15 @@ def read_source(source: str, seconds: float = SECONDS) -> Draft:
         provenance, stem = Provenance("url", source), ""
     else:
         path = Path(source).expanduser().resolve()
-        text = read_text(path, SIZE_LIMIT)
-        is_html = path.suffix.lower() in (".html", ".htm", ".xhtml")
-        found = _from_html(text, deadline) if is_html else read_draft(text)
+        if path.suffix.lower() in (".html", ".htm", ".xhtml"):
+            found = _from_html(read_file(path, SIZE_LIMIT), deadline)  # it may name its encoding
+        else:
+            found = read_draft(read_text(path, SIZE_LIMIT))
         provenance, stem = Provenance("file", str(path)), path.stem
+    if not found.body:
+        raise OrreryError(
+            f"{redact(source)} has no text. If a script writes it, save it from a browser."
+        )
     description = found.description or headline(found.body)
     # A document's own frontmatter may describe it, but not aim it at a shelf or at other notes.
     return Draft(

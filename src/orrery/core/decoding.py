@@ -41,15 +41,21 @@ def unix_lines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def read_text(path: Path, limit: int) -> str:
-    """The text of a file of at most `limit` bytes, with plain line ends."""
+def read_file(path: Path, limit: int) -> bytes:
     try:
         with path.open("rb") as stream:
             data = stream.read(limit + 1)
-        if len(data) > limit:
-            raise OrreryError(f"over the limit of {limit:,} bytes; split it")
-        return unix_lines(decode(data).text)
     except OSError as error:
         raise OrreryError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    if len(data) > limit:
+        raise OrreryError(f"{path} is over the limit of {limit:,} bytes; split it.")
+    return data
+
+
+def read_text(path: Path, limit: int) -> str:
+    """The text of a file of at most `limit` bytes, with plain line ends."""
+    data = read_file(path, limit)
+    try:
+        return unix_lines(decode(data).text)
     except OrreryError as error:
         raise OrreryError(f"{path} is {error}.") from None

@@ -117,7 +117,8 @@ def outcomes_text(outcomes: Iterable[Outcome]) -> Message:
 def _traced_text(note: TracedNote) -> str:
     verdict = note.outcome if note.outcome in SLOTS else f"kept out: {note.outcome}"
     verdict = _PLAIN_VERDICTS.get(note.outcome, verdict)
-    head = f"  {one_line(note.name, 80)} ({verdict}; confidence {note.confidence:.2f})"
+    name = ": ".join(filter(None, [one_line(note.name, 80), one_line(note.section)]))
+    head = f"  {name} ({verdict}; confidence {note.confidence:.2f})"
     return f"{head}\n    {one_line(note.reason)}"
 
 

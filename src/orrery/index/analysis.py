@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from orrery.core.decoding import decode
 from orrery.index.reader import IndexedNote, Outline
-from orrery.index.sections import Section, facts_of, sections_of
+from orrery.index.sections import Section, facts_of, key_of, sections_of
 from orrery.notes.links import find_files
 from orrery.notes.listing_file import loaded_lines, without_pointers
 from orrery.notes.markdown import readable
@@ -72,7 +72,7 @@ def _of_section(note: Note, section: Section) -> Analysis:
     """It holds nothing of the note's, so that it lasts through any edit to the rest."""
     files = tuple(find_files(f"{section.heading}\n{section.text}"))
     found = _searchable(Note(note.path, "", "", section.heading, files=files), section.text)
-    found.entry.section = section.key
+    found.entry.section = key_of(section)
     return found
 
 
@@ -104,7 +104,7 @@ def analyse(note: Note, body: str, data: bytes, indexed: Container[str]) -> Anal
             found.entry.inferred = infer_triggers(note, body)
     found.entry.has_secret = has_secret
     if outline := found.entry.outline:
-        distinct = {section.key: section for section in sections}
+        distinct = {key_of(section): section for section in sections}
         outline.lines = {key: section.lines for key, section in distinct.items()}
         found.sections = [_of_section(note, s) for key, s in distinct.items() if key not in indexed]
     return found

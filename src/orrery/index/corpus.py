@@ -262,22 +262,30 @@ class Corpus:
             and not os.path.isdir(self.shelves[row].root / os.path.dirname(target))
         ]
 
+    def resolve_edge(self, target: str, source: int) -> int | None:
+        """As `resolve`, but an edge acts on its target, so a tie leads nowhere."""
+        rows = self._nearest_linked(target, source)
+        return rows[0] if len(rows) == 1 else None
+
     def resolve(self, target: str, source: int) -> int | None:
         """Where a link in the note at `source` leads. Of namesakes, the nearest one wins."""
+        return next(iter(self._nearest_linked(target, source)), None)
+
+    def _nearest_linked(self, target: str, source: int) -> list[int]:
         folder = os.path.dirname(self.notes[source].path)
         exact = self.row_of.get(os.path.normpath(os.path.join(folder, target)))
         if exact is not None:
-            return exact
-        rows = self._linked_rows(target, folder)
-        return min(
-            rows,
-            key=lambda row: (
+            return [exact]
+        distances = {
+            row: (
                 row == source,
                 self.shelves[row] != self.shelves[source],
                 os.path.dirname(self.notes[row].path) != folder,
-            ),
-            default=None,
-        )
+            )
+            for row in self._linked_rows(target, folder)
+        }
+        least = min(distances.values(), default=None)
+        return [row for row, distance in distances.items() if distance == least]
 
     def find(self, reference: str, folder: Path) -> int:
         """The row of the note that a user means by a name, a stem or a path."""
@@ -291,6 +299,12 @@ class Corpus:
         if rows:
             paths = ", ".join(self.notes[row].path for row in rows)
             raise OrreryError(f"Several notes are called {reference}. Give one path: {paths}")
+        for section in self.sections.values() if link_key(reference) == "memory" else ():
+            if _is_list(section.file):
+                raise OrreryError(
+                    f"{section.file.note.path} is the client's list and no note, though its facts "
+                    "are recalled. Open the file to read, change or remove one."
+                )
         missing = f"There is no note called {one_line(reference, 80)!r}."
         if len(partly := self._partly_named(reference)) > 1:
             missing = f"Several notes have {one_line(reference, 80)!r} in their name."

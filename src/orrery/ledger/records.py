@@ -138,6 +138,7 @@ class TracedNote:
     outcome: str
     reason: str = ""
     via: list[str] = field(default_factory=list)  # an association's path, from the card to the note
+    section: str = ""  # its heading and line, for a part of a long file
 
 
 @dataclass

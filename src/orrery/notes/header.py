@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-_OPENING = re.compile(r"[\s\ufeff]*?^\ufeff*---[ \t]*\r?\n", re.MULTILINE)
+_OPENING = re.compile(r"(?:[\s\ufeff]|(?><!--[\s\S]*?-->))*?^\ufeff*---[ \t]*\r?\n", re.MULTILINE)
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)", re.MULTILINE)
 _KEY = re.compile(r"""([ \t]*)["']?(\w[\w.-]*(?: \w[\w.-]*){0,3})["']?[ \t]*[:：](?!//)""")
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
@@ -18,7 +18,19 @@ _FAST_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _PROSE_KEYS = ("description", "summary", "title", "source_ref")
 _NAMING_KEYS = ("name", "description", "summary", "title")
 _OWN_KEYS = (
-    *("type", "cues", "aliases", "tags", "salience", "metadata", "commands", "paths", "globs"),
+    *(
+        "type",
+        "cues",
+        "aliases",
+        "tags",
+        "tag",
+        "keywords",
+        "salience",
+        "metadata",
+        "commands",
+        "paths",
+        "globs",
+    ),
     *("enforce", "always", "alwaysapply", "depends_on", "supersedes", "conflicts_with"),
     *("source_type", "source_ref", "captured_at"),
 )
@@ -87,7 +99,7 @@ def stray_prose(header: str) -> list[str]:
 
 
 def _split_once(text: str) -> Parts:
-    opening = _OPENING.match(text, 0, 200)
+    opening = _OPENING.match(text, 0, 1_000)
     closing = opening and _CLOSING.search(text, opening.end())
     if opening and closing and closing.start() <= _HEADER_LIMIT:
         header = text[opening.end() : closing.start()]

@@ -20,7 +20,9 @@ _TARGET = re.compile(r"\]\(<?(?:\./)?([^)>\n]+)>?\)")
 
 
 _POINTER = re.compile(
-    r"\s*(?:[-*+]|\d+\.)?[\s*`]*(?:\[\[|\[[^\]\n]*\]\([^):\n]*\.md\b|[\w./-]+\.md\b)", re.IGNORECASE
+    r"\s*+(?:[-*+]|\d+\.)?[\s*`]*+(?:\[\[[^\]\n]*\]\]|\[[^\]\n]*\]\([^):\n]*\.md\b[^)\n]*\)|[\w./-]+\.md\b)"
+    r"[\s*`]*+(?:[—–:：(（|-]|$)",
+    re.IGNORECASE,
 )
 
 
@@ -36,7 +38,7 @@ def loaded_lines(text: str) -> int:
 
 
 def without_pointers(body: str) -> str:
-    """The facts that a list holds itself: a line that begins with a note's name is left empty."""
+    """The facts that a list holds itself: a line that lists a note is left empty."""
     return "\n".join("" if _POINTER.match(line) else line for line in body.split("\n"))
 
 

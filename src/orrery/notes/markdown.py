@@ -3,7 +3,7 @@
 import functools
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -20,22 +20,23 @@ _EMBEDDED_FILE = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@dataclass
 class Block:
-    """A block of the outermost level, or an item of such a bullet list."""
-
     line: int  # its first, counted from 0
     end: int
-    kind: str  # heading, paragraph, list_item, ordered_list, fence, hr and so on
+    kind: str  # heading, paragraph, bullet_list, list_item, table, tr, fence, hr and so on
     depth: int = 0  # these two for a heading
     title: str = ""
+    children: list["Block"] = field(default_factory=list)
 
 
 @functools.cache
-def _parser(*, html: bool) -> "MarkdownIt":
+def _parser(*, html: bool, tables: bool = False) -> "MarkdownIt":
     from markdown_it import MarkdownIt  # a prompt on unchanged notes never needs it
 
     parser = MarkdownIt("commonmark", {"html": html}).disable("emphasis")
+    if tables:
+        parser.enable("table")
     parser.parse("its rules are compiled now, before threads share it")
     parser.core.ruler.enableOnly(["normalize", "block"])  # `_inline` does the rest, on demand
     parser.core.ruler.getRules("")
@@ -53,20 +54,25 @@ def _inline(parser: "MarkdownIt", text: str, references: dict[str, Any]) -> Iter
 
 
 def blocks(body: str) -> list[Block]:
-    tokens = _parser(html=False).parse(body)
-    found, outer = [], ""
-    for at, token in enumerate(tokens):
+    """Those of the outermost level. A table's children are its rows below the header."""
+    root = Block(0, 0, "")
+    parents = [root]
+    for token in _parser(html=False, tables=True).parse(body):
         kind = token.type.removesuffix("_open")
-        if token.level == 0:
-            outer = kind
-        if not token.map or token.level != (1 if outer == "bullet_list" else 0):
+        if token.type.startswith("tbody"):
             continue
-        line, end = token.map
-        if kind == "heading":
-            found.append(Block(line, end, kind, int(token.tag[1]), tokens[at + 1].content))
+        if token.nesting < 0:
+            parents.pop()
+        elif kind == "inline":
+            parents[-1].title = token.content if parents[-1].kind == "heading" else ""
         else:
-            found.append(Block(line, end, kind))
-    return found
+            line, end = token.map or (0, 0)
+            block = Block(line, end, kind, int(token.tag[1]) if kind == "heading" else 0)
+            if kind not in ("thead", "th", "td"):
+                parents[-1].children.append(block)
+            if token.nesting > 0:
+                parents.append(block)
+    return root.children
 
 
 def without_fences(body: str) -> str:

@@ -20,6 +20,7 @@ from orrery.notes.rule_keys import RuleKeys, Triggers, read_rule_keys
 SIZE_LIMIT = 1_000_000
 CARD_TYPES = ("concept", "entity")
 _CUE_LIMIT = 16
+_TAG_KEYS = ("tags", "tag", "keywords")
 _SALIENCE = {"high": 0.9, "medium": 0.5, "low": 0.1}
 _MERGE_MARKERS = (re.compile(r"^<{7}(?: |$)", re.M), re.compile(r"^>{7}(?: |$)", re.M))
 
@@ -114,7 +115,7 @@ def parse_note(path: str, data: bytes) -> tuple[Note, str]:
         files=tuple(links.find_files(f"{description}\n{visible}")),
         rule=read_rule_keys(keys),
         title=title,
-        tags=tuple(as_list(keys.get("tags"), ",，、\n")),
+        tags=tuple(tag for key in _TAG_KEYS for tag in as_list(keys.get(key), ",，、\n")),
         first_line=lined.count("\n", 0, body_start) + 1,
     )
     return note, body
@@ -151,4 +152,4 @@ def headline(body: str) -> str:
         re.sub(r"\s#+\s*$", "", line).lstrip("#>*-= \t").rstrip("*-= \t")
         for line in body[:2_000].splitlines()
     )
-    return next(filter(None, lines), "")
+    return next((line for line in lines if line and not line.startswith(("```", "+++"))), "")

@@ -93,6 +93,10 @@ def _of_structure(snapshot: Snapshot) -> Iterator[HealthFinding]:
             outside = "/" in target and target.lower().endswith(".md")  # a file of the project
             if corpus.resolve(target, row) is None and not outside and target != "MEMORY.md":
                 yield HealthFinding("broken link", note.name, f"nothing is called {target}")
+        for kind, target in note.edges:
+            if corpus.resolve_edge(target, row) != corpus.resolve(target, row):
+                why = f"several notes are called {target}, so `{kind}` needs that note's folder too"
+                yield HealthFinding("broken link", note.name, why)
         if corpus.entries[row].has_secret:
             yield HealthFinding(
                 "secret", note.name, f"{note.path} seems to hold a password or token"
@@ -159,7 +163,9 @@ def _of_use(snapshot: Snapshot, traces: list[Trace]) -> Iterator[HealthFinding]:
     shown = Counter(n.path for trace in traces for n in trace.notes if n.outcome in SLOTS)
     for path, count in shown.most_common():
         row = snapshot.corpus.row_of.get(path)
-        if count >= _OFTEN and row is not None and not snapshot.usage_of(row).uses:
+        if row is None or row in snapshot.corpus.sections_of:  # each time it was another section
+            continue
+        if count >= _OFTEN and not snapshot.usage_of(row).uses:
             yield HealthFinding(
                 "never used", snapshot.corpus.notes[row].name, f"shown {count} times"
             )

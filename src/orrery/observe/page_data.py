@@ -108,6 +108,8 @@ def map_data(scope: Scope, snapshot: Snapshot, revisions: Revisions) -> ShelfMap
             else "",
             "source": note.provenance.label,
             "address": _address(corpus, row),
+            "title": note.title,
+            "tags": list(note.tags),
             "cues": list(note.cues),
             "rule": _rule(corpus, row),
             "stale": [str(item) for item in stale.get(note.path, ())],

@@ -3,7 +3,7 @@
 import dataclasses
 
 from orrery.core.settings import Settings
-from orrery.formatter.block import Block
+from orrery.formatter.block import Block, place
 from orrery.formatter.reason import reason
 from orrery.ledger.records import Trace, TracedNote, TracedTerm
 from orrery.recall_core.result import Hit, Obstacle, Recall
@@ -28,6 +28,7 @@ def traced_notes(settings: Settings, recall: Recall) -> list[TracedNote]:
             outcome=outcome,
             reason=reason(why, settings),
             via=hit.via,
+            section=place(hit),
         )
 
     shown = [traced(hit, slot) for slot, hits in recall.slots().items() for hit in hits]

@@ -55,7 +55,7 @@ def edge_warnings(relations: Relations, row: int) -> list[str]:
     corpus = relations.corpus
     found = []
     for target in corpus.notes[row].targets("depends_on"):
-        other = corpus.resolve(target, row)
+        other = corpus.resolve_edge(target, row)
         if other is None:
             if link_key(target) in relations.forgotten:
                 found.append(f"depends on {target}, which was forgotten")

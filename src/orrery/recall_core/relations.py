@@ -44,8 +44,9 @@ class Relations:
         self.forgotten = forgotten  # the link keys of notes that once were on the shelves
 
     def pairs(self, kind: str) -> list[tuple[int, int]]:
+        resolve = self.corpus.resolve if kind == "link" else self.corpus.resolve_edge
         resolved = (
-            (row, self.corpus.resolve(target, row))
+            (row, resolve(target, row))
             for row, note in enumerate(self.corpus.notes)
             if note.edges or kind == "link"
             for target in (note.links if kind == "link" else note.targets(kind))

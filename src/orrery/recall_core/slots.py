@@ -1,7 +1,6 @@
 """Fill the slots of a Recall: direct, lensing, whisper, associations and leads."""
 
 import dataclasses
-import itertools
 from collections.abc import Collection, Iterator
 
 from orrery.recall_core.associations import associations
@@ -14,6 +13,7 @@ from orrery.recall_core.snapshot import Snapshot
 _LENSING_SLOTS = _ASSOCIATION_SLOTS = _LEAD_SLOTS = 2
 _WHISPER_WORDS = 2
 _NEAR_MISSES = 5
+_SECTION_GAP = 2.0
 _FAMILIAR_LEEWAY = 1.0  # a note that has already served this session needs less proof
 FAILURE_STRICTNESS = 2.0
 
@@ -66,7 +66,26 @@ def _direct(chooser: Chooser, ranked: list[Hit]) -> list[Hit]:
     passed += [hit for hit in others if hit.breakdown.margin > bar]
     for hit in filter(_is_signpost, passed):
         chooser.kept_out[hit.row] = hit, Obstacle.CARD
-    return chooser.take_direct(itertools.filterfalse(_is_signpost, passed), count)
+    passed = [hit for hit in passed if not (_is_signpost(hit) or _trails(hit, passed))]
+    return _in_order_of_file(chooser.take_direct(passed, count))
+
+
+def _trails(hit: Hit, others: list[Hit]) -> bool:
+    """The sections of one file share many words, so the lesser ones pass on the best one's back."""
+    own = (other.breakdown.margin for other in others if other.note.path == hit.note.path)
+    return hit.breakdown.margin < max(own) - _SECTION_GAP
+
+
+def _in_order_of_file(hits: list[Hit]) -> list[Hit]:
+    """Sections under one heading may be steps, which must not change places."""
+    groups: dict[object, list[Hit]] = {}
+    for hit in hits:
+        groups.setdefault((hit.note.path, hit.section and hit.section.heading), []).append(hit)
+    return [
+        hit
+        for group in groups.values()
+        for hit in sorted(group, key=lambda hit: hit.section.line if hit.section else 0)
+    ]
 
 
 def _is_signpost(hit: Hit) -> bool:

@@ -34,7 +34,7 @@ def set_listed(scope: Scope, corpus: Corpus, revisions: Revisions, row: int, *, 
 
 
 def superseded_by(corpus: Corpus, row: int) -> list[int]:
-    found = (corpus.resolve(target, row) for target in corpus.notes[row].targets("supersedes"))
+    found = (corpus.resolve_edge(target, row) for target in corpus.notes[row].targets("supersedes"))
     return [other for other in found if other is not None and other != row]
 
 
@@ -43,7 +43,9 @@ def reinstate(scope: Scope, corpus: Corpus, revisions: Revisions, row: int) -> l
     names = []
     for successor, note in enumerate(corpus.notes):
         if note.edges and row in superseded_by(corpus, successor):
-            rest = [t for t in note.targets("supersedes") if corpus.resolve(t, successor) != row]
+            rest = [
+                t for t in note.targets("supersedes") if corpus.resolve_edge(t, successor) != row
+            ]
             with open_for_change(scope.home, revisions, Path(note.path)) as file:
                 if file.data is not None:
                     saved = decode(file.data)

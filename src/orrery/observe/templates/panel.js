@@ -9,7 +9,12 @@ function element(tag, className, ...children) {
 }
 
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-const fold = (text) => text.normalize("NFKC").toLowerCase();
+const fold = (text) =>
+  text
+    .normalize("NFKD")
+    .replace(/[\u0300-\u036f]/g, "")
+    .normalize("NFC")
+    .toLowerCase();
 const useCount = (note) => (note.uses ? counted(note.uses, "use") : "never used");
 const triggersOf = ({ rule }) => (rule ? [...rule.commands, ...rule.paths] : []);
 
@@ -23,7 +28,8 @@ function dot(colour, ...shapes) {
 function findNotes(notes, words) {
   const holds = (text) => words.every((word) => text.includes(word));
   for (const note of notes) {
-    const about = [note.description, ...note.aliases, ...note.cues, ...triggersOf(note)];
+    const { description, title, tags, aliases, cues } = note;
+    const about = [description, title, tags, aliases, cues, triggersOf(note)].flat();
     note.folded ??= [note.name, about.join("\n"), `${note.text}\n${note.source}`].map(fold);
   }
   const rank = ({ folded: [name, about] }) =>
@@ -31,11 +37,19 @@ function findNotes(notes, words) {
   return notes.filter((note) => holds(note.folded.join("\n"))).sort((a, b) => rank(a) - rank(b));
 }
 
+/** The words are folded, and the text is not: a letter also stands for its accented forms. */
+const ACCENTED = Map.groupBy(
+  Array.from({ length: 0x1f00 - 0xc0 }, (_, i) => String.fromCodePoint(0xc0 + i)).filter(
+    (letter) => fold(letter) !== letter.toLowerCase() && /^\p{L}$/u.test(letter),
+  ),
+  fold,
+);
+const letterPattern = (letter) =>
+  ACCENTED.has(letter) && /\p{L}/u.test(letter)
+    ? `[${letter}${ACCENTED.get(letter).join("")}]`
+    : letter.replace(/[\\^$.*+?()[\]{}|]/, "\\$&");
 const patternFor = (words) =>
-  new RegExp(
-    `(${words.map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|")})`,
-    "iu",
-  );
+  new RegExp(`(${words.map((word) => [...word].map(letterPattern).join("")).join("|")})`, "iu");
 
 function marked(text, words) {
   if (!words.length) return [text];
@@ -60,7 +74,7 @@ function excerpt(note, words) {
   const pattern = words.length && patternFor(words);
   const at =
     pattern && !pattern.test(`${note.name}\n${note.description}`) ? note.text.search(pattern) : -1;
-  if (at < 0) return (note.description || note.text).slice(0, 160);
+  if (at < 0) return note.description || note.text.slice(0, 160).replace(/^#+ /gm, "");
   const start = Math.max(at - 14, 0);
   return (start ? "…" : "") + note.text.slice(start, at + 100);
 }
@@ -128,12 +142,15 @@ function details(note, words) {
   title.id = "name";
   return [
     title,
-    note.description && element("p", "soft", ...marked(note.description, words)),
+    ...[...new Set([note.title, note.description])].map(
+      (line) => line && element("p", "soft", ...marked(line, words)),
+    ),
     element(
       "p",
       "tags",
       tag(note.is_card && "card", "warm"),
       tag(note.type),
+      ...note.tags.map((name) => tag(`#${name}`)),
       tag(`${note.shelf} shelf`),
       tag(note.rule && "rule", "warm"),
       tag(useCount(note), note.uses ? "good" : ""),
