@@ -140,11 +140,18 @@ def test_a_section_brings_what_governs_it(plain, opening, row, governing):
     assert "fixture" not in hit["excerpt"]
 
 
-def test_steps_keep_their_order_and_say_that_more_follow(plain):
+def test_the_passage_of_a_whole_note_keeps_the_line_that_opens_its_list(plain):
+    items = "".join(f"- {text}\n" for text in (*map(filler, range(18)), PRINTER))
+    plain.note("habits", f"None of these is true any more:\n\n{items}", description="Printers")
+    excerpt = plain.json("search", ABOUT_PRINTER)["results"][0]["excerpt"]
+    assert excerpt.startswith("None of these is true any more:\n… ") and PRINTER in excerpt
+
+
+def test_steps_keep_their_order_and_say_that_more_follow(world):
     said = {3: "Fence before you promote the replica.", 7: "Promote the replica: replica promote."}
     steps = (f"{n}. {said.get(n, '')} {filler(n) * 5}\n" for n in range(1, 20))
-    save(plain, "failover.md", "## Failover\n\n" + "".join(steps))
-    hits = plain.json("recall", "promote the replica")["direct"]
+    save(world, "failover.md", "## Failover\n\n" + "".join(steps))
+    hits = world.json("recall", "promote the replica")["direct"]
     assert len(hits) > 1 and hits == sorted(hits, key=lambda hit: hit["line"])
     assert hits[0]["excerpt"].endswith("…")
 

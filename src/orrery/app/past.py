@@ -24,6 +24,7 @@ _SECONDS_PER_VECTOR = 0.02
 _MOST_EXCERPTS = 2
 _DAY = 86_400
 _TERMINAL_PATIENCE = 5.0
+_SURVEY_SECONDS = 600
 _SETTLED_IN = 3  # after so many prompts, "where were we?" means this session
 
 
@@ -123,7 +124,10 @@ def excerpts_for(context: Context, prompt: str, agent: str, notes: list[Hit]) ->
     if is_vague and len(context.session.prompts) >= _SETTLED_IN:
         return []
     indexing = indexing_of(context, context.scope)
-    catch_up(context, indexing, (context.patience or _TERMINAL_PATIENCE) / 2)
+    # Looking at thousands of transcripts takes longer than the search, and the resident has done
+    # so at this session's start and after each turn.
+    if not 0 <= context.now - indexing.store.surveyed_at < _SURVEY_SECONDS:
+        catch_up(context, indexing, (context.patience or _TERMINAL_PATIENCE) / 2)
     search = search_of(context, indexing, question.period or Period(), _MOST_EXCERPTS)
     search = dataclasses.replace(search, own_until=0)  # the model has this session before it
     found = [excerpt for excerpt in search_sessions(search, question) if excerpt.confident]

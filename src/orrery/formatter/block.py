@@ -20,6 +20,7 @@ _ABOUT_LEADS = " A lead may be unrelated: open it only if it fits."
 _CLOSING = "</orrery-recall>"
 _HEADINGS = {"whisper": "dormant", "associations": "associations (leads, for you to judge)"}
 _TAG = re.compile(r"<(?=\s*/?\s*(?:orrery|system)[-_])", re.IGNORECASE)
+_IN_LIST = re.compile(r"[-*+] |\d+[.)] |\s|$")
 _SHORT_NOTE, _PASSAGE, _LEAD_IN = 700, 600, 120
 _MATCHED_PASSAGE, _LEAST_PASSAGE = 200, 60  # the second only for a best note in a tiny block
 _MOST_LEADS = 2
@@ -74,8 +75,19 @@ def place(hit: Hit) -> str:
 def gist(hit: Hit, limit: int) -> str:
     """What a note or a section says, in one line."""
     if hit.section:
-        return f"{place(hit)}: {one_line(headline(hit.body), limit // 2 + 20)}"
+        said = hit.body.rpartition("\n")[2] if hit.body.startswith("|") else hit.body  # a table row
+        return f"{place(hit)}: {one_line(said, limit // 2 + 20)}"
     return one_line(hit.note.description or headline(hit.body), limit)
+
+
+def _list_opening(body: str, start: int) -> str:
+    """If `start` lies within a list, a line such as "Never run these:" that opens it."""
+    line_start = body.rfind("\n", 0, start + 1) + 1
+    above = reversed(body[:line_start].split("\n"))
+    opening = next((line for line in above if not _IN_LIST.match(line)), "")
+    if not _IN_LIST.match(body, line_start) or not opening.rstrip(" *").endswith((":", "：")):
+        return ""
+    return f"{opening[-_LEAD_IN:]}\n"
 
 
 def excerpt(hit: Hit, limit: int, passage: int = _PASSAGE) -> str:
@@ -94,7 +106,7 @@ def excerpt(hit: Hit, limit: int, passage: int = _PASSAGE) -> str:
     if start + limit < len(body):
         cut = max(text.rfind(mark) for mark in ("\n", ". ", "。"))
         text = text[: cut + 1 if cut > limit * 0.6 else None].rstrip() + " …"
-    return ("… " if start else "") + text.lstrip("\n")
+    return (f"{_list_opening(body, start)}… " if start else "") + text.lstrip("\n")
 
 
 class _Layout:

@@ -205,7 +205,8 @@ def sections_of(note: Note, body: str) -> list[Section]:
         return []
     cutter = _Cutter(body, note.first_line)
     is_long = len(body) > _LONG and not (note.description or note.cues)
-    if is_long or len(cutter.headings) >= _MANY_HEADINGS or cutter.longest_list >= _MANY_ITEMS:
+    headings = len(cutter.headings) + len(_DATED_LINE.findall(body))
+    if is_long or headings >= _MANY_HEADINGS or cutter.longest_list >= _MANY_ITEMS:
         return cutter.sections()
     return []
 

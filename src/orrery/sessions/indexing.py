@@ -21,6 +21,7 @@ from orrery.text.encoder import Encoder, Vector
 from orrery.text.secrets import redact
 
 _DAY = 86_400
+_MANY_SESSIONS = 500
 _STEP_BYTES, _STEP_CHARACTERS = 4_000_000, 150_000
 _SEAL_BYTES = 2_048
 _MESSAGE_CHARACTERS, _COMMAND_CHARACTERS = 100_000, 200
@@ -157,6 +158,8 @@ class Indexing:
             except OSError as error:
                 self.skipped[transcript.path] = f"cannot be read ({error.strerror})"
             yield place + 1, len(due)
+        if self.store.db.value("SELECT count(*) FROM sessions") >= _MANY_SESSIONS:
+            self.store.surveyed_at = time.time()
 
     def vectors(
         self,

@@ -72,6 +72,7 @@ def signs(vector: Vector) -> bytes:
 class SessionStore:
     def __init__(self, path: Path) -> None:
         self.db = Database(path, _MIGRATIONS, derived=True, extend=load_vector_functions)
+        self.surveyed_at = 0.0  # when this process last compared a large store with its transcripts
 
     def progress(self, session: str) -> Progress | None:
         sql = "SELECT id, path, size, modified, offset, seal FROM sessions WHERE id = ?"
