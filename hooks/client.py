@@ -51,6 +51,16 @@ def is_command(data: bytes) -> bool:
     return b'"UserPromptExpansion"' in data  # inside a JSON string the quotes would be escaped
 
 
+def greeting_of(link: _socket.socket) -> bytes:
+    try:
+        return link.recv(1)
+    except LateError:
+        if time.monotonic() - started > COLD_SECONDS or not fallback().is_warming_up():
+            raise
+    allow(COLD_SECONDS)
+    return link.recv(1)
+
+
 def exchange(data: bytes, cold: bool) -> bool:
     """False if no resident took the request; the socket's path is relative, and so short."""
     global greeted  # noqa: PLW0603
@@ -66,7 +76,7 @@ def exchange(data: bytes, cold: bool) -> bool:
         link.connect("resident.sock")
         allow(COMMAND_SECONDS if is_command(data) else COLD_SECONDS if cold else WARM_SECONDS)
         link.sendall(b"%08x%08x%b%b" % (len(head), len(data), head, data))
-        greeting = link.recv(1)
+        greeting = greeting_of(link)
         greeted = greeting in (b"+", b"*")
         if greeting == b"*" and not is_command(data):
             allow(COLD_SECONDS)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from orrery.bootstrap import environment, launch, process, progress
 from orrery.core.files import digest
-from orrery.core.paths import LATE_MARK, cache_folder, run_folder
+from orrery.core.paths import LATE_MARK, RESIDENT_LOCK, cache_folder, run_folder
 
 COLD_SECONDS = 4.3
 _POLL_SECONDS, _RESTART_SECONDS = 0.004, 1.0
@@ -80,6 +80,13 @@ def reach(attempt: Callable[[bool], bool], started: float, *, may_start: bool) -
     ):
         process.kill(folder)  # it holds the lock, but its socket is gone
     return "Orrery could not start, so nothing is recalled. `orrery doctor` says why."
+
+
+def is_warming_up() -> bool:
+    """Loading the model can keep a new resident from even greeting."""
+    folder = run_folder(os.environ)
+    age = time.time() - (folder / RESIDENT_LOCK).stat().st_mtime
+    return 0 <= age < COLD_SECONDS and process.is_computing(folder)
 
 
 def _has_long_been_silent(folder: Path) -> bool:

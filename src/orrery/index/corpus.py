@@ -1,11 +1,13 @@
 """The notes of a caller's shelves at one moment, arranged for scoring."""
 
+import contextlib
 import difflib
 import functools
+import math
 import os
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -121,6 +123,7 @@ class Corpus:
         self._damping = _K1 * (1 - _B + _B * self.lengths / usual_length)
         self._postings: dict[str, tuple[Rows, Vector]] = {}
         self._postings_size = 0
+        self._postings_limit: float = _CACHED_POSTINGS
         self._centres: tuple[object, Centres] = (None, Centres(b"", 1))
 
     def __len__(self) -> int:
@@ -194,10 +197,19 @@ class Corpus:
             counts = np.bincount(places, counts).astype(np.float32)
         found = rows, counts * (_K1 + 1) / (counts + self._damping[rows])
         self._postings_size += len(rows) + 100
-        if self._postings_size > _CACHED_POSTINGS:
+        if self._postings_size > self._postings_limit:
             self._postings, self._postings_size = {}, 0
         self._postings[term] = found
         return found
+
+    @contextlib.contextmanager
+    def keeping_postings(self) -> Iterator[None]:
+        """For a query about every note, which would read the same long lists again and again."""
+        self._postings_limit = math.inf
+        try:
+            yield
+        finally:
+            self._postings_limit = _CACHED_POSTINGS
 
     def note_count(self, term: str) -> int:
         return len(self.postings(term)[0])

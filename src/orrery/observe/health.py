@@ -183,11 +183,12 @@ def health(
     ]
     compared: set[frozenset[int]] = set()
     unchecked = 0
-    for row in range(len(snapshot.corpus)):
-        if seconds is not None and time.monotonic() - started > seconds:
-            unchecked += 1
-        elif row not in snapshot.relations.successors and not snapshot.is_foreign(row):
-            found += _of_note(snapshot, row, compared)
+    with snapshot.corpus.keeping_postings():
+        for row in range(len(snapshot.corpus)):
+            if seconds is not None and time.monotonic() - started > seconds:
+                unchecked += 1
+            elif row not in snapshot.relations.successors and not snapshot.is_foreign(row):
+                found += _of_note(snapshot, row, compared)
     found.sort(key=lambda finding: list(_REMEDIES).index(finding.kind))
     return {
         "notes": len(snapshot.corpus),

@@ -45,7 +45,7 @@ class Lifetime:
         """Whether a call has to share the resident with a burst of others, or with its start."""
         now, calls = time.monotonic(), list(self.calls.values())
         if now - self._started < _WARMING_SECONDS:
-            return len(calls) > 1
+            return len(calls) > 1 or not self._latest  # nobody has been answered yet
         return sum(now - since < _BURST_SECONDS for since in calls) >= _BURST
 
     def last_session(self, pid: int) -> str:

@@ -9,13 +9,14 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from orrery.bootstrap.recovery import after_silence, is_news, reach, set_up_if_needed
+from orrery.bootstrap.recovery import after_silence, is_news, is_warming_up, reach, set_up_if_needed
 from orrery.core.paths import enforcing_mark
 from orrery.core.unindexed import OFF, Marks
 
 __all__ = [
     "after_silence",
     "answer_without_resident",
+    "is_warming_up",
     "mark_as_off",
     "reach_resident",
     "set_up_if_needed",
