@@ -215,7 +215,7 @@ def test_neither_a_burst_nor_a_huge_input_replaces_the_resident(shop):
 def test_a_very_large_shelf_still_gives_the_nearest_rows():
     chance = np.random.default_rng(1)
     vectors = unit(chance.normal(size=384) * 1.5 + chance.normal(size=(20_000, 384)))
-    centres = Centres(b"".join(map(pack, vectors)), 384)
+    centres = Centres(list(map(pack, vectors)), 384)
     for row in range(0, 20_000, 1_000):
         query = unit(vectors[row] + chance.normal(size=384) * 0.05)
         assert row in centres.nearest(query, 10)

@@ -5,11 +5,12 @@ import functools
 import numpy as np
 from numpy.typing import NDArray
 
+from orrery.index.reader import unpack
 from orrery.text.encoder import Vector, unit
 
 _EXACT_ROWS = 15_000  # up to here, every row is compared with the vector
 _PRESELECTED = 1_000
-_CHUNK = 4_096
+_CHUNK = 1_024
 
 
 def highest(scores: NDArray[np.floating], count: int) -> list[int]:
@@ -24,15 +25,19 @@ def highest(scores: NDArray[np.floating], count: int) -> list[int]:
 class Centres:
     """A row that is not yet embedded is all zeros."""
 
-    def __init__(self, packed: bytes, dimensions: int) -> None:
-        self._packed = np.frombuffer(packed, np.int8).reshape(-1, dimensions)
+    def __init__(self, packed: list[bytes], dimensions: int) -> None:
+        self._packed = packed  # the shelves' own objects: a copy would double what they take
+        self._dimensions = dimensions
+
+    def _unpacked(self, packed: list[bytes]) -> Vector:
+        return unpack(b"".join(packed), self._dimensions)
 
     def of(self, rows: NDArray[np.int64] | list[int]) -> Vector:
-        return unit(self._packed[rows].astype(np.float32))
+        return unit(self._unpacked([self._packed[row] for row in np.asarray(rows).tolist()]))
 
     @functools.cached_property
     def _all(self) -> Vector:
-        return unit(self._packed.astype(np.float32))
+        return unit(self._unpacked(self._packed))
 
     @functools.cached_property
     def _mean(self) -> Vector:
@@ -47,8 +52,8 @@ class Centres:
 
     @functools.cached_property
     def _all_signs(self) -> NDArray[np.uint64]:
-        chunks = np.array_split(self._packed, len(self._packed) // _CHUNK + 1)
-        signs = np.concatenate([self._signs(chunk.astype(np.float32)) for chunk in chunks])
+        chunks = (self._packed[at : at + _CHUNK] for at in range(0, len(self._packed), _CHUNK))
+        signs = np.concatenate([self._signs(self._unpacked(chunk)) for chunk in chunks])
         return np.ascontiguousarray(signs.T)
 
     def nearest(self, vector: Vector, count: int) -> list[int]:

@@ -124,7 +124,7 @@ class Corpus:
         self._postings: dict[str, tuple[Rows, Vector]] = {}
         self._postings_size = 0
         self._postings_limit: float = _CACHED_POSTINGS
-        self._centres: tuple[object, Centres] = (None, Centres(b"", 1))
+        self._centres: tuple[object, Centres] = (None, Centres([], 1))
 
     def __len__(self) -> int:
         return len(self.entries)
@@ -221,7 +221,7 @@ class Corpus:
             for index in self._indexes:
                 known |= index.centres
             blank = bytes(dimensions)
-            data = b"".join([known.get(entry.id, blank) for entry in self.indexed])
+            data = [known.get(entry.id, blank) for entry in self.indexed]
             self._centres = version, Centres(data, dimensions)
         return self._centres[1]
 

@@ -23,7 +23,7 @@ def _short(kind: str, ref: str) -> str:
     return clip(ref, 40)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Provenance:
     source_type: str = UNKNOWN
     source_ref: str | None = None

@@ -14,7 +14,7 @@ from orrery.rules.globs import PathTrigger, Target, path_trigger
 from orrery.rules.shell import Invocation
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Rule:
     row: int
     note: Note
