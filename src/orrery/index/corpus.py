@@ -29,7 +29,8 @@ from orrery.text.encoder import Vector
 Rows = NDArray[np.int64]
 
 _K1, _B = 2.0, 0.75
-_CACHED_POSTINGS = 400_000
+_CACHED_POSTINGS, _POSTINGS_A_ROW = 400_000, 20
+_KEPT_SHARE = 0.7
 _LEAST_PART, _SUGGESTIONS = 3, 5
 
 
@@ -109,7 +110,7 @@ class Corpus:
             self.sections_of.setdefault(self.note_row(row), []).append(row)
         numbers = np.array([entry.id for entry in self.indexed], np.int64)
         # One slot past the end, where the ids of other shelves' newer notes land.
-        self._row_by_id = np.full(numbers.max(initial=0) + 2, -1)
+        self._row_by_id = np.full(numbers.max(initial=0) + 2, -1, np.int32)
         self._row_by_id[numbers] = np.arange(len(numbers))
         self.lengths = np.array([entry.length for entry in self.indexed] or [1], np.float32)
         # How much each row counts toward what is usual here. One long file must not drown the rest.
@@ -123,7 +124,7 @@ class Corpus:
         self._damping = _K1 * (1 - _B + _B * self.lengths / usual_length)
         self._postings: dict[str, tuple[Rows, Vector]] = {}
         self._postings_size = 0
-        self._postings_limit: float = _CACHED_POSTINGS
+        self._postings_limit: float = max(_CACHED_POSTINGS, _POSTINGS_A_ROW * self.size)
         self._centres: tuple[object, Centres] = (None, Centres([], 1))
 
     def __len__(self) -> int:
@@ -198,18 +199,28 @@ class Corpus:
         found = rows, counts * (_K1 + 1) / (counts + self._damping[rows])
         self._postings_size += len(rows) + 100
         if self._postings_size > self._postings_limit:
-            self._postings, self._postings_size = {}, 0
+            self._forget_postings()
         self._postings[term] = found
         return found
+
+    def _forget_postings(self) -> None:
+        """The longest lists stay: they are asked for most, and slow to read."""
+        kept, size = {}, 0
+        for term, found in sorted(dict(self._postings).items(), key=lambda item: -len(item[1][0])):
+            if size + len(found[0]) > self._postings_limit * _KEPT_SHARE:
+                break
+            kept[term] = found
+            size += len(found[0]) + 100
+        self._postings, self._postings_size = kept, size
 
     @contextlib.contextmanager
     def keeping_postings(self) -> Iterator[None]:
         """For a query about every note, which would read the same long lists again and again."""
-        self._postings_limit = math.inf
+        usual, self._postings_limit = self._postings_limit, math.inf
         try:
             yield
         finally:
-            self._postings_limit = _CACHED_POSTINGS
+            self._postings_limit = min(usual, self._postings_limit)
 
     def note_count(self, term: str) -> int:
         return len(self.postings(term)[0])

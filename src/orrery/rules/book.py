@@ -95,9 +95,12 @@ class RuleBook:
 
     def _of_command(self, invocation: Invocation) -> Iterator[Match]:
         by_word = self._by_program.get(invocation.program, {})
+        verdicts: dict[str, bool] = {}  # many rules have the same trigger
         for word in by_word.keys() & {"", *invocation.arguments}:
             for trigger, rule in by_word[word]:
-                if trigger.meets(invocation):
+                if trigger.text not in verdicts:
+                    verdicts[trigger.text] = trigger.meets(invocation)
+                if verdicts[trigger.text]:
                     yield Match(rule, trigger.text)
 
     def matches(self, invocations: Iterable[Invocation], targets: Iterable[Target]) -> list[Match]:
