@@ -9,7 +9,7 @@ from orrery.text.encoder import Encoder
 from orrery.text.prepare import prepare_model
 from orrery.text.profile import model_folder
 from orrery.text.segmenter import prepare_dictionary
-from world import ROOT, SHARED_CACHE, World
+from world import EXAMPLES, ROOT, SHARED_CACHE, World
 
 _common = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("quick", max_examples=100, derandomize=True, **_common)
@@ -36,9 +36,27 @@ def world(tmp_path, encoder):
     made.close()
 
 
+@pytest.fixture(scope="session")
+def example_vectors(tmp_path_factory, encoder):
+    """The examples' passages as the index stores them. Each shop then has nothing to embed."""
+    first = World(tmp_path_factory.mktemp("examples")).examples()
+    database = first.storage.indexer(first.scope).tables.db
+    rows = database.rows("SELECT whole, mean, hash FROM passages")
+    first.close()
+    return rows
+
+
 @pytest.fixture
-def shop(world):
-    return world.examples()
+def shop(world, example_vectors):
+    shutil.copytree(EXAMPLES, world.shelf, dirs_exist_ok=True)
+    indexer = world.storage.indexer(world.scope)
+    indexer.encoder()
+    indexer.corpus(world.scope.shelves, None)
+    with indexer.tables.db.transaction():
+        for row in example_vectors:
+            indexer.tables.db.write("UPDATE passages SET whole = ?, mean = ? WHERE hash = ?", *row)
+    world.snapshot()
+    return world
 
 
 @pytest.fixture

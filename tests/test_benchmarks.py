@@ -67,6 +67,7 @@ def data(world):
     return world.base / "data"
 
 
+@pytest.mark.benchmark
 @pytest.mark.parametrize(
     "command",
     [

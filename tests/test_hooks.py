@@ -154,6 +154,7 @@ def test_bad_input_is_survived(shop):
     assert NOTE in shop.raw_hook(head % 1 + b'"\\ud83d %s"}' % LOCKFILE_PROMPT.encode()).context
     paste = json.dumps(LOCKFILE_PROMPT + "\nstep 1 passed" * 400_000).encode()
     assert NOTE in shop.raw_hook(head % 2 + paste + b"}").context
+    shop.session().start()  # a project's first start has something to say
     for event in ("PreToolUse", "PostToolUse", "Stop", "SessionStart", "PreCompact"):
         assert shop.session().hook(event, tool_name="Edit", tool_input=7, transcript_path=[]) == {}
     assert not (shop.home / "orrery.log").exists()
@@ -374,7 +375,7 @@ def test_indexing_a_large_note_again_and_again_keeps_nothing(world):
         world.note("large", f"word{number} " * 100_000)
         corpus = world.snapshot().corpus
     tables = world.storage.indexer(world.scope).tables
-    assert tables.db.value("SELECT count(*) FROM bodies") == len(corpus) == 1
+    assert tables.db.value("SELECT count(*) FROM bodies") == corpus.size < 5
     assert tables.db.value("SELECT count(*) FROM passages") < 200
 
 

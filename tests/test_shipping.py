@@ -35,6 +35,7 @@ def test_set_up_does_itself_once_from_session_start(world):
     world.env |= NETWORK | {
         "PATH": f"{sys.prefix}/bin:/usr/bin:/bin",
         "PIP_CACHE_DIR": str(SHARED_CACHE / "pip"),
+        "PIP_COMPILE": "0",
     }
     sessions = [world.session() for _ in range(3)]
     assert all("setting itself up" in session.start().told for session in sessions)

@@ -11,6 +11,7 @@ MOST_REQUESTS = 3
 _LONGEST_SENTENCE, LONGEST_REQUEST = 660, 2_000
 _LEAST_WIDTH = 8
 # People type before or after what they paste, so the middle of a huge prompt is not theirs.
+_END_CHARACTERS = 50_000
 _LINES_AT_EACH_END = 100
 _LONGEST_LINE = 2_000
 
@@ -186,6 +187,18 @@ def _without_tagged(prompt: str) -> str:
     return "\n".join(kept if opened else [*kept, prompt[start:]])
 
 
+def _without_middle(text: str) -> str:
+    """Of a huge paste only the ends are read, and the fences between them."""
+    if len(text) <= 4 * _END_CHARACTERS:
+        return text
+    start = text.find("\n", _END_CHARACTERS) + 1
+    end = text.rfind("\n", 0, -_END_CHARACTERS) + 1
+    if not 0 < start < end:
+        return text
+    fences = [line for line in text[start:end].split("\n") if "```" in line or "~~~" in line]
+    return "\n".join([text[:start], *fences, text[end:]])
+
+
 def _unfenced_lines(text: str) -> Iterator[str]:
     fence = ""
     for line in text.splitlines():
@@ -201,7 +214,7 @@ def _unfenced_lines(text: str) -> Iterator[str]:
 
 def _own_paragraphs(prompt: str) -> Iterator[list[Sentence]]:
     """The sentences of each run of lines that the user seems to have typed."""
-    lines = list(_unfenced_lines(_without_tagged(prompt)))
+    lines = list(_unfenced_lines(_without_middle(_without_tagged(prompt))))
     if len(lines) > 2 * _LINES_AT_EACH_END:
         lines[_LINES_AT_EACH_END:-_LINES_AT_EACH_END] = [""]
     paragraph: list[Sentence] = []

@@ -62,7 +62,6 @@ def allow_staging(context: Context, event: BeforeEdit) -> Replies:
     if context.scope.read_only:
         yield decide(Permission.DENY, "Orrery: memory is read-only here, so nothing can be staged.")
     elif not event.planning:
-        inbox.hide_from_client(context.scope)
         yield decide(Permission.ALLOW, "Staged for the user's review")
 
 
@@ -99,6 +98,7 @@ def take_from_inbox(context: Context, event: AfterEdit) -> Reply:
             context.session.id,
         )  # fmt: skip
     except OrreryError as error:
+        inbox.hide_from_client(context.scope)
         return inject("Orrery: ", error.message, " Write the file again, corrected.")
     if not items:
         return Reply()
