@@ -1,4 +1,4 @@
-"""Run the command line in a process of its own, forked from one that has done the imports.
+"""Run the command line, or a resident, in a process forked from one that has done the imports.
 
 That spares each of some hundreds of runs a second. Tests of starting up use a real start.
 """
@@ -15,7 +15,11 @@ _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
     [
         "orrery.frontends.cli.main",
+        "orrery.frontends.slash",
+        "orrery.resident.main",
+        "orrery.resident.server",
         "orrery.rules.inference",
+        "preloading",
         "bs4",
         "detect_secrets",
         "filelock",
@@ -23,7 +27,8 @@ _FORKS.set_forkserver_preload(
     ]
 )
 # The server is started with this process's environment, but not with its sys.path.
-os.environ["PYTHONPATH"] = str(Path(__file__).resolve().parent.parent / "src")
+_TESTS = Path(__file__).resolve().parent
+os.environ["PYTHONPATH"] = f"{_TESTS.parent / 'src'}:{_TESTS}"
 
 
 def _child(arguments, env, cwd, folder, steps_to_live):
@@ -64,3 +69,23 @@ def run_command(arguments, env, cwd, stdin="", steps_to_live=None):
         child.join()
         out, errors = ((folder / stream).read_bytes().decode() for stream in ("stdout", "stderr"))
         return subprocess.CompletedProcess(arguments, child.exitcode, out, errors)
+
+
+def _resident(home, folder, env):
+    from orrery.resident.main import main
+    from orrery.resident.worker import Worker
+
+    # Hooks then wait as long as for a start, so that a busy machine fails no test.
+    Worker.is_warm = False
+    os.setsid()
+    os.environ.clear()
+    os.environ.update(env)
+    os.chdir(folder)
+    sys.argv = ["resident", str(home)]
+    main()
+
+
+def start_resident(home, folder, env):
+    child = _FORKS.Process(target=_resident, args=(home, folder, env), daemon=True)
+    child.start()
+    return child

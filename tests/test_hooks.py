@@ -1,9 +1,11 @@
 """The hook and the resident, as processes: every event, and every way to break them."""
 
+import contextlib
 import json
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -14,6 +16,7 @@ import pytest
 from orrery import __version__
 from orrery.bootstrap import environment, process, progress
 from orrery.core.log import SIZE_LIMIT
+from orrery.core.paths import SOCKET
 from orrery.hosts.claude.fallback import answer_without_resident
 from world import LOCKFILE_PROMPT, ROOT, wait_for
 
@@ -162,7 +165,7 @@ def test_bad_input_is_survived(shop):
 
 def test_eight_sessions_share_one_resident_which_leaves_when_they_are_gone(shop):
     shop.set(idle_seconds=1)
-    script = 'printf %s "$0" | sh "$1"; echo; exec sleep 600'
+    script = 'for try in 1 2; do printf %s "$0" | sh "$1"; done; echo; exec sleep 600'
     clients = [
         subprocess.Popen(
             [
@@ -196,6 +199,20 @@ def test_eight_sessions_share_one_resident_which_leaves_when_they_are_gone(shop)
     wait_for(lambda: not residents(shop))
 
 
+def test_a_hook_is_asked_to_wait_longer_until_the_model_is_loaded(shop):
+    def greeting():
+        head = b"\0".join([__version__.encode(), b"", b"", b"1", b"0"])
+        with contextlib.chdir(shop.home), socket.socket(socket.AF_UNIX) as link:
+            link.connect(SOCKET)
+            link.sendall(b"%08x%08x%b" % (len(head), 0, head))
+            return link.recv(1)
+
+    shop.forks_resident = False
+    shop.session().settle().settle()
+    assert greeting() == b"*"
+    assert recalls(shop) and wait_for(lambda: greeting() == b"+")
+
+
 def test_the_resident_leaves_after_an_uninstall(shop):
     (data := shop.base / "data").mkdir()
     shop.session(CLAUDE_PLUGIN_DATA=str(data), ORRERY_IDLE_SECONDS="0.5").start()
@@ -204,7 +221,7 @@ def test_the_resident_leaves_after_an_uninstall(shop):
 
 
 def test_a_killed_resident_is_replaced_under_eight_busy_sessions(shop):
-    shop.hooks_may_be_late = True
+    shop.hooks_may_be_late, shop.forks_resident = True, False
 
     def work(number):
         for turn in range(6):
@@ -214,7 +231,7 @@ def test_a_killed_resident_is_replaced_under_eight_busy_sessions(shop):
 
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(work, range(8)))
-    assert recalls(shop) and wait_for(lambda: len(residents(shop)) == 1)
+    assert wait_for(lambda: recalls(shop)) and wait_for(lambda: len(residents(shop)) == 1)
 
 
 @pytest.mark.parametrize("event", ["UserPromptSubmit", "Stop", "PreCompact"])

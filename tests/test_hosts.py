@@ -22,7 +22,7 @@ analytics.enabled = false
 
 [model_providers.mock]
 name = "mock"
-"""
+""".replace("\n", "\r\n")
 GEMINI_SETTINGS = """{ // my own comment
  "model": {"name": "gemini-2.5-pro"}, "privacy": {"usageStatisticsEnabled": false},
  "security": {"auth": {"selectedType": "gemini-api-key"}, "folderTrust": {"enabled": false}}}"""
@@ -102,6 +102,13 @@ def test_the_guard_stops_an_edit_of_a_note_that_was_not_seen(other, world):
     note = world.note("port", "The port is 80.")
     assert "have not read it" in other.edit(note, "80", "81").reason
     assert other.edit(note, "80", "81") == {}
+
+
+def test_codex_may_delete_a_note_once_it_was_shown(world):
+    patch = f"*** Begin Patch\n*** Delete File: {world.note('port', 'It is 80.')}\n*** End Patch"
+    call = {"tool_name": "apply_patch", "tool_input": {"command": patch}}
+    first, second = (Other(world, "codex").hook("PreToolUse", "", **call) for _ in range(2))
+    assert "It is 80." in first.reason and second == {}
 
 
 def test_a_request_is_captured_and_only_a_terminal_can_approve(other, world):
@@ -187,6 +194,7 @@ def test_in_the_real_codex_a_rule_stops_a_command_and_mcp_answers(shop):
     client = real_client(
         shop, "codex", "@openai/codex-*/vendor/*/bin/codex", settings, CODEX_SETTINGS
     )
+    assert settings.read_bytes().startswith(CODEX_SETTINGS.encode())
     server = {"command": str(ROOT / "bin/orrery"), "args": ["mcp"], "env_vars": list(shop.env)}
     server |= {"required": True, "startup_timeout_sec": 60}
     options = [f"-cmcp_servers.orrery.{key}={json.dumps(value)}" for key, value in server.items()]
@@ -205,9 +213,9 @@ def test_in_the_real_codex_a_rule_stops_a_command_and_mcp_answers(shop):
     assert "coupon-expiry-timezone" in seen(run.requests[2])
     [found] = shop.json("sessions", "search", "job queue")["results"]
     assert DECISION in found["excerpt"] and found["resume"].startswith("codex resume")
-    assert settings.read_text().startswith(CODEX_SETTINGS)
     shop.run("uninstall", "--host", "codex")
-    assert "orrery" not in settings.read_text() and settings.read_text().startswith(CODEX_SETTINGS)
+    assert "orrery" not in settings.read_text()
+    assert settings.read_bytes().startswith(CODEX_SETTINGS.encode())
 
 
 def test_in_the_real_gemini_a_rule_stops_a_command(shop):

@@ -39,6 +39,13 @@ def test_a_folder_is_one_item_with_provenance_and_a_second_import_adds_nothing(w
     assert world.holds("Two a day") == []
 
 
+def test_what_is_left_out_is_named(world, vault):
+    (vault / "timetable.pdf").write_bytes(b"%PDF")
+    (vault / "blank.md").write_text("\n")
+    said = world.run("import", vault).stderr
+    assert "timetable.pdf" in said and "blank.md" in said and "It is empty" in said
+
+
 def test_a_source_that_has_changed_replaces_its_note(world, vault):
     world.run("approve", world.json("import", vault / "Ferry Times.md")["id"])
     (vault / "Ferry Times.md").write_text("Three a day.")

@@ -49,6 +49,7 @@ def test_a_clone_made_with_autocrlf_works(shop, plugin):
         shop.git(*step, cwd=plugin)
     shop.git("-c", "core.autocrlf=true", "clone", plugin, clone := shop.base / "clone")
     payload = {"hook_event_name": "UserPromptSubmit", "prompt": LOCKFILE_PROMPT}
+    shop.forks_resident = False
     assert FACT in shop.raw_hook(json.dumps(payload).encode(), root=clone).context
     assert b"\r" not in (clone / "bin/orrery").read_bytes()
 

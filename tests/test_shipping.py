@@ -29,6 +29,7 @@ NETWORK = {
 
 def test_set_up_does_itself_once_from_session_start(world):
     shutil.copytree(EXAMPLES, world.shelf)
+    world.forks_resident = False
     shutil.rmtree(world.cache)
     world.cache.mkdir()
     (world.cache / "models").symlink_to(SHARED_CACHE / "models")
@@ -43,12 +44,15 @@ def test_set_up_does_itself_once_from_session_start(world):
     result = wait_for(lambda: progress.read(world.cache), seconds=400)
     assert not result.failed, result
     wait_for(lambda: not world.processes("--background"))
-    answer = sessions[0].prompt(LOCKFILE_PROMPT)
-    assert "lockfile-before-deploy" in answer.context and "Orrery is ready." in answer.told
+    world.hooks_may_be_late, answers = True, []  # nothing is compiled yet, so the start is slow
+    wait_for(lambda: answers.append(sessions[0].prompt(LOCKFILE_PROMPT)) or answers[-1].context, 90)
+    assert "lockfile-before-deploy" in answers[-1].context
+    assert any("Orrery is ready." in answer.told for answer in answers)
     assert len([path for path in (world.cache / "envs").iterdir() if path.is_dir()]) == 1
 
 
 def test_a_failed_set_up_says_why(world):
+    world.forks_resident = False
     shutil.rmtree(world.cache)
     world.env |= {"PATH": f"{sys.prefix}/bin:/usr/bin:/bin", "PIP_NO_INDEX": "1", "UV_OFFLINE": "1"}
     world.session().start()

@@ -10,14 +10,14 @@ import time
 import uuid
 from pathlib import Path
 
-from forking import run_command
+from forking import run_command, start_resident
 from orrery import __version__
 from orrery.app.context import open_context
 from orrery.app.operations import reviewing
 from orrery.app.storage import Storage
 from orrery.bootstrap import environment, process
 from orrery.core.host import Actor, Caller
-from orrery.core.paths import LATE_MARK, run_folder
+from orrery.core.paths import LATE_MARK, SOCKET, home_folder, run_folder
 from orrery.core.scope import load_scope
 from orrery.formatter.block import render
 from orrery.hosts.claude.host import CLAUDE_CODE
@@ -90,6 +90,7 @@ class World:
             "ORRERY_CACHE": str(self.cache),
         }
         self.hooks_may_be_late = False
+        self.forks_resident = True  # else the hook starts it, as it does any later one
         self._storage = None
         self.link_cache(self.cache)
 
@@ -188,7 +189,15 @@ class World:
     def json(self, *arguments, **options):
         return json.loads(self.run(*arguments, "--json", **options).stdout)
 
+    def _fork_resident(self):
+        self.forks_resident, folder = False, run_folder(self.env)
+        if not process.is_running(folder):
+            child = start_resident(home_folder(self.env), folder, process.own_variables(self.env))
+            wait_for(lambda: (folder / SOCKET).exists() or not child.is_alive())
+
     def raw_hook(self, data, *role, root=ROOT, **env):
+        if self.forks_resident:
+            self._fork_resident()
         done = subprocess.run(
             ["/bin/sh", root / "hooks/run", *role],
             input=data,

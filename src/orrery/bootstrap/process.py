@@ -63,15 +63,15 @@ def runs_elsewhere(folder: Path) -> bool:
     return READY in _record(folder) and resident_pid(folder) is None and is_running(folder)
 
 
-def start(python: Path, env: Mapping[str, str]) -> None:
+def own_variables(env: Mapping[str, str]) -> dict[str, str]:
     """The resident gets none of its starter's settings: each request brings its own."""
-    kept = {
-        name: env[name]
-        for name in ("PATH", "HOME", "TMPDIR", "LD_LIBRARY_PATH", "TZ")
-        if name in env
-    }
+    kept = ("PATH", "HOME", "TMPDIR", "LD_LIBRARY_PATH", "TZ")
+    return {**{name: env[name] for name in kept if name in env}, **_LIMITS}
+
+
+def start(python: Path, env: Mapping[str, str]) -> None:
     argv = environment.command(python, _MODULE, str(home_folder(env)))
-    environment.detach(argv, {**kept, **_LIMITS}, run_folder(env))
+    environment.detach(argv, own_variables(env), run_folder(env))
 
 
 def is_starting(folder: Path) -> bool:

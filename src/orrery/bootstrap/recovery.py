@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import fcntl
 import os
 import time
 from collections.abc import Callable
@@ -13,7 +14,9 @@ from orrery.core.files import digest
 from orrery.core.paths import LATE_MARK, RESIDENT_LOCK, cache_folder, run_folder
 
 COLD_SECONDS = 4.3
-_POLL_SECONDS, _RESTART_SECONDS = 0.004, 1.0
+_RESTART_SECONDS = 1.0
+# The hooks of a burst that poll as eagerly as the starter would take the processor from the start.
+_STARTER_POLL_SECONDS, _OTHERS_POLL_SECONDS = 0.006, 0.05
 _TOLD_DAYS = 7
 _STUCK_SECONDS, _FORGIVEN_SECONDS = 20, 600
 _DYING_SECONDS = 0.5  # a killed resident holds its lock a moment longer than it has a name
@@ -46,6 +49,16 @@ def _not_set_up(cache: Path) -> str:
     return "Orrery is setting itself up in the background, and will say when it is ready."
 
 
+def _is_starter(folder: Path) -> bool:
+    """Of the hooks that find no resident, the first starts one. The lock ends with its process."""
+    try:
+        lock = os.open(folder / "resident.starter", os.O_RDWR | os.O_CREAT, 0o600)
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:  # a full disk must not prevent the start
+        return not isinstance(error, BlockingIOError)
+    return True
+
+
 def reach(attempt: Callable[[bool], bool], started: float, *, may_start: bool) -> str:
     """Start a resident if none runs and call `attempt` until it is answered.
 
@@ -59,7 +72,9 @@ def reach(attempt: Callable[[bool], bool], started: float, *, may_start: bool) -
     os.chdir(folder)
     if not may_start and not process.is_running(folder):
         return ""
-    tries, last_start, waited = 0, -_RESTART_SECONDS, False
+    is_starter = _is_starter(folder)
+    tries, waited = 0, False
+    last_start = -_RESTART_SECONDS if is_starter else time.monotonic()
     while time.monotonic() - started < COLD_SECONDS:
         if attempt(waited):
             return ""
@@ -74,7 +89,7 @@ def reach(attempt: Callable[[bool], bool], started: float, *, may_start: bool) -
             process.start(python / "bin/python", os.environ)
             tries, last_start = tries + 1, time.monotonic()
         waited = True
-        time.sleep(_POLL_SECONDS)
+        time.sleep(_STARTER_POLL_SECONDS if is_starter else _OTHERS_POLL_SECONDS)
     if process.is_running(folder) and not (
         process.is_starting(folder) or process.is_computing(folder)
     ):

@@ -63,6 +63,10 @@ class Indexer:
     def loaded_encoder(self) -> Encoder | None:
         return self._encoder
 
+    @property
+    def is_loaded(self) -> bool:
+        return self._encoder is not None or self._model == NO_MODEL
+
     def _load_encoder(self) -> Encoder | None:
         folder = model_folder(self._cache, self._model)
         profile = read_profile(folder)

@@ -134,8 +134,9 @@ class Server:
             os.write(self._leave, b".")
             link.sendall(b"-")
             return
-        is_slow = self._lifetime.is_crowded() and environment.version_key(version) >= [0, 2]
-        link.sendall(b"*" if is_slow else b"+")
+        can_wait = environment.version_key(version) >= [0, 2]
+        is_crowded = can_wait and self._lifetime.is_crowded()
+        link.sendall(b"*" if is_crowded or (can_wait and not self._worker.is_warm) else b"+")
         call = call_for(role, data, environ)
         if not call.events:
             link.sendall(b"\n")
@@ -149,7 +150,8 @@ class Server:
             if waits:
                 turn.close()
             with self._worker.standing_still():
-                context, reply = self._dispatcher.handle(call.events, cold=is_slow or cold == "1")
+                is_cold = is_crowded or cold == "1"
+                context, reply = self._dispatcher.handle(call.events, cold=is_cold)
             reply = call.deliverable(reply)
             if waits:
                 turn.enter_context(self._turn(event))

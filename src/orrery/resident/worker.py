@@ -33,6 +33,12 @@ class Worker:
                 self._answering -= 1
                 self._calm.notify_all()
 
+    @property
+    def is_warm(self) -> bool:
+        """Whether the model and the rules for secrets, which are slow to load, are there."""
+        indexers = list(self._storage.indexers.values())
+        return self._warmed and any(indexer.is_loaded for indexer in indexers)
+
     def wake(self) -> None:
         indexers = list(self._storage.indexers.values())
         if not self._warmed or any(indexer.has_work for indexer in indexers):
@@ -49,9 +55,8 @@ class Worker:
             self._wanted.clear()
             self.busy = True
             try:
-                if not self._warmed:
-                    self._warmed = True
-                    secrets.rules()
+                secrets.rules()
+                self._warmed = True
                 while any(x.work(self.pause) for x in list(self._storage.indexers.values())):
                     pass
             except Exception:
