@@ -80,6 +80,37 @@ def test_a_correction_replaces_the_note_and_that_can_be_undone(docs, prompt):
     assert "docs-deploy" in listing.read_text()
 
 
+def test_an_enforced_rule_is_replaced_only_on_purpose_and_review_says_what_ends(world):
+    world.note("old", OLD, commands=["wrangler deploy"], enforce="deny")
+    world.snapshot()
+    assert "replac" not in say(world.session(), f"{CHANGE}. remember that")
+    world.stage(Draft("moved", "d", CHANGE, keys={"supersedes": ["old"]}))
+    assert "the rule that refuses `wrangler deploy`" in world.run("review").stdout
+
+
+def test_a_note_that_has_gained_a_fact_since_is_not_replaced_unseen(docs):
+    session = docs.session()
+    assert "--keep-both" in say(session, f"{CHANGE}. remember that")
+    docs.note("docs-deploy", f"{OLD}. Its DNS is at Gandi.")
+    assert "Gandi" in session.command("/memory_approve") and waiting(docs)
+    assert "It replaces" in session.command("/memory_approve --supersede docs-deploy")
+
+
+def test_a_reworded_rule_gets_the_name_and_the_trigger_of_its_new_words(world):
+    session = world.session()
+    say(session, "never run `git push --force`")
+    session.command(f"/memory_review edit {waiting(world)[0].id} never run `git reset --hard`")
+    assert "Saved never-run-git-reset-hard" in session.command("/memory_approve")
+    assert session.shell("git reset --hard").decision == "deny"
+    assert session.shell("git push --force") == {}
+
+
+def test_an_item_with_a_short_name_goes_by_it(world):
+    world.stage(Draft("api", "d", FACT))
+    assert "Saved api" in world.session().command("/memory_approve api")
+    assert "Nothing is staged." in world.session().command("/memory_approve")
+
+
 def test_forgetting_the_correction_lists_the_old_note_again(docs):
     docs.approve(docs.stage(Draft("moved", "d", CHANGE, keys={"supersedes": ["docs-deploy"]})))
     docs.run("forget", "moved")
@@ -113,6 +144,29 @@ def test_the_models_wording_of_a_correction_replaces_too(docs):
         (OLD, "remember that the docs site search moved to Algolia", False),
         ("リリースは毎週火曜日に行う。", "違う、リリースは火曜日じゃなくて木曜日になった", True),
         ("로그 보관 기간은 30일이다.", "아니, 로그 보관 기간은 이제 90일이야", True),
+        (OLD, "remember that the docs site moved to Netlify", True),
+        ("The default branch is master.", "remember that the default branch is now main", True),
+        ("We use npm for packages.", "remember that we use pnpm for packages, not npm", True),
+        (OLD, "remember that the shop site moved to Netlify, not the gh-pages branch", False),
+        (OLD, "remember that we deploy the shop site from Cloudflare Pages now", False),
+        ("Mei owns the billing service.", "remember that the billing service moved to Fly", False),
+        ("Never deploy the docs site on Fridays.", "remember: the docs site moved to Fly", False),
+        (
+            "The frontend uses pnpm here.",
+            "remember that the backend uses npm here, not pnpm",
+            False,
+        ),
+        ("生产环境数据库使用 Postgres 14。", "记住，测试环境数据库改成 Postgres 16 了", False),
+        (
+            "운영 서버는 Postgres 14를 사용한다.",
+            "개발 서버는 이제 Postgres 16을 사용해. 기억해줘",
+            False,
+        ),
+        (
+            "The API listens on port 8080 and the admin panel on port 9090.",
+            "remember that the API now listens on port 8000 instead of 8080",
+            False,
+        ),
         (f"{OLD}. Ask the web team for access.", f"{CHANGE}. remember that", False),
         (
             f"{OLD}. " + "Previews are built for each pull request. " * 15,
@@ -143,6 +197,7 @@ def test_only_a_note_that_is_wholly_overturned_is_replaced(world, old, prompt, r
         ("co-authored-by を付けるのはやめて", None),
         ("co-authored-by 그만 붙여", None),
         ("don't use npm in this repo, we use pnpm", None),
+        ("Never commit to main. Unless it's a hotfix.", None),
         ("큐는 SQLite를 쓰기로 했어", None),
     ],
 )

@@ -255,6 +255,27 @@ def test_what_a_note_has_since_corrected_is_not_quoted(world, queue):
     assert "Postgres" in block and DECISION not in block
 
 
+def test_a_question_about_this_session_or_an_app_gets_no_recap(world, queue):
+    session = world.session()
+    assert session.prompt("resume the last session when the app restarts") == {}
+    assert session.prompt("why did you do that?") == {}
+
+
+def test_a_decision_comes_with_the_latest_word_on_it(world):
+    Transcript(world, days_ago=9).user("We decided on Redis for the job queue.")
+    Transcript(world, days_ago=6).user("We decided that the job queue stays on Redis.")
+    Transcript(world, days_ago=2).user("Scrap that, move the job queue over to SQLite.")
+    block = world.session().prompt("what did we decide about the job queue?").context
+    assert "SQLite" in block and block.count("  more: ") == 2
+
+
+def test_a_row_with_an_impossible_date_is_left_out(world, queue):
+    row = {"type": "user", "uuid": "u", "timestamp": "9999-12-31T23:59:59-23:00"}
+    queue.append(json.dumps(row | {"message": {"content": "Far off."}}).encode() + b"\n")
+    shown = world.run("sessions", "show", queue.id).stdout
+    assert DECISION in shown and "Far off" not in shown
+
+
 def test_a_decision_of_last_week_needs_no_subject(world, queue):
     Transcript(world, days_ago=7).user("Tidy the README.").user("We decided to drop Python 3.9.")
     assert "drop Python 3.9" in world.session().prompt("what did we decide last week?").context
@@ -272,6 +293,7 @@ def test_a_decision_of_last_week_needs_no_subject(world, queue):
         "이어서 하자",
         "ok, let's pick up where we left off",
         "我们上次做到哪了？",
+        "进行到哪了？",
         "前回はどこまでやったっけ？",
         "우리 어디까지 했지?",
     ],
@@ -302,6 +324,11 @@ def test_where_were_we_is_the_last_session_on_this_branch(world, queue, prompt):
         "하던 거 멈추고 README 고쳐줘",
         "로그 보관 기간을 배포 전에 확인해야 한다",
         "提交之前先跑测试",
+        "invalidate the previous session cookie on login",
+        "can the login cookie timeout be earlier?",
+        "上传进行到哪了？",
+        "ダウンロードを続きから再開できるようにして",
+        "빌드 어디까지 진행됐어?",
         "コミットする前にテストを実行してください",
         "커밋하기 전에 테스트를 돌려 줘",
     ],

@@ -89,8 +89,11 @@ def test_a_session_under_a_setting_that_forbids_it_stays_out(world, how):
 
 
 @pytest.mark.parametrize("source", ["clear", "fork"])
-def test_off_outlasts_clearing_and_branching(world, source):
+@pytest.mark.parametrize("is_restarted", [False, True])
+def test_off_outlasts_clearing_and_branching(world, source, is_restarted):
     world.session().command("/memory_status off")
+    if is_restarted:
+        world.run("stop")
     session = world.session()
     assert "still off" in session.start(source).told
     one = Transcript(world, session.id).user(PRIVATE)

@@ -21,7 +21,7 @@ from orrery.sessions.search import Search, search_sessions
 from orrery.sessions.store import every_store
 
 _SECONDS_PER_VECTOR = 0.02
-_MOST_EXCERPTS = 2
+_MOST_EXCERPTS, _DECISIONS = 2, 5
 _DAY = 86_400
 _TERMINAL_PATIENCE = 5.0
 _SURVEY_SECONDS = 600
@@ -121,19 +121,23 @@ def excerpts_for(context: Context, prompt: str, agent: str, notes: list[Hit]) ->
     if question is None:
         return []
     is_vague = not (question.has_subject or question.period)
-    if is_vague and len(context.session.prompts) >= _SETTLED_IN:
+    # "Why did you do that?" means this session as soon as anything has happened in it.
+    if is_vague and len(context.session.prompts) >= (_SETTLED_IN if question.is_resuming else 1):
         return []
     indexing = indexing_of(context, context.scope)
     # Looking at thousands of transcripts takes longer than the search, and the resident has done
     # so at this session's start and after each turn.
     if not 0 <= context.now - indexing.store.surveyed_at < _SURVEY_SECONDS:
         catch_up(context, indexing, (context.patience or _TERMINAL_PATIENCE) / 2)
-    search = search_of(context, indexing, question.period or Period(), _MOST_EXCERPTS)
+    count = _DECISIONS if question.is_about_decisions and question.has_subject else _MOST_EXCERPTS
+    search = search_of(context, indexing, question.period or Period(), count)
     search = dataclasses.replace(search, own_until=0)  # the model has this session before it
     found = [excerpt for excerpt in search_sessions(search, question) if excerpt.confident]
     if not found and question.period and question.has_subject:  # people misremember dates
         search = dataclasses.replace(search, period=Period())
         found = [excerpt for excerpt in search_sessions(search, question) if excerpt.confident]
+    if len(found) > _MOST_EXCERPTS:  # a decision may have been reversed since
+        found = [found[0], max(found[1:], key=lambda excerpt: excerpt.message.at)]
     given = context.session.window(agent).leads
     current = (one for one in found if one.is_recap or one.message.at > _corrected_at(notes))
     return [excerpt for excerpt in current if excerpt.key not in given]

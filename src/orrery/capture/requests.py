@@ -33,6 +33,7 @@ _ANNOUNCES_PASTE = _any(
     "日志|日誌|报错|報錯|输出|輸出|翻译|翻譯|写着|寫著|[说說]|文档|文件|原文",
     "ログ|エラー|出力|翻訳|訳して|要約|書いて|引用|로그|에러|출력|번역|요약|문서",
 )
+_EXCEPTION = re.compile(r"(?i)(?:unless|except|but only|only if)\b|除非|ただし|但し|단,|다만")
 _BEFORE_COLON = re.compile(r"(.*?)(?:：|:(?: |$))")
 _QUOTED = re.compile(
     r'"[^"]*"|“[^“”]*”|「[^「」]*」|『[^『』]*』|`[^`]*`|(?<!\w)[\'‘][^\'‘’]*[\'’](?!\w)'
@@ -263,6 +264,8 @@ def _requests(paragraph: list[Sentence]) -> Iterator[str]:
         if request.goes_on:
             sequel = _sequel(paragraph[at + 1 :], announced=not text and sentence[-1] in ":：")
             text = (text + sequel).strip()
+        elif text and (after := paragraph[at + 1 : at + 2]) and _EXCEPTION.match(after[0].text):
+            text += after[0].gap + after[0].text
         if not text and at:  # a bare "remember that" points at the sentence before it
             before = paragraph[at - 1].text
             text = "" if _request(before) or _QUESTION.search(before) else without_filler(before)

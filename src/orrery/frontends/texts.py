@@ -154,7 +154,7 @@ def why_text(data: Explanation, speller: Speller) -> str:
     elif data["skipped"]:
         lines.append(f"Nothing was looked up: the prompt was {data['skipped']}.")
     else:
-        lines.append("Recalled:" if data["recalled"] else "Nothing was recalled.")
+        lines.append("Recalled:" if data["recalled"] else "No note was recalled.")
         lines += map(_traced_text, data["recalled"])
         if data["near_misses"]:
             lines += [

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from orrery.core.decoding import decode
 from orrery.core.errors import ConflictError, OrreryError
+from orrery.core.files import digest
 from orrery.core.messages import Action, Command, Message
 from orrery.core.printing import clip, counted, indent
 from orrery.core.scope import Scope
@@ -174,6 +175,18 @@ def _save_note(scope: Scope, corpus: Corpus, revisions: Revisions, queue: Queue,
     return f"{verb} {item.name} ({item.shelf} shelf): {path}\n{remark.strip()}".strip()
 
 
+def _require_replaced_unchanged(corpus: Corpus, item: Item) -> None:
+    """A fact that was added to the old note meanwhile would be retired unseen."""
+    for row in named_rows(corpus, item.keys.get("supersedes", [])):
+        if item.replaced_texts and digest(corpus.body(row)) not in item.replaced_texts:
+            name = shlex.quote(corpus.notes[row].name)
+            raise ConflictError(
+                f"{name} has changed since this was staged to replace it, and now says:\n"
+                f"{indent(clip(corpus.body(row), 3_000), '  ')}\n"
+                f"Add `--keep-both` or, to replace all of that, `--supersede {name}`."
+            )
+
+
 def _retire_replaced(scope: Scope, corpus: Corpus, revisions: Revisions, item: Item) -> Message:
     message = Message()
     for row in named_rows(corpus, item.keys.get("supersedes", [])):
@@ -268,6 +281,8 @@ def approve(
             raise OrreryError("It has changed since it was listed. Look at it again first.")
         if not item.planned or choices != Choices():
             item = _with_choices(scope, corpus, revisions, item, choices)
+        if not (item.planned or choices.supersede):
+            _require_replaced_unchanged(corpus, item)
         _aim_at_live_shelf(scope, item)
         item.outcome = Fate.WAITING
         if item.kind == ItemKind.CUES:

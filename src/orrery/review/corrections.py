@@ -1,12 +1,13 @@
 """Which note a new fact corrects, if any."""
 
+import itertools
 import re
 from collections.abc import Collection
 
 from orrery.recall_core.result import Hit
 from orrery.recall_core.search import search
 from orrery.recall_core.snapshot import Snapshot
-from orrery.review.sentences import content_terms, sentences
+from orrery.review.sentences import content_terms, is_negative, sentences
 from orrery.text.scripts import is_mostly_cjk
 
 _CHANGE = re.compile(
@@ -26,6 +27,18 @@ _COVERED_SHARE, _NAMED_SHARE_IN_CJK = 0.4, 0.5
 _LEEWAY = 1.5  # a correction names what is new, which the note cannot match
 _CHANGE_TERMS = frozenset(content_terms("moved switched changed use anymore instead actually"))
 _REASONS = re.compile(r"(?m)^(?:\*\*)?(?:Why|How to apply)\b.*(?:\n.+)*|^>.*")
+
+_SECOND_FACT = re.compile(r"(?i)\b(?:and|while|whereas)\b|[;；]|[并並]且|そして|그리고")
+_OPENING = re.compile(
+    r"(?i)^(?:.{0,16}?[,，、] *+(?!not\b))?(?:我[们們]|[现現]在|今は|이제 |우리는? )*"
+)
+_SAID_OF_US = re.compile(r"(?i)(?:actually )?(?:we|i|use)\b")
+_AFTER_OLD_VALUE = re.compile("ではなく|じゃなくて|아니라")
+_WHEREABOUTS = re.compile(
+    r"(?i)\b(?:(?:deploy|host|stor|mov|migrat)(?:e|es|s|ed)?|served|lives?|runs?"
+    r"|(?:is|are) (?:on|at|in))\b"
+    r"|部署|托管|[迁遷]移?到|搬到|デプロイ|ホスト|に移|배포|호스팅|옮[겼기]|이전했"
+)
 
 
 def speaks_of_change(text: str) -> bool:
@@ -57,20 +70,62 @@ def may_correct(fact: str, hit: Hit) -> bool:
 def _has_one_fact(body: str) -> bool:
     """Another fact would be retired together with the wrong one."""
     statements = sentences(_REASONS.sub("", body))
-    return len(statements) == 1 and len(statements[0]) <= _LONGEST_FACT
+    if len(statements) != 1:
+        return False
+    return len(statements[0]) <= _LONGEST_FACT and not _SECOND_FACT.search(statements[0])
+
+
+def _terms_in_order(fact: str) -> list[str]:
+    return [term for term in content_terms(fact) if term not in _CHANGE_TERMS]
+
+
+def _has_other_subject(fact: str, note: str) -> bool:
+    """A change to the staging database is none to the production database."""
+    known = _subject_terms(note)
+    # What comes before an early comma may be a "no," or the start of the statement.
+    for statement in (fact, _OPENING.sub("", fact)):
+        pattern = "".join("k" if term in known else "n" for term in _terms_in_order(statement))
+        # "We use …" begins with what is new. A second new thing means that another was named.
+        is_same = (
+            not re.search("nk+n", pattern) if _SAID_OF_US.match(statement) else pattern[:1] == "k"
+        )
+        if is_same and "k" in pattern:
+            return False
+    return True
+
+
+def _is_same_matter(fact: str, body: str) -> bool:
+    """Where a service has moved to says nothing of who owns it, or of what it must never do."""
+    if is_negative(body):
+        return False
+    if _AFTER_OLD_VALUE.search(fact):
+        return True
+    known, change = _subject_terms(body), _CHANGE.search(fact)
+    opening = _terms_in_order(fact[: change.start()] if change else fact)
+    subject = set(itertools.takewhile(known.__contains__, opening))
+    shared = _shared(fact, body)
+    is_just_a_value = len(known - shared) <= (2 if is_mostly_cjk(body) else 1)
+    has_moved = bool(_WHEREABOUTS.search(fact) and _WHEREABOUTS.search(body))
+    return bool(shared - subject) or is_just_a_value or has_moved
 
 
 def replaced_note(snapshot: Snapshot, fact: str, recalled: Collection[str]) -> Hit | None:
-    """Among the notes at the paths `recalled`, one that `fact` leaves nothing of."""
+    """Among the notes at the paths `recalled`, one that `fact` leaves nothing of.
+
+    In doubt there is none: review can still say that the two may contradict.
+    """
     from orrery.review.likeness import compare  # its many patterns would slow a start
 
     closeness = snapshot.encoder.comparer() if snapshot.encoder else None
     for hit in search(snapshot, fact, _NEIGHBOURS):
-        is_one_fact = not hit.section and _has_one_fact(hit.body)
-        if hit.note.path in recalled and not hit.superseded_by and is_one_fact:
-            likeness = compare(
-                f"{hit.note.description}\n\n{hit.body}", f"{fact}\n\n{fact}", closeness
-            )
-            if (likeness and likeness.kind == "contradiction") or may_correct(fact, hit):
-                return hit
+        if hit.note.path not in recalled or hit.superseded_by or hit.note.is_enforced:
+            continue
+        text = f"{hit.note.description}\n\n{hit.body}"
+        if hit.section or not _has_one_fact(hit.body) or _has_other_subject(fact, text):
+            continue
+        likeness = compare(text, f"{fact}\n\n{fact}", closeness)
+        if likeness and likeness.kind == "contradiction":
+            return hit
+        if may_correct(fact, hit) and _is_same_matter(fact, _REASONS.sub("", hit.body)):
+            return hit
     return None

@@ -13,7 +13,7 @@ from orrery.recall_core.snapshot import Snapshot
 from orrery.review.corrections import may_correct
 from orrery.review.items import Item, ItemKind
 from orrery.review.likeness import Likeness, compare
-from orrery.review.superseding import named_rows
+from orrery.review.superseding import named_rows, replacement_of
 from orrery.text.secrets import MASK
 from orrery.text.terms import terms
 
@@ -37,8 +37,8 @@ def _against_shelf(
     replaced = named_rows(snapshot.corpus, item.keys.get("supersedes", []))
     for row in replaced:
         old = snapshot.corpus.notes[row]
-        said = one_line(snapshot.corpus.body(row), 200)
-        found.append(Finding("replaces", Message(f"replaces {old.name}: “{said}”"), old.name))
+        said = replacement_of(snapshot.corpus, row, 200)
+        found.append(Finding("replaces", Message(f"replaces {old.name}: {said}"), old.name))
     for hit in search(snapshot, item.text or item.name, _NEIGHBOURS):
         if hit.note.path == item.target or hit.superseded_by or hit.note_row in replaced:
             continue

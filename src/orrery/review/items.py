@@ -71,6 +71,7 @@ class Item:
     warned_at: float = 0
     outcome: Fate = Fate.WAITING
     saved_to: str = ""
+    replaced_texts: list[str] = field(default_factory=list)  # digests, as they were at staging
     notes: "list[Item]" = field(default_factory=list)  # of an import
     # Of an update: what each mask in the body stands for. None in an item of format 1.
     kept_secrets: list[tuple[int, int] | None] | None = None

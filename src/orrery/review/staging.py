@@ -26,6 +26,7 @@ from orrery.notes.shelves import is_note_path
 from orrery.review import kept_secrets
 from orrery.review.items import Item, ItemKind
 from orrery.review.queue import Queue
+from orrery.review.superseding import replaced_texts
 from orrery.rules.book import trigger_problems
 from orrery.text.secrets import MASK, redact, secret_spans
 
@@ -149,6 +150,7 @@ def build_item(
     except OrreryError as error:
         raise OrreryError(f"This note would be {error}, or put it in a code fence.") from None
     _check_rule(item, is_update=bool(draft.update))
+    item.replaced_texts = replaced_texts(corpus, item.keys.get("supersedes", []))
     if draft.update:
         return as_update(scope, corpus, revisions, item, draft.update, _body_of(draft))
     item.description = item.description or one_line(headline(body), 150)
@@ -233,6 +235,7 @@ def revise(scope: Scope, corpus: Corpus, revisions: Revisions, item_id: str, dra
             raise OrreryError(f"{item.id} has been {item.outcome} in the meantime.")
         item.name = item.name if item.target else new.name
         item.description, item.type, item.keys = new.description, new.type, new.keys
+        item.replaced_texts = new.replaced_texts
         known = item.kept_secrets or []
         item.kept_secrets = kept_secrets.origins_after_edit(_body_of(draft), item.body, known)
         item.body, item.planned = new.body, ""

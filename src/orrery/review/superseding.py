@@ -4,11 +4,14 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from orrery.core.decoding import decode
+from orrery.core.files import digest
+from orrery.core.printing import one_line
 from orrery.core.scope import Scope
 from orrery.index.corpus import Corpus
 from orrery.notes import editing
 from orrery.notes.listing_file import set_line
 from orrery.notes.revisions import Revisions
+from orrery.notes.rule_keys import enforcement_of
 from orrery.notes.writing import open_for_change
 
 
@@ -23,6 +26,19 @@ def named_rows(corpus: Corpus, references: Iterable[str]) -> list[int]:
     """The notes that an item's `supersedes` names beyond doubt."""
     rows = ([corpus.row_of[r]] if r in corpus.row_of else corpus.named(r) for r in references)
     return [found[0] for found in rows if len(found) == 1]
+
+
+def replaced_texts(corpus: Corpus, references: Iterable[str]) -> list[str]:
+    """Digests by which it shows that a note has gained or lost something since."""
+    return [digest(corpus.body(row)) for row in named_rows(corpus, references)]
+
+
+def replacement_of(corpus: Corpus, row: int, limit: int) -> str:
+    """The note that an item would replace, as the user needs to know it."""
+    said = f"“{one_line(corpus.body(row), limit)}”"
+    if enforcement := enforcement_of(corpus.notes[row].rule):
+        said += f", the rule that {one_line(enforcement, 200)}"
+    return said
 
 
 def set_listed(scope: Scope, corpus: Corpus, revisions: Revisions, row: int, *, to: bool) -> None:

@@ -23,6 +23,7 @@ from orrery.text.secrets import redact
 _DAY = 86_400
 _MANY_SESSIONS = 500
 _STEP_BYTES, _STEP_CHARACTERS = 4_000_000, 150_000
+_LAST_TIME = 1e11  # a row that claims a later one is broken, and its date could not be printed
 _SEAL_BYTES = 2_048
 _MESSAGE_CHARACTERS, _COMMAND_CHARACTERS = 100_000, 200
 _LONGEST_SECRET = 500  # so much more is redacted than is kept, or a cut could hide one from us
@@ -36,6 +37,8 @@ def _messages(rows: Iterable[TranscriptRow]) -> Iterator[Message]:
     """A file that is edited again, or a command that is run again, is noted once in a step."""
     done: set[str] = set()
     for row in rows:
+        if not 0 <= row.at < _LAST_TIME:
+            continue
         if row.text:
             text = _kept(row.text, _MESSAGE_CHARACTERS)
             yield Message(row.id, row.at, row.branch, Kind(row.speaker), text)

@@ -17,18 +17,22 @@ _RESUMING = re.compile(
     r"|where (?:did |had )?(?:we|i)(?:'d)? (?:(?:leave|left) (?:off|things|it)|stop(?:ped)?|get to)"
     rf"|what have (?:we|i) been (?:doing|working on)|catch me up){_THEN}"
     r"|\b(?:recap|summari[sz]e|continue|resume|what(?:'s| is| was) left (?:over )?from)"
-    r" (?:from |of )?(?:the |our |my )?(?:last|previous) (?:session|conversation|chat|time)\b"
-    r"|(?:做|进行|進行|聊|说|說|讲|講|干|弄|搞)到哪[儿里裡]?(?=一?步?[了啦呢？?]|$)"
+    r" (?:from |of )?(?:the |our |my )?(?:last|previous) (?:session|conversation|chat|time)"
+    rf"(?:{_THEN}|(?= (?:please|for me|first|so)\b))"
+    # An upload or a build also gets somewhere, and a download is resumed.
+    r"|(?:做|(?<![^\W们們次才天都在前])[进進]行|聊|说|說|讲|講|干|弄|搞)"
+    r"到哪[儿里裡]?(?=一?步?[了啦呢？?]|$)"
     r"|(?:接[着著]|[继繼][续續])(?:上次|昨天|之前)(?:的(?:工作|任[务務]))?"
     r"|どこまで(?:やっ|進ん|話し|いっ|行っ|でし|だっ)[ただ]?(?![てで])"
-    r"|(?:前回|昨日|この前)の続き|続きから"
-    r"|어디까지 ?(?:했|하고 있었|하다|진행|얘기|왔|였)\w*"
+    r"|(?:前回|昨日|この前)の続き|(?<![をが])続きから"
+    r"|어디까지 ?(?:했|하고 있었|하다|진행(?![됐되돼])|얘기|왔|였)\w*"
     r"|하던 (?:거|것|일|작업) ?(?:계속|이어|마저)\w*"
     r"|^이어서 (?:하자|해 ?줘|진행\w*)",
     re.IGNORECASE,
 )
 _EARLIER = (
     r"\b(?:last|previous|earlier|prior|past|other) (?:time|session|conversation|chat)s?\b"
+    r"(?! (?:cookie|token|id|key|state|data|store|storage|timeout|object|variable|zone)s?\b)"
     r"|\bthe other day\b|\ba while (?:ago|back)\b|\bremind me\b(?! to\b)"
     r"|\b(?:do|don't) you (?:remember|recall)\b|\bremember (?=when|how|what|why)"
     r"|(?<![以加线線])上一?次|上回|(?<![你在])之前(?=.{0,30}(?:[过過的了]|怎|什|哪))|以前"
@@ -44,7 +48,7 @@ _OUR_PAST = re.compile(
     r"\b(?=[^.\n]*(?:\?|earlier|before|\b(?:what|how|why)\b))"
     r"|\b(?:as|what|like) we (?:decided|discussed|agreed|talked|settled|chose|said)\b"
     r"|\bwhat (?:was|were) (?:our|the) (?:decision|conclusion|reason|fix|outcome)"
-    r"|\b(?:earlier|previously|before,)(?=[^.\n]*\?)"
+    r"|\b(?:(?<!\bbe )(?<!\bit )earlier(?! than)|previously|before,)(?=[^.\n]*\?)"
     r"|(?:我们|我們|咱们).{0,20}(?:[讨討][论論]|[决決]定|[说說聊]|商量)[过過了的]|[来來][着著][？?]"
     r"|[ただ]っけ|でしたっけ|(?:決め|話し)(?:まし)?た[^。]{0,20}[？?]"
     r"|[했였었았]더라|[했였었았](?:었)?(?:지|죠|나요?)\s*[?？]|하기로 [한했]"

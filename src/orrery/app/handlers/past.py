@@ -38,5 +38,6 @@ def on_start(context: Context, event: SessionStarted) -> Replies:
     elif not context.ledger.fact(_INTRODUCED, str, ""):
         yield record(Fact(_INTRODUCED, "yes")) + tell(
             "Orrery indexes your past sessions, on this machine only: ask “where were we?” or "
-            "“what did we decide about …?”. `sessions_enabled = false` turns that off."
+            "“what did we decide about …?”. `sessions_enabled = false` in "
+            f"{context.scope.home / 'config.toml'} turns that off."
         )

@@ -9,7 +9,7 @@ from orrery.core.messages import Action, Command
 from orrery.core.printing import counted, indent, one_line
 from orrery.notes.rule_keys import enforcement_of, read_rule_keys
 from orrery.review.items import Item, ItemKind
-from orrery.review.superseding import named_rows
+from orrery.review.superseding import named_rows, replacement_of
 
 _WHOLE_CHARACTERS, _WHOLE_LINES = 700, 14
 
@@ -35,8 +35,9 @@ def notice_of(context: Context, event: Event, items: list[Item]) -> Reply:
     head = f"Orrery staged {what} as {item.id}"
     if item.shelf != "project":
         head += f", for the {item.shelf} shelf"
-    for row in named_rows(context.corpus, item.keys.get("supersedes", [])):
-        head += f", replacing “{one_line(context.corpus.body(row), 100)}”"
+    replaced = named_rows(context.corpus, item.keys.get("supersedes", []))
+    for row in replaced:
+        head += f", replacing {replacement_of(context.corpus, row, 100)}"
     head += "."
     if enforcement := enforcement_of(read_rule_keys(item.keys)):
         head += f" Once kept, it {one_line(enforcement, 300)}."
@@ -46,5 +47,8 @@ def notice_of(context: Context, event: Event, items: list[Item]) -> Reply:
     if len(text) > _WHOLE_CHARACTERS or text.count("\n") > _WHOLE_LINES or not is_seen:
         return tell(f"{head} See ", review) + record(Announced({}))
     approve = Command(Action.APPROVE, "" if context.caller.actor == Actor.USER else item.id)
-    shown = tell(f"{head}\n{indent(text, '  │ ')}\n", approve, " saves it.")
+    effect = (
+        " replaces the old note; add --keep-both if that still holds." if replaced else " saves it."
+    )
+    shown = tell(f"{head}\n{indent(text, '  │ ')}\n", approve, effect)
     return shown + record(Announced({item.id: item.digest}))

@@ -22,11 +22,13 @@ from orrery.review.authority import approval_key
 from orrery.review.items import ItemKind
 from orrery.review.listing import ListedItem, listed, written_id, written_notes
 from orrery.review.queue import WHERE_IDS_ARE, Queue
+from orrery.rules.requested import requested_rule
 from orrery.sharing.peer_review import Reviews
 from orrery.text.terms import terms
 from orrery.upkeep import housekeeping
 
 _CHECKING_SECONDS = 15
+_LEAST_PART = 4  # bytes of a name
 
 
 class ReviewRequest(Request):
@@ -64,10 +66,11 @@ def _parsed(context: Context, references: Sequence[str]) -> list[str]:
     queue, ids = Queue(context.scope.home), []
     for word in re.findall(r"[^,\s]+", " ".join(references).lower()):
         named = []
-        if len(word.encode()) > len("all") and not re.fullmatch(r"[a-fn][0-9a-f]{4,5}", word):
+        if word != "all" and not re.fullmatch(r"[a-fn][0-9a-f]{4,5}", word):
             waiting = queue.waiting(context.scope.key)
             named = [item.id for item in waiting if item.name.lower() == word]
-            named = named or [item.id for item in waiting if word in item.name.lower()]
+            if not named and len(word.encode()) >= _LEAST_PART:
+                named = [item.id for item in waiting if word in item.name.lower()]
         ids.append(named[0] if len(named) == 1 else word)
     return list(dict.fromkeys(ids))
 
@@ -122,6 +125,8 @@ def mark_shown(context: Context, items: Sequence[ListedItem]) -> None:
     if not context.scope.read_only:
         shown = {item.id: item.digest for item in items}
         writing.set_fact(context.ledger, _shown_key(context), shown)
+        if seen_again := {key: shown[key] for key in announced(context) if key in shown}:
+            mark_announced(context, announced(context) | seen_again)
         due = [item.id for item in items if item.days_left]
         Queue(context.scope.home).mark_warned(due, context.now)
 
@@ -159,6 +164,8 @@ def _decide_each(
             text = "`all` means the items last shown here, and only newer ones still wait. Run `"
             raise OrreryError(text, Command(Action.REVIEW), "` first.")
         chosen = shown | chosen
+    if not chosen and not Queue(context.scope.home).waiting(context.scope.key):
+        raise OrreryError("Nothing is staged.")
     if not chosen:
         raise OrreryError("Give the ids of staged items, or `all`. ", WHERE_IDS_ARE)
     outcomes = []
@@ -262,7 +269,8 @@ def reword(context: Context, request: RewordRequest) -> None:
 
 
 def replace_text(context: Context, request: RewordRequest) -> str:
-    """Give a waiting item a new body, and keep its cues and triggers. Returns its id."""
+    """Give a waiting item a new body. What was made of the old one is made anew, while a name,
+    cues and triggers that somebody wrote stay. Returns its id."""
     require_user_to_write(context, "edit an item", Command(Action.REVIEW))
     item_id = "".join(_parsed(context, [request.id])[:1])
     with Queue(context.scope.home).holding(item_id) as item:
@@ -275,6 +283,11 @@ def replace_text(context: Context, request: RewordRequest) -> str:
             )
         draft = staging.Draft(item.name, item.description, request.text, item.type, item.keys)
     if item.kind == ItemKind.NOTE:
-        draft.description = ""  # it is made anew, or the old wording would live on in it
+        draft.description = ""
+        if item.name.count("-") > 1 and set(terms(item.name)) <= set(terms(item.body)):
+            draft.name = ""
+        if (rule := requested_rule(item.body)) and rule.items() <= item.keys.items():
+            written = {key: value for key, value in item.keys.items() if key not in rule}
+            draft.keys = written | requested_rule(request.text)
     staging.revise(context.scope, context.corpus, context.revisions, item.id, draft)
     return item.id

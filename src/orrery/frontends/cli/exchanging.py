@@ -59,7 +59,7 @@ def import_memories(
     if found.id:
         staged = f"Staged {counted(len(found.items), 'note')} as {found.id}. `"
         shows, saves = (Command(action, found.id) for action in (Action.REVIEW, Action.APPROVE))
-        text = Message(staged, shows, "` shows them, and `", saves, "` saves them.")
+        text = Message(staged, shows, "` shows the batch, and `", saves, "` saves it.")
     emit(as_json, found, text)
 
 
