@@ -264,7 +264,7 @@ def test_a_question_about_this_session_or_an_app_gets_no_recap(world, queue):
 def test_a_decision_comes_with_the_latest_word_on_it(world):
     Transcript(world, days_ago=9).user("We decided on Redis for the job queue.")
     Transcript(world, days_ago=6).user("We decided that the job queue stays on Redis.")
-    Transcript(world, days_ago=2).user("Scrap that, move the job queue over to SQLite.")
+    Transcript(world, days_ago=2).user("Scrap that, move the queue over to SQLite.")
     block = world.session().prompt("what did we decide about the job queue?").context
     assert "SQLite" in block and block.count("  more: ") == 2
 

@@ -14,14 +14,16 @@ from orrery.core.project import current_branch
 from orrery.core.scope import Scope
 from orrery.recall_core.result import Hit
 from orrery.sessions.indexing import Indexing, drop_deleted
-from orrery.sessions.questions import question_in
+from orrery.sessions.questions import Question, question_in
 from orrery.sessions.reading import Reader
 from orrery.sessions.records import Excerpt, Period
 from orrery.sessions.search import Search, search_sessions
 from orrery.sessions.store import every_store
+from orrery.text.terms import terms
 
 _SECONDS_PER_VECTOR = 0.02
 _MOST_EXCERPTS, _DECISIONS = 2, 5
+_SHORT_MESSAGE = 300
 _DAY = 86_400
 _TERMINAL_PATIENCE = 5.0
 _SURVEY_SECONDS = 600
@@ -112,6 +114,24 @@ def _corrected_at(notes: list[Hit]) -> float:
     return max(moments)
 
 
+def _answers(search: Search, question: Question) -> list[Excerpt]:
+    """A decision comes with the latest word on its subject, which may have reversed it."""
+    if not (question.is_about_decisions and question.has_subject):
+        return [excerpt for excerpt in search_sessions(search, question) if excerpt.confident]
+    found = search_sessions(dataclasses.replace(search, count=_DECISIONS), question)
+    best = next((excerpt for excerpt in found if excerpt.confident), None)
+    if best is None:
+        return []
+    subject = set(terms(question.subject))
+
+    def is_sequel(excerpt: Excerpt) -> bool:
+        shared = subject.intersection(terms(excerpt.message.text[:_SHORT_MESSAGE]))
+        return excerpt.message.at > best.message.at and 2 * len(shared) >= len(subject) > 0
+
+    others = [one for one in found if one is not best and (one.confident or is_sequel(one))]
+    return [best, *sorted(others, key=lambda excerpt: excerpt.message.at)[-1:]]
+
+
 def excerpts_for(context: Context, prompt: str, agent: str, notes: list[Hit]) -> list[Excerpt]:
     """Nothing, unless the prompt refers to earlier work and a session clearly answers it.
 
@@ -129,15 +149,11 @@ def excerpts_for(context: Context, prompt: str, agent: str, notes: list[Hit]) ->
     # so at this session's start and after each turn.
     if not 0 <= context.now - indexing.store.surveyed_at < _SURVEY_SECONDS:
         catch_up(context, indexing, (context.patience or _TERMINAL_PATIENCE) / 2)
-    count = _DECISIONS if question.is_about_decisions and question.has_subject else _MOST_EXCERPTS
-    search = search_of(context, indexing, question.period or Period(), count)
+    search = search_of(context, indexing, question.period or Period(), _MOST_EXCERPTS)
     search = dataclasses.replace(search, own_until=0)  # the model has this session before it
-    found = [excerpt for excerpt in search_sessions(search, question) if excerpt.confident]
+    found = _answers(search, question)
     if not found and question.period and question.has_subject:  # people misremember dates
-        search = dataclasses.replace(search, period=Period())
-        found = [excerpt for excerpt in search_sessions(search, question) if excerpt.confident]
-    if len(found) > _MOST_EXCERPTS:  # a decision may have been reversed since
-        found = [found[0], max(found[1:], key=lambda excerpt: excerpt.message.at)]
+        found = _answers(dataclasses.replace(search, period=Period()), question)
     given = context.session.window(agent).leads
     current = (one for one in found if one.is_recap or one.message.at > _corrected_at(notes))
     return [excerpt for excerpt in current if excerpt.key not in given]
