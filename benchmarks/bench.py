@@ -60,9 +60,9 @@ def working_copy(folder: Path, variant: str) -> Path:
 class Bench:
     """A home with an empty ledger. Its index stays, so each text is embedded only once."""
 
-    def __init__(self) -> None:
+    def __init__(self, home: str = "home") -> None:
         prepare_model(CACHE, "", print)
-        self.home = WORK / "home"
+        self.home = WORK / home
         for path in self.home.glob("ledger.db*"):
             path.unlink()
         self.storage = Storage(self.home)

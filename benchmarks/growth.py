@@ -100,6 +100,22 @@ def bursts(bench: Bench, shelf: Path, prompts: list[str]) -> str:
     return f"{sum(answered)} of {len(answered)} answered"
 
 
+def at_largest(originals: list[Path], prompts: list[str], size: int) -> list[list[str]]:
+    """In a home of its own: a home's shelves share one index, and this would slow the others."""
+    bench = Bench("home-largest")
+    hook = Prompter(bench, large_shelf(bench, originals, size))
+    try:
+        hook.wait_until_idle(prompts[0])
+        encoder = bench.snapshot(WORK / "shelves/none").encoder
+        pairs = against_floor(hook, prompts, encoder.encode)
+        return [
+            [f"Warm, {size:,} notes", "median ≤ 2.5×", summary(pairs)],
+            [f"Resident, {size:,} notes", "≤ 400 MB", f"{hook.megabytes():.0f} MB"],
+        ]
+    finally:
+        process.stop(bench.home)
+
+
 def report(data: Path, size: int, largest: int) -> None:
     bench = Bench()
     shelves = [working_copy(folder, "plain") for folder in folders(data)]
@@ -110,11 +126,7 @@ def report(data: Path, size: int, largest: int) -> None:
     random.Random(0).shuffle(prompts)
     rows = [["Bursts at a cold start", "all", bursts(bench, shelves[0], own_prompts)]]
     if largest:
-        hook = Prompter(bench, large_shelf(bench, originals, largest))
-        hook.wait_until_idle(prompts[0])
-        pairs = against_floor(hook, prompts, bench.snapshot(shelves[0]).encoder.encode)
-        rows.append([f"Warm, {largest:,} notes", "median ≤ 2.5×", summary(pairs)])
-        rows.append([f"Resident, {largest:,} notes", "≤ 400 MB", f"{hook.megabytes():.0f} MB"])
+        rows += at_largest(originals, prompts, largest)
     both = [large_shelf(bench, originals, count) for count in (size, 10 * size)]
     measures = {
         "A turn that uses a note": ("the same", lambda s: turn_with_use(bench, s, prompts)),

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import json
+import string
 
 import pytest
 from hypothesis import assume, given
@@ -20,6 +21,7 @@ from orrery.notes.provenance import Provenance
 from orrery.recall_core import dynamics
 from orrery.recall_core.query import from_failure, from_prompt
 from orrery.recall_core.result import Breakdown, Hit, Recall
+from orrery.text import secrets
 from orrery.text.passages import passages
 from orrery.text.scripts import width
 from orrery.text.terms import extra_terms, terms
@@ -180,3 +182,11 @@ def test_mass_and_displacement_are_bounded_in_any_order_of_time(uses, now):
     body = functools.reduce(dynamics.NoteUsage.after, events, dynamics.UNUSED)
     assert 1 <= body.mass_at(now) <= body.mass < 50
     assert sum(weight for _, weight in body.pulls) * body.pull_at(now) < 0.8
+
+
+@given(st.data())
+def test_every_vendors_token_is_redacted_though_their_rules_load_only_when_needed(data):
+    own = len(secrets._own_rules())
+    _, pattern = data.draw(st.sampled_from(secrets.rules()[own:]))
+    token = data.draw(st.from_regex(pattern, fullmatch=True, alphabet=string.printable))
+    assert secrets.MASK in secrets.redact(token)

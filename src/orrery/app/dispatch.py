@@ -139,11 +139,11 @@ def _failure(context: Context, event: events.Event, error: Exception) -> Reply:
 class Dispatcher:
     """Holds what outlives an event. `on_command` answers the commands typed in a session."""
 
-    def __init__(self, storage: Storage, on_command: Handler) -> None:
+    def __init__(self, storage: Storage, on_command: Handler, pause: Callable[[], object]) -> None:
         self.storage = storage
         self._on_command = on_command
         self._scopes = ScopeCache()
-        self._stale = StaleCache()
+        self._stale = StaleCache(pause)
         self._expired_at = time.time()
 
     def _open(self, event: events.Event, *, cold: bool) -> Context:

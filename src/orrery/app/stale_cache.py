@@ -3,7 +3,7 @@
 import contextlib
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -29,9 +29,19 @@ class _Survey:
 
 
 class StaleCache:
-    def __init__(self) -> None:
+    def __init__(self, pause: Callable[[], object]) -> None:
+        """`pause` returns when no hook is being answered."""
+        self._pause = pause
         self._surveys: dict[object, _Survey] = {}
         self._pool = ThreadPoolExecutor(1, "survey")
+
+    def _rows(self, count: int) -> Iterator[int]:
+        """A prompt may wait for a quick survey. A long one must not slow every prompt."""
+        started = time.monotonic()
+        for row in range(count):
+            if time.monotonic() - started > _QUICK_SECONDS:
+                self._pause()
+            yield row
 
     def refresh(self, scope: Scope, corpus: Corpus) -> _Survey:
         """Start a survey if the notes or the repository's HEAD have moved."""
@@ -46,7 +56,7 @@ class StaleCache:
             not old.future.done() or (old.stamp == stamp and now - old.started < _FRESH_SECONDS)
         ):
             return old
-        future = self._pool.submit(stale_notes, worktree, corpus, range(len(corpus)))
+        future = self._pool.submit(stale_notes, worktree, corpus, self._rows(len(corpus)))
         earlier = old.future.result() if old and not old.future.exception() else {}
         new = _Survey(stamp, now, future, earlier, not old or old.seconds < _QUICK_SECONDS)
         future.add_done_callback(lambda _: setattr(new, "seconds", time.monotonic() - now))

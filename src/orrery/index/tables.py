@@ -79,14 +79,14 @@ class IndexTables:
 
     def load(self, shelf: str) -> Iterator[tuple[IndexedNote, bytes | None]]:
         """A page at a time: the rows of a large shelf would otherwise set the peak of memory."""
+        numbers = sorted(n for (n,) in self.db.rows("SELECT id FROM notes WHERE shelf = ?", shelf))
         sql = (
-            "SELECT id, stamp, entry, centre FROM notes WHERE +shelf = ? AND id > ? "
-            f"ORDER BY id LIMIT {_LOADED_AT_ONCE}"
+            "SELECT id, stamp, entry, centre FROM notes "
+            "WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id"
         )
-        last = 0
-        while rows := self.db.rows(sql, shelf, last):
-            last = rows[-1][0]
-            for number, stamp, data, centre in rows:
+        for start in range(0, len(numbers), _LOADED_AT_ONCE):
+            page = str(numbers[start : start + _LOADED_AT_ONCE])
+            for number, stamp, data, centre in self.db.rows(sql, page):
                 try:
                     entry = from_json(IndexedNote, data)
                 except ValidationError:

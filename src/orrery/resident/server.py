@@ -67,9 +67,10 @@ class Server:
     def __init__(self, home: Path) -> None:
         log_to(Path.cwd(), redact)
         sys.setswitchinterval(0.0005)  # else indexing would cost a prompt 5 ms at every query
-        self._dispatcher = Dispatcher(Storage(home), _on_command)
-        self._worker = Worker(self._dispatcher.storage)
-        self._archivist = Archivist(self._dispatcher.storage, self._worker)
+        storage = Storage(home)
+        self._worker = Worker(storage)
+        self._dispatcher = Dispatcher(storage, _on_command, self._worker.pause)
+        self._archivist = Archivist(storage, self._worker)
         self._lifetime = Lifetime()
         self._turns = [threading.Lock() for _ in range(_SESSION_LOCKS)]
         self._leaving, self._leave = os.pipe()

@@ -103,15 +103,25 @@ _OWN_RULES = (
         rf"""\bcurl\b[^\n|;&]{{0,300}}? (?:-u *|--user[= ])["']?[^\s:]{{0,100}}:{_ARGUMENT}""",
     ),
 )
+# Each of the library's formats has one of these. Most prompts have none, and need not wait for it.
+_TOKEN_LIKE = re.compile(r"[\w+/=\\-]{20}|xox|hooks\.slack")
 _REST_OF_TOKEN = re.compile(r"[A-Za-z0-9_-]*")
 
 
+Rules = list[tuple[list[str], re.Pattern[str]]]
+
+
 @functools.cache
-def rules() -> list[tuple[list[str], re.Pattern[str]]]:
+def _own_rules() -> Rules:
+    return [(words.split("|"), re.compile(rule, re.ASCII)) for words, rule in _OWN_RULES]
+
+
+@functools.cache
+def rules() -> Rules:
     """Loading takes a few tenths of a second, so the resident does it ahead of need."""
     from importlib import import_module
 
-    found = [(words.split("|"), re.compile(rule, re.ASCII)) for words, rule in _OWN_RULES]
+    found = list(_own_rules())
     for detector, words in _LIBRARY_DETECTORS.items():
         module, name = detector.split(".")
         patterns = getattr(import_module(f"detect_secrets.plugins.{module}"), name).denylist
@@ -123,7 +133,7 @@ def secret_spans(text: str) -> list[tuple[int, int]]:
     """Where the secrets are, in order and without overlaps."""
     spans = []
     has_word = text.lower().__contains__
-    for words, rule in rules():
+    for words, rule in rules() if _TOKEN_LIKE.search(text) else _own_rules():
         if not any(map(has_word, words)):
             continue
         for match in rule.finditer(text):
