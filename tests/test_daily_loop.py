@@ -357,7 +357,7 @@ def test_in_the_real_client_a_correction_takes_one_command_and_one_key(client, d
     screens = client.type_into(
         ["claude", "--permission-mode", "default", "--", f"{CHANGE}. remember that"],
         [
-            ("saves", "/memory_review\r"),
+            ("holds", "/memory_review\r"),
             ("Discard", "\r"),
             ("brings", "/memory_status\r"),
             ("searchable", ""),
