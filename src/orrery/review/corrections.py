@@ -49,8 +49,12 @@ def _shared(fact: str, text: str) -> set[str]:
     return _subject_terms(fact) & _subject_terms(text)
 
 
+def _terms_in_order(text: str) -> list[str]:
+    return [term for term in content_terms(text) if term not in _CHANGE_TERMS]
+
+
 def _subject_terms(text: str) -> set[str]:
-    return set(content_terms(text)) - _CHANGE_TERMS
+    return set(_terms_in_order(text))
 
 
 def may_correct(fact: str, hit: Hit) -> bool:
@@ -73,10 +77,6 @@ def _has_one_fact(body: str) -> bool:
     if len(statements) != 1:
         return False
     return len(statements[0]) <= _LONGEST_FACT and not _SECOND_FACT.search(statements[0])
-
-
-def _terms_in_order(fact: str) -> list[str]:
-    return [term for term in content_terms(fact) if term not in _CHANGE_TERMS]
 
 
 def _has_other_subject(fact: str, note: str) -> bool:

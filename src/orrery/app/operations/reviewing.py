@@ -125,8 +125,9 @@ def mark_shown(context: Context, items: Sequence[ListedItem]) -> None:
     if not context.scope.read_only:
         shown = {item.id: item.digest for item in items}
         writing.set_fact(context.ledger, _shown_key(context), shown)
-        if seen_again := {key: shown[key] for key in announced(context) if key in shown}:
-            mark_announced(context, announced(context) | seen_again)
+        noticed = announced(context)
+        if seen_again := {key: shown[key] for key in noticed if key in shown}:
+            mark_announced(context, noticed | seen_again)
         due = [item.id for item in items if item.days_left]
         Queue(context.scope.home).mark_warned(due, context.now)
 
