@@ -113,10 +113,11 @@ def main() -> None:
             )
         elif b'"SessionStart"' in data or b'"UserPromptSubmit"' in data:
             fallback().mark_as_off(data)
+            write(fallback().notice_of_off(data, "".join(sys.argv[2:])))
         return
     try:
         if b'"SessionStart"' in data:
-            fallback().set_up_if_needed()
+            fallback().start_session(data, "".join(sys.argv[2:]))
         try:
             posix.chdir(sys.argv[1])
         except OSError:

@@ -24,6 +24,7 @@ _DERIVED = (
     "pages",
     "work",
     "told",
+    "clients",
     "plugin",
     "bin",
     "resident.*",

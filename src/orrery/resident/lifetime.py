@@ -1,6 +1,5 @@
 """When the resident should leave: idle with no session open, stuck, or outdated."""
 
-import contextlib
 import os
 import time
 from dataclasses import dataclass
@@ -10,13 +9,10 @@ from orrery import __version__
 from orrery.app.events import Event, SessionEnded
 from orrery.bootstrap import environment
 from orrery.core.paths import cache_folder, source_folder
-from orrery.core.serializing import from_json, to_json
 from orrery.core.settings import Settings
 
 _LONGEST_IDLE, _LONGEST_CALL, _LONGEST_TICK = 8 * 3600, 120, 15
 _WARMING_SECONDS, _BURST_SECONDS, _BURST = 5, 2, 4
-# A session's switch must pass to the next one at a /clear, even if the resident has changed since.
-_LATEST_FILE, _KEPT_CLIENTS = Path("resident.clients"), 100
 
 
 @dataclass(frozen=True)
@@ -35,9 +31,6 @@ class _Client:
 class Lifetime:
     def __init__(self) -> None:
         self._clients: dict[str, _Client] = {}
-        self._latest: list[tuple[int, str]] = []  # each client's process id and last session
-        with contextlib.suppress(OSError, ValueError):
-            self._latest = from_json(list[tuple[int, str]], _LATEST_FILE.read_bytes())
         self._last_call = self._started = time.monotonic()
         self._idle_seconds = Settings().idle_seconds
         self.calls: dict[int, float] = {}  # under way: thread, and since when
@@ -54,22 +47,11 @@ class Lifetime:
             return len(calls) > 1 or self._last_call == self._started  # none is answered yet
         return sum(now - since < _BURST_SECONDS for since in calls) >= _BURST
 
-    def last_session(self, pid: int) -> str:
-        return dict(self._latest).get(pid, "")
-
-    def _keep_latest(self, pid: int, session: str) -> None:
-        if (pid, session) not in self._latest:
-            others = [pair for pair in self._latest if pair[0] != pid]
-            self._latest = [*others[-_KEPT_CLIENTS:], (pid, session)]
-            with contextlib.suppress(OSError):
-                _LATEST_FILE.write_bytes(to_json(self._latest))
-
     def note(self, event: Event, settings: Settings, pid: int) -> None:
         self._last_call = time.monotonic()
         self._idle_seconds = settings.idle_seconds
         session, data = event.source.caller.session, event.source.plugin_data
         known = self._clients.get(session)
-        self._keep_latest(pid, session)
         if isinstance(event, SessionEnded):
             self._clients.pop(session, None)
         elif known is None or known.pid != pid:

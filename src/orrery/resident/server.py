@@ -22,7 +22,7 @@ from pathlib import Path
 from orrery import __version__
 from orrery.app.context import Context
 from orrery.app.dispatch import Dispatcher, may_wait
-from orrery.app.events import CommandTyped, Event, SessionStarted
+from orrery.app.events import CommandTyped, Event, SessionEnded, SessionStarted
 from orrery.app.recording import record_all
 from orrery.app.replies import Chore, Replies
 from orrery.app.storage import Storage
@@ -30,7 +30,8 @@ from orrery.bootstrap import environment
 from orrery.core.host import Actor
 from orrery.core.log import log_to
 from orrery.core.paths import SOCKET
-from orrery.core.switches import hand_over
+from orrery.hosts import succession
+from orrery.hosts.claude.payloads import read_payload
 from orrery.hosts.registry import call_for
 from orrery.resident.archivist import Archivist
 from orrery.resident.lifetime import Lifetime, should_give_way
@@ -61,6 +62,16 @@ def _on_command(context: Context, event: CommandTyped) -> Replies:
     from orrery.frontends.slash import on_command
 
     return on_command(context, event)
+
+
+def _follow_session(event: Event, role: str, pid: int, data: bytes) -> None:
+    source = event.source
+    if isinstance(event, SessionStarted) and event.takes_over:  # an older hook leaves this to us
+        succession.begin_session(source.env, role, pid, read_payload(data).model_dump())
+    elif role != "mcp":
+        has_ended = isinstance(event, SessionEnded)
+        session = source.caller.session
+        succession.note_session(source.env, pid, source.folder, session, has_ended=has_ended)
 
 
 class Server:
@@ -143,8 +154,7 @@ class Server:
             link.sendall(b"\n")
             return
         event = call.events[0]
-        if isinstance(event, SessionStarted) and event.takes_over:
-            hand_over(environ, self._lifetime.last_session(int(pid)), event.source.caller.session)
+        _follow_session(event, role, int(pid), data)
         waits = any(map(may_wait, call.events))
         with contextlib.ExitStack() as turn:
             turn.enter_context(self._turn(event))

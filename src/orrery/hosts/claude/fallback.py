@@ -10,16 +10,19 @@ from collections.abc import Callable
 from typing import Any
 
 from orrery.bootstrap.recovery import after_silence, is_news, is_warming_up, reach, set_up_if_needed
+from orrery.core.errors import OrreryError
 from orrery.core.paths import enforcing_mark
 from orrery.core.unindexed import OFF, Marks
+from orrery.hosts.succession import begin_session
 
 __all__ = [
     "after_silence",
     "answer_without_resident",
     "is_warming_up",
     "mark_as_off",
+    "notice_of_off",
     "reach_resident",
-    "set_up_if_needed",
+    "start_session",
 ]
 
 
@@ -57,6 +60,27 @@ def mark_as_off(data: bytes) -> None:
     since = time.time() - 5 if payload.get("source") == "resume" else 0
     with contextlib.suppress(OSError):
         Marks(os.environ).set(str(payload.get("session_id")), OFF, since)
+
+
+def notice_of_off(data: bytes, role: str) -> bytes:
+    """Codex's daemon keeps the variables of one launch for all later ones, which must be told."""
+    if role != "codex" or _payload(data).get("source") not in ("startup", "resume"):
+        return b""
+    notice = (
+        "Orrery is off, rules included: Codex or its daemon was started with ORRERY_ENABLED=false. "
+        "`codex app-server daemon stop` ends the daemon, and `$orrery:memory_status off` switches "
+        "off one session only."
+    )
+    return json.dumps({"systemMessage": notice}).encode()
+
+
+def start_session(data: bytes, role: str) -> None:
+    """What must happen at a session's start whether or not a resident answers."""
+    payload = _payload(data)
+    if payload.get("hook_event_name") == "SessionStart":
+        with contextlib.suppress(OSError, OrreryError):
+            begin_session(os.environ, role, os.getppid(), payload)
+        set_up_if_needed()
 
 
 def reach_resident(attempt: Callable[[bool], bool], data: bytes, started: float) -> str:

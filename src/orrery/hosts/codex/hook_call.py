@@ -1,6 +1,7 @@
 """One call of a Codex hook: its input as Events, and a Reply as its output."""
 
 import dataclasses
+import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,8 @@ from orrery.hosts.claude.payloads import Payload, ToolInput, read_payload
 from orrery.hosts.claude.transcripts import read_prompt
 from orrery.hosts.codex.host import CODEX
 from orrery.hosts.codex.patches import changes_in
+from orrery.hosts.codex.rows import CodexTranscripts
+from orrery.hosts.succession import folder_of
 from orrery.hosts.typed import typed_command
 
 _CONTEXT_BYTES = 9_900  # of more, Codex leaves out the middle
@@ -24,15 +27,16 @@ _SILENT_EVENTS = ("PreCompact", "SessionEnd")
 
 def _tool_events(payload: Payload, source: events.Source) -> Iterator[events.Event]:
     command = ToolInput.model_validate(payload.tool_input).command
+    working_folder = os.path.join(source.folder, payload.cwd) if payload.cwd else source.folder
     is_before = payload.hook_event_name == "PreToolUse"
     if payload.tool_name == "Bash" and is_before:
-        yield events.BeforeShell(source, command, source.folder)
+        yield events.BeforeShell(source, command, working_folder)
     elif payload.tool_name == "Bash":
         yield events.AfterShell(source, command)
     # A shell command can hand a patch to the same tool.
     if payload.tool_name == "apply_patch" or "apply_patch" in command:
         for name, change in changes_in(command.replace("\0", ""), payload.tool_use_id):
-            path = Path(source.folder, name)
+            path = Path(working_folder, name)
             if is_before:
                 yield events.BeforeEdit(source, path, change)
             else:
@@ -43,7 +47,8 @@ def _tool_events(payload: Payload, source: events.Source) -> Iterator[events.Eve
 def _events(payload: Payload, source: events.Source) -> Iterator[events.Event]:
     match payload.hook_event_name:
         case "SessionStart":
-            yield events.SessionStarted(source, after_compaction=payload.source == "compact")
+            takes_over = payload.source in ("clear", "fork")
+            yield events.SessionStarted(source, payload.source == "compact", takes_over)
         case "UserPromptSubmit" if payload.agent_id:
             yield events.BeforeDelegation(dataclasses.replace(source, agent=""), payload.prompt)
         case "UserPromptSubmit" if command := typed_command(payload.prompt):
@@ -60,6 +65,16 @@ def _events(payload: Payload, source: events.Source) -> Iterator[events.Event]:
             yield events.SessionEnded(source)
 
 
+def _session_folder(payload: Payload, env: Mapping[str, str]) -> str:
+    """A tool call's `cwd` is the command's `workdir`, and a subagent may have its own."""
+    folder = ""
+    if payload.tool_name or payload.agent_id:
+        folder = folder_of(env, payload.session_id)
+        if not folder and os.path.isfile(payload.transcript_path):
+            folder = CodexTranscripts().head(payload.transcript_path).folder
+    return folder or payload.cwd or env.get("PWD", "/")
+
+
 def _within_cap(text: str) -> str:
     data = text.encode()
     if len(data) <= _CONTEXT_BYTES:
@@ -73,7 +88,7 @@ class CodexCall:
         source = events.Source(
             CODEX,
             env,
-            folder=payload.cwd or env.get("PWD", "/"),
+            folder=_session_folder(payload, env),
             caller=unknown_caller(payload.session_id, CODEX.title),
             agent=payload.agent_id,
             turn=payload.turn_id,

@@ -65,7 +65,8 @@ def _tool_events(payload: Payload, source: events.Source) -> Iterator[events.Eve
 def _events(payload: Payload, source: events.Source) -> Iterator[events.Event]:
     match payload.hook_event_name:
         case "SessionStart":
-            yield events.SessionStarted(source, after_compaction=False)
+            takes_over = payload.source == "clear"
+            yield events.SessionStarted(source, after_compaction=False, takes_over=takes_over)
         case "BeforeAgent" if command := typed_command(payload.prompt):
             yield events.CommandTyped(source, *command)
         case "BeforeAgent":
