@@ -1,13 +1,12 @@
 """Keep what git says of the notes at hand, so that a prompt never has to ask it."""
 
 import contextlib
-import os
 import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
-from orrery.core.project import git_folder
+from orrery.core.project import head_moved_at
 from orrery.core.scope import Scope
 from orrery.index.corpus import Corpus
 from orrery.notes.staleness import Stale
@@ -46,11 +45,7 @@ class StaleCache:
     def refresh(self, scope: Scope, corpus: Corpus) -> _Survey:
         """Start a survey if the notes or the repository's HEAD have moved."""
         worktree, now = scope.project.worktree, time.monotonic()
-        try:
-            moved = os.stat(f"{git_folder(worktree)}/logs/HEAD").st_mtime_ns
-        except OSError:
-            moved = 0
-        key, stamp = (worktree, scope.shelves), (moved, corpus.versions)
+        key, stamp = (worktree, scope.shelves), (head_moved_at(worktree), corpus.versions)
         old = self._surveys.get(key)
         if old and (
             not old.future.done() or (old.stamp == stamp and now - old.started < _FRESH_SECONDS)

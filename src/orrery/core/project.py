@@ -6,6 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from orrery.core.files import digest
+from orrery.core.git import GitError, git_lines
+
+# What the file HEAD names, whatever the branch, where git keeps its references in a reftable.
+_REFTABLE_BRANCH = ".invalid"
 
 
 @dataclass(frozen=True)
@@ -74,10 +78,24 @@ def worktrees(project: Project) -> list[Path]:
     return list(dict.fromkeys(found))
 
 
+def head_moved_at(worktree: Path) -> int:
+    """A time that changes with each commit or checkout; 0 outside a repository."""
+    for name in ("reftable/tables.list", "logs/HEAD"):
+        with contextlib.suppress(OSError):
+            return (git_folder(worktree) / name).stat().st_mtime_ns
+    return 0
+
+
 def current_branch(project: Project) -> str:
     """Empty outside a repository, or with a detached head."""
     try:
         head = os.fsdecode((git_folder(project.worktree) / "HEAD").read_bytes())
     except OSError:
         return ""
-    return head.partition("refs/heads/")[2].strip()
+    branch = head.partition("refs/heads/")[2].strip()
+    if branch != _REFTABLE_BRANCH:
+        return branch
+    try:
+        return "".join(git_lines(project.worktree, "branch", "--show-current", seconds=1))
+    except GitError:
+        return ""

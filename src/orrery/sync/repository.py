@@ -81,16 +81,21 @@ class Repository:
         file = self.folder / "orrery-remote"
         return file.read_text("utf-8") if file.exists() else ""
 
+    def _clear_locks(self) -> None:
+        """Only one sync runs at a time, so any lock of git's was left by one that was killed."""
+        for leftover in list(self.folder.rglob("*.lock")):
+            leftover.unlink(missing_ok=True)
+
     def use(self, remote: str) -> None:
         """It is kept only once it has answered."""
+        self._clear_locks()
         self._git("init", "--quiet", "--bare", "--template=")
         self.fetch(remote)
         write_atomic(self.folder / "orrery-remote", remote.encode())
 
     def fetch(self, remote: str) -> str:
         """The remote's newest commit; empty if it has none of ours."""
-        for leftover in (*self.folder.glob("*.lock"), *self.folder.glob("refs/**/*.lock")):
-            leftover.unlink(missing_ok=True)  # of a sync that was killed
+        self._clear_locks()
         branches = f"+refs/heads/{_BRANCH}*:{_THEIRS}*"  # a pattern may match nothing
         self._git("fetch", "--quiet", "--prune", "--no-tags", "--", remote, branches)
         return self._run("rev-parse", "--quiet", "--verify", _THEIRS).stdout.decode().strip()

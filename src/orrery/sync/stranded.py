@@ -8,6 +8,7 @@ from orrery.notes.document import keys_and_body
 from orrery.notes.note import read_bytes
 from orrery.notes.revisions import text_of
 from orrery.notes.shelves import list_shelf
+from orrery.sync.identity import remote_folder
 from orrery.sync.projects import KnownProject, earlier_names
 from orrery.sync.replica import unsent_notes
 
@@ -21,7 +22,7 @@ def _has_more(scope: Scope, earlier: KnownProject) -> bool:
     names = {os.path.basename(path) for path in ours}
     if any(os.path.basename(path) not in names for path in list_shelf(Path(earlier.shelf)).stamps):
         return True
-    unsent = unsent_notes(scope.home, Path(earlier.shelf), earlier.remote_folder)
+    unsent = unsent_notes(scope.home, Path(earlier.shelf), remote_folder(scope.home, earlier))
     return bool(unsent and set(map(_body, unsent)).difference(map(_body, ours)))
 
 

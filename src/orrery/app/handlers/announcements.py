@@ -26,10 +26,11 @@ from orrery.core.settings import NO_MODEL
 from orrery.core.switches import Switch, is_set
 from orrery.ledger import notices
 from orrery.review.queue import Queue
-from orrery.sync import projects
+from orrery.sync import news, projects
 
 _ENRICH_FROM = 5
 _PROBLEMS_TOLD = 3  # `status` names them all
+_SYNC_NEWS_TOLD = 10  # the next hook tells more
 
 
 def _tell_if_new(context: Context, key: str, value: str, *parts: str | Command | Message) -> Reply:
@@ -56,6 +57,9 @@ def report_deeds(context: Context, _: Event) -> Replies:
     )
     for key, deed in found.items():
         yield tell(f"Orrery, at the model's request: {deed}") + record(Fact(key, None))
+    if attended:
+        for key, notice in itertools.islice(news.waiting(context.ledger).items(), _SYNC_NEWS_TOLD):
+            yield tell(f"Orrery: {notice}") + record(Fact(key, None))
 
 
 def _report_set_up(context: Context, event: Event) -> Replies:

@@ -10,12 +10,15 @@ from orrery.app.consent import require_user
 from orrery.app.context import Context, Request
 from orrery.core.errors import OrreryError
 from orrery.core.files import is_inside
+from orrery.core.host import Actor
 from orrery.core.scope import Scope, Shelf, load_scope
 from orrery.ledger import writing
 from orrery.notes.locking import locked
 from orrery.notes.shelves import list_shelf
-from orrery.sync import projects
+from orrery.sync import news, projects
 from orrery.sync.conflicts import take_over_waiting
+from orrery.sync.identity import Identity
+from orrery.sync.projects import KnownProject
 from orrery.sync.replica import Replica, Report
 from orrery.sync.repository import RejectedError, Repository
 from orrery.text.secrets import redact
@@ -27,6 +30,9 @@ _TRIES, _LOCK_SECONDS = 5, 150
 class SyncRequest(Request):
     remote: str = ""
     may_prompt: bool = False  # for a password, in the user's terminal
+    background: bool = False  # nobody reads the report
+    join: str = ""  # the id of the remote's project that this checkout is
+    separate: bool = False  # it is none of them
 
 
 def _scopes(scope: Scope) -> Iterator[Scope]:
@@ -40,9 +46,8 @@ def _scopes(scope: Scope) -> Iterator[Scope]:
                 yield other
 
 
-def _shelves(scope: Scope, report: Report) -> Iterator[tuple[Scope, Shelf, str]]:
-    """Each with its folder in the remote. The team shelf travels with its own repository."""
-    yield scope, scope.shelf("user"), "user/"
+def _checkouts(scope: Scope, report: Report) -> Iterator[tuple[Scope, KnownProject]]:
+    """The projects whose shelves travel. The team shelf travels with its own repository."""
     seen = {scope.shelf("user").root}
     for own in _scopes(scope):
         shelf = own.shelf("project")
@@ -56,28 +61,83 @@ def _shelves(scope: Scope, report: Report) -> Iterator[tuple[Scope, Shelf, str]]
         if known.first_commit:
             for earlier in projects.earlier_names(own, known):
                 take_over_waiting(own, earlier)
-            yield own, shelf, known.remote_folder
+            yield own, known
         elif list_shelf(shelf.root).stamps:
             report.held_back[str(shelf.root)] = (
                 "a project is known by its first commit, and this has none or is a shallow clone"
             )
 
 
-def _exchange(context: Context, repository: Repository, report: Report) -> None:
-    replicas = [
-        Replica(scope, shelf, prefix, repository, context.ledger, context.revisions, report)
-        for scope, shelf, prefix in _shelves(context.scope, report)
-    ]
-    # Two clones of one project meet each other through the remote, so they need a second round.
-    if len({replica.prefix for replica in replicas}) < len(replicas):
-        replicas *= 2
-    commit = repository.fetch(repository.remote)
-    files = repository.files(commit)
-    for replica in replicas:
-        if outgoing := replica.exchange(commit, files):
-            commit = repository.push(commit, outgoing)
-            replica.confirm(commit, outgoing)
-            files = repository.files(commit)
+class _Exchange:
+    """One attempt. It ends in RejectedError if another machine pushes meanwhile."""
+
+    def __init__(self, context: Context, repository: Repository, report: Report) -> None:
+        self._context = context
+        self._repository = repository
+        self._report = report
+        self._commit = repository.fetch(repository.remote)
+        self._files = repository.files(self._commit)
+
+    def _shelf(self, scope: Scope, shelf: Shelf, folder: str, identity: Identity | None) -> None:
+        ledger, revisions = self._context.ledger, self._context.revisions
+        replica = Replica(scope, shelf, folder, self._repository, ledger, revisions, self._report)
+        notes = replica.exchange(self._commit, self._files)
+        record = identity.record(sends_notes=bool(notes)) if identity else {}
+        if notes or record:
+            self._commit = self._repository.push(self._commit, notes | record)
+            replica.confirm(self._commit, notes)
+            self._files = self._repository.files(self._commit)
+
+    def _project(self, scope: Scope, known: KnownProject, answer: SyncRequest | None) -> str:
+        """Returns the project's folder in the remote, or nothing while that is unclear."""
+        ledger, shelf = self._context.ledger, scope.shelf("project")
+        identity = Identity(scope, known, self._repository, self._files)
+        if answer and answer.join:
+            identity.join(answer.join)
+        elif answer:
+            identity.separate()
+        asked = f"sync question:{scope.key}"
+        question = ledger.fact(asked, str, "")
+        try:
+            folder = identity.folder()
+        except OrreryError as error:
+            self._report.held_back[str(shelf.root)] = str(error)
+            if not question:
+                question = f"The notes of {known.root} are not synced: {error}."
+                news.leave(ledger, question)
+                writing.set_fact(ledger, asked, question)
+            return ""
+        self._report.held_back.pop(str(shelf.root), None)
+        if question:
+            news.drop(ledger, question)
+            writing.drop_fact(ledger, asked)
+        self._shelf(scope, shelf, folder, identity)
+        if identity.settle(is_answer=answer is not None) and identity.founded_beside:
+            notice = (
+                f"Sync keeps {known.root} apart from {identity.founded_beside}, which began with "
+                "the same commit. If they are one project, run `orrery sync --join ID` there."
+            )
+            news.leave(ledger, notice)
+            self._report.notices.append(notice)
+        return folder
+
+    def run(self, request: SyncRequest) -> None:
+        scope = self._context.scope
+        checkouts = list(_checkouts(scope, self._report))
+        answer = request if request.join or request.separate else None
+        if answer and not any(own is scope for own, _ in checkouts):
+            raise OrreryError(
+                f"The notes of {scope.project.root} do not travel, so there is nothing to decide. "
+                "Run this in the checkout that sync asked about."
+            )
+        self._shelf(scope, scope.shelf("user"), "user/", None)
+        folders = [
+            self._project(o, known, answer if o is scope else None) for o, known in checkouts
+        ]
+        # Two clones of one project meet each other through the remote, so they need a second round.
+        for (own, known), folder in zip(checkouts, folders, strict=True):
+            if folder and folders.count(folder) > 1:
+                self._project(own, known, None)
 
 
 def _sync(context: Context, request: SyncRequest) -> Report:
@@ -90,11 +150,11 @@ def _sync(context: Context, request: SyncRequest) -> Report:
         )
     for _ in range(_TRIES - 1):
         try:
-            _exchange(context, repository, report)
+            _Exchange(context, repository, report).run(request)
             return report
         except RejectedError:
             time.sleep(random.random() / 4)
-    _exchange(context, repository, report)
+    _Exchange(context, repository, report).run(request)
     return report
 
 
@@ -103,6 +163,11 @@ def sync(context: Context, request: SyncRequest) -> Report:
     context.scope.require_writable()
     if request.remote:
         require_user(context, "name a remote", f"orrery sync {redact(request.remote)}")
+    if request.join and request.separate:
+        raise OrreryError("A project either joins another or is separate. Give one of the two.")
+    if request.join or request.separate:
+        option = "--separate" if request.separate else f"--join {request.join}"
+        require_user(context, "say which project this is", f"orrery sync {option}")
     with locked(context.scope.home, "a sync", _LOCK_SECONDS):
         try:
             report = _sync(context, request)
@@ -112,4 +177,7 @@ def sync(context: Context, request: SyncRequest) -> Report:
             raise
     held = [f"{path} is not synced: {why}." for path, why in report.held_back.items()]
     writing.set_fact(context.ledger, TROUBLE, held)
+    if context.caller.actor == Actor.USER and not request.background:
+        for notice in report.notices:
+            news.drop(context.ledger, notice)
     return report

@@ -20,12 +20,24 @@ from orrery.hosts.claude.variables import project_folder
 @app.command()
 def sync(
     remote: Annotated[str, typer.Argument(help="A private git remote; needed once.")] = "",
+    join: Annotated[
+        str, typer.Option(metavar="ID", help="This checkout is that project of the remote.")
+    ] = "",
+    separate: Annotated[
+        bool, typer.Option("--separate", help="This checkout is a project of its own.")
+    ] = False,
     background: Annotated[bool, typer.Option(hidden=True)] = False,
     notes: Notes = None,
     as_json: Json = False,
 ) -> None:
     """Exchange the user shelf and the project shelves with a git remote."""
-    request = syncing.SyncRequest(remote=remote, may_prompt=not background and sys.stdin.isatty())
+    request = syncing.SyncRequest(
+        remote=remote,
+        may_prompt=not background and sys.stdin.isatty(),
+        background=background,
+        join=join,
+        separate=separate,
+    )
     report = syncing.sync(context_for(notes, may_be_new=True), request)
     for path, why in report.held_back.items():
         warn(f"{path} is not synced: {why}.")
@@ -39,6 +51,8 @@ def sync(
             f"\nChanged on both sides: {', '.join(report.conflicts)}\nThis machine's text waits in "
         )
         text = Message(text, both, Command(Action.REVIEW), ", in that project.")
+    for notice in report.notices:
+        text = Message(text, f"\n{notice}")
     emit(as_json, report, text)
 
 
