@@ -1,5 +1,7 @@
 """The MCP server, through the SDK's own client."""
 
+import json
+import signal
 import subprocess
 
 import anyio
@@ -81,3 +83,51 @@ def test_the_project_is_the_clients_root(shop, mode):
 def test_it_exits_when_its_client_does(world):
     command = [ROOT / "bin/orrery", "mcp"]
     assert subprocess.check_output(command, input=b"", env=world.env, timeout=60) == b""
+
+
+def test_null_for_an_optional_argument_counts_as_left_out(world):
+    world.set(model="none")
+    world.note("ferry", "The ferry skips Sundays.")
+
+    async def steps(client):
+        required = {"query": "ferry", "prompt": "ferry", "note": "ferry", "text": "Open at nine."}
+        for tool in (await client.list_tools()).tools:
+            nulls = dict.fromkeys(tool.input_schema["properties"])
+            given = {name: required[name] for name in nulls if name in required}
+            result = await client.call_tool(tool.name, nulls | given)
+            assert not result.is_error or tool.name == "why", result.content
+            assert "Correct the arguments" not in result.content[0].text
+        refused = await client.call_tool("search", {"query": None})
+        assert refused.is_error and "query" in refused.content[0].text
+
+    serve(world, steps, "--project", str(world.project))
+
+
+@pytest.mark.parametrize("end", ["EOF", "SIGINT", "SIGTERM", "closed pipe"])
+def test_it_leaves_without_a_traceback(world, end):
+    world.set(model="none")
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    command = [ROOT / "bin/orrery", "mcp"]
+    with subprocess.Popen(command, env=world.env, cwd=world.project, bufsize=0, **pipes) as server:
+
+        def send(method, **fields):
+            message = {"jsonrpc": "2.0", "method": method, **fields}
+            server.stdin.write(json.dumps(message).encode() + b"\n")
+
+        try:
+            hello = {"protocolVersion": "2025-06-18", "capabilities": {}}
+            send("initialize", id=1, params=hello | {"clientInfo": {"name": "t", "version": "1"}})
+            assert b"orrery" in server.stdout.readline()
+            send("notifications/initialized")
+            if end == "EOF":
+                send("tools/list", id=2)
+                server.stdin.close()
+            elif end == "closed pipe":
+                server.stdout.close()
+                send("tools/list", id=2)
+            else:
+                server.send_signal(signal.Signals[end])
+            server.wait(30)
+        finally:
+            server.kill()
+        assert server.stderr.read() == b""

@@ -1,5 +1,6 @@
 """`orrery mcp`: serve the tools on standard input and output until the client goes."""
 
+import signal
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
@@ -82,10 +83,14 @@ class _Tools:
         env = dict(self._env)
         if session := (call.meta or {}).get("sessionId"):  # Codex's, whose switches then apply
             env["CODEX_SESSION_ID"] = str(session)
+        # Some clients send null for each argument that the model left out.
+        given = params.arguments or {}
+        arguments = {name: value for name, value in given.items() if value is not None}
         done = await anyio.run_process(
             ["/bin/sh", plugin_folder() / "hooks/run", "mcp"],
-            input=request(params.name, params.arguments or {}, folder),
+            input=request(params.name, arguments, folder),
             env=env,
+            check=False,
         )
         answer = parse_foreign_json(done.stdout or b"{}")
         if "result" not in answer:
@@ -98,6 +103,10 @@ class _Tools:
 
 def serve(env: Mapping[str, str], project: Path | None, fallback: str) -> None:
     """The project is `project`, else the client's first root, else `fallback`."""
+    # The server holds nothing to save. As exceptions, these would wait for the thread that reads
+    # standard input, and then print a traceback.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     warnings.filterwarnings("ignore", message=".*roots capability is deprecated.*")
     server: Server[Any] = Server(
         "orrery",
