@@ -10,10 +10,18 @@ import secrets
 from dataclasses import dataclass
 from pathlib import Path
 
-from orrery.core.files import write_atomic
-from orrery.core.project import git_folder
+from orrery.core.files import is_inside, write_atomic
+from orrery.core.project import Project, git_folder
 
 _TOKEN_FILE = "orrery-trust"
+
+
+def is_stray_in_home(folder: Path, project: Project, user_folder: Path) -> bool:
+    """Whether `folder` is part of the project only because the whole home is in git.
+
+    Trust in the dotfiles says nothing of such a folder.
+    """
+    return is_inside(user_folder, project.worktree) and not is_inside(user_folder, folder)
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,19 @@
 
 from orrery.core.errors import OrreryError
 from orrery.core.files import is_inside
+from orrery.core.paths import user_folder
 from orrery.core.scope import TEAM_FOLDER, Scope
+from orrery.core.trust import is_stray_in_home
 
 
 def trust(scope: Scope) -> str:
+    if scope.refused_folder and is_stray_in_home(
+        scope.folder, scope.project, user_folder(scope.env)
+    ):
+        raise OrreryError(
+            f"{scope.folder} is no repository of its own, and trusting {scope.project.root} would "
+            "cover every download. Run `git init` here first."
+        )
     has_shelf = scope.team_root.parent.is_dir()
     if not (has_shelf or scope.refused_folder or scope.trusted):
         raise OrreryError(

@@ -13,9 +13,10 @@ from orrery.core.errors import OrreryError
 from orrery.core.files import is_inside, write_atomic
 from orrery.core.git import GitError, git_lines
 from orrery.core.host import ClientFolders
-from orrery.core.paths import expand
-from orrery.core.project import Project, has_moved_unnoticed, is_surely_untracked
+from orrery.core.paths import expand, user_folder
+from orrery.core.project import Project, git_folder, has_moved_unnoticed, is_surely_untracked
 from orrery.core.serializing import parse_foreign_json, to_json
+from orrery.core.trust import is_stray_in_home
 from orrery.notes.note import read_bytes
 
 _SLUG_LIMIT = 200
@@ -94,21 +95,50 @@ def _may_be_committed(path: Path, _changed_at: int) -> bool:
         return True
 
 
-def _is_the_repositorys(path: Path, project: Project, env: Mapping[str, str]) -> bool:
-    """Whether a settings file may have come with the repository, and not from the user."""
-    if path == client_folder(env) / "settings.json":
-        return False
-    if path.name != "settings.local.json":
-        return True
-    real = Path(os.path.realpath(path))
-    in_checkout = is_inside(real, project.worktree) or is_inside(real, project.root)
-    if not in_checkout:
-        return False
-    found = real.stat()
-    if (project.worktree / ".git").exists():
-        return _may_be_committed(real, found.st_ctime_ns)
-    # A file unpacked from an archive carries the archive's date; one written here, today's.
+def _was_unpacked(path: Path) -> bool:
+    """Whether a file carries an archive's date, and not that of its writing here."""
+    found = path.stat()
     return abs(found.st_ctime - found.st_mtime) > _WRITING_SECONDS
+
+
+def _is_the_users(path: Path, project: Project, env: Mapping[str, str]) -> bool:
+    """Whether the user wrote a settings file, which else came with a checkout or a download."""
+    if path == client_folder(env) / "settings.json":
+        return True
+    if path.name != "settings.local.json":
+        return False
+    real = Path(os.path.realpath(path))
+    if not (is_inside(real, project.worktree) or is_inside(real, project.root)):
+        return True
+    if (project.worktree / ".git").exists() and _may_be_committed(real, real.stat().st_ctime_ns):
+        return False
+    # An archive can bring a git folder too. One that was made here shows that there was none.
+    head = git_folder(path.parent.parent) / "HEAD"
+    is_cloned_here = head.exists() and not _was_unpacked(head)
+    return is_cloned_here or not _was_unpacked(real)
+
+
+def _belongs_to_root(project: Project) -> bool:
+    """Whether the main checkout knows this one. A download's `.git` can claim any folder."""
+    lists = (project.root / ".git/worktrees", project.root / "worktrees")
+    return (
+        project.worktree == project.root or git_folder(project.worktree).resolve().parent in lists
+    )
+
+
+def _may_name(
+    path: Path, target: Path, project: Project, env: Mapping[str, str], *, trusted: bool
+) -> bool:
+    """Whether the settings file `path` may choose `target` as the memory folder."""
+    bringer = path.parent.parent
+    if is_inside(target, bringer):
+        return True
+    if _belongs_to_root(project):
+        if is_inside(project.worktree, bringer) and is_inside(target, project.root):
+            return True  # every worktree may name a folder of the main checkout
+        if trusted and not is_stray_in_home(bringer, project, user_folder(env)):
+            return True
+    return _is_the_users(path, project, env)
 
 
 def _setting(path: Path, *keys: str) -> str:
@@ -155,14 +185,13 @@ def _choices(
 def client_folders(
     project: Project, folder: Path, env: Mapping[str, str], *, trusted: bool
 ) -> ClientFolders:
-    """A repository's own setting is followed only to a folder inside it, unless it is trusted."""
+    """Find the memory folder. An untrusted setting cannot lead out of the folder it came with."""
     files = client_settings_files(project, folder, env)
     projects = client_folder(env) / "projects"
     memory, refused = projects / _own_slug(project) / "memory", None
     former = projects / slug_of(Path(unicodedata.normalize("NFC", str(project.root)))) / "memory"
     for target, askers in _choices(project, files, env):
-        is_own = is_inside(target, project.worktree) or is_inside(target, project.root)
-        if trusted or is_own or not any(_is_the_repositorys(p, project, env) for p in askers):
+        if all(_may_name(path, target, project, env, trusted=trusted) for path in askers):
             memory = target
             break
         refused = refused or target
