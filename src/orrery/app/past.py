@@ -93,9 +93,10 @@ def search_of(context: Context, indexing: Indexing, period: Period, count: int) 
 
 
 def expire_sessions(home: Path, now: float) -> None:
-    """In every project, reopened or not."""
+    """Drop what is past keeping, old secrets included, in every project, reopened or not."""
     for store in every_store(home):
         list(drop_deleted(store, now))
+        list(store.redact_anew())
     for path in home.glob("work/*/past/*"):  # left by a run that was stopped
         with contextlib.suppress(OSError):
             if now - path.stat().st_mtime > _DAY:

@@ -152,6 +152,9 @@ class Indexing:
             self.store.keep_for(self.scope.settings.keep_sessions_days)
         for _ in drop_deleted(self.store, time.time()):
             yield 0, 0
+        for _ in self.store.redact_anew():
+            self.pause()
+            yield 0, 0
         due = self._due()
         for place, transcript in enumerate(due):
             try:

@@ -13,6 +13,7 @@ from orrery.index.tables import load_vector_functions
 from orrery.sessions.pieces import pieces, searchable
 from orrery.sessions.records import Kind, Message
 from orrery.text.encoder import Vector
+from orrery.text.secrets import redact
 
 FOLDER = "sessions"
 # Kept sessions cannot be read anew once their transcripts are gone, so change this by appending.
@@ -44,7 +45,14 @@ _MIGRATIONS = (
     CREATE TABLE state (model TEXT NOT NULL, keep_days INTEGER NOT NULL, has_deleted INTEGER);
     INSERT INTO state VALUES ('', 0, 0);
     """,
+    # When `redact` learns to find more, append a migration that sets `redacted_to` back to -1.
+    """
+    ALTER TABLE state ADD COLUMN redacted_to INTEGER NOT NULL DEFAULT -1;
+    ALTER TABLE state ADD COLUMN held_secrets INTEGER NOT NULL DEFAULT 0;
+    """,
 )
+_LAST_MESSAGE = "(SELECT coalesce(max(number), 0) FROM messages)"
+_REDACTED_IN_A_STEP = 200
 # Vectors for the rest (subagents' reports, remarks between tool calls, the tails of long messages)
 # would take three times as long and find no more.
 _EMBEDDED_PIECES = 3
@@ -95,11 +103,14 @@ class SessionStore:
             "has_private = has_private OR ?8 RETURNING number"
         )
         [(session,)] = self.db.write(sql, *vars(progress).values(), title, has_private)
+        was_redacted = self._is_redacted()
         messages = list(messages)
         for place, message in enumerate(messages):
             following = messages[place + 1 : place + 2]
             ends_turn = not following or following[0].kind == Kind.USER
             self._add(session, progress.modified, message, ends_turn=ends_turn)
+        if was_redacted:  # else an older release has written rows, which are still to be checked
+            self.db.write(f"UPDATE state SET redacted_to = {_LAST_MESSAGE}")
 
     def _add(self, session: int, modified: float, message: Message, *, ends_turn: bool) -> None:
         db, text = self.db, message.text
@@ -112,11 +123,14 @@ class SessionStore:
         if ends_turn and message.kind == Kind.AGENT:
             least = _LEAST_LAST_WORD
         is_embedded = least is not None and len(text.encode()) >= least
+        self._add_pieces(added[0][0], message.at, text, is_embedded=is_embedded)
+
+    def _add_pieces(self, message: int, at: float, text: str, *, is_embedded: bool) -> None:
         for place, (start, stop) in enumerate(pieces(text)):
-            db.write(
+            self.db.write(
                 "INSERT INTO pieces VALUES (NULL, ?, ?, ?, ?, ?);"
                 "INSERT INTO words (rowid, text) VALUES (last_insert_rowid(), ?)",
-                *(added[0][0], start, stop, message.at, is_embedded and place < _EMBEDDED_PIECES),
+                *(message, start, stop, at, is_embedded and place < _EMBEDDED_PIECES),
                 searchable(text[start:stop]),
             )
 
@@ -134,17 +148,21 @@ class SessionStore:
             session, owner = owner, session
         self.db.write("INSERT OR IGNORE INTO repeats VALUES (?, ?)", session, owner)
 
+    def _delete_pieces(self, condition: str, *values: object) -> None:
+        """Delete the words and vectors of the messages that meet an SQL condition."""
+        has_vectors = bool(self.model)
+        messages = f"SELECT number FROM messages WHERE {condition}"
+        sql = f"DELETE FROM pieces WHERE message IN ({messages}) RETURNING number"
+        for (piece,) in self.db.write(sql, *values):
+            self.db.write("DELETE FROM words WHERE rowid = ?", piece)
+            sql = "DELETE FROM vectors WHERE piece = ? RETURNING 1"
+            if has_vectors and self.db.write(sql, piece):
+                self.db.write("DELETE FROM neighbours WHERE rowid = ?", piece)
+
     def delete(self, condition: str, *values: object) -> None:
         """Delete the messages that meet an SQL condition. `scrub` removes their last traces."""
-        messages = f"SELECT number FROM messages WHERE {condition}"
         with self.db.transaction():
-            has_vectors = bool(self.model)
-            sql = f"DELETE FROM pieces WHERE message IN ({messages}) RETURNING number"
-            for (piece,) in self.db.write(sql, *values):
-                self.db.write("DELETE FROM words WHERE rowid = ?", piece)
-                sql = "DELETE FROM vectors WHERE piece = ? RETURNING 1"
-                if has_vectors and self.db.write(sql, piece):
-                    self.db.write("DELETE FROM neighbours WHERE rowid = ?", piece)
+            self._delete_pieces(condition, *values)
             if self.db.write(f"DELETE FROM messages WHERE {condition} RETURNING 1", *values):
                 self.db.write("UPDATE state SET has_deleted = 1")
 
@@ -161,6 +179,44 @@ class SessionStore:
             self.db.write("DELETE FROM repeats WHERE ? IN (session, owner)", number)
             self.db.write("DELETE FROM sessions WHERE number = ?", number)
 
+    def _is_redacted(self) -> bool:
+        return bool(self.db.value(f"SELECT redacted_to >= {_LAST_MESSAGE} FROM state"))
+
+    def _replace_text(self, message: int, at: float, text: str) -> None:
+        is_embedded = self.db.value(
+            "SELECT 1 FROM pieces WHERE message = ? "
+            "AND (wants_vector OR number IN (SELECT piece FROM vectors))",
+            message,
+        )
+        self._delete_pieces("number = ?", message)
+        self.db.write("UPDATE messages SET text = ? WHERE number = ?", text, message)
+        self._add_pieces(message, at, text, is_embedded=bool(is_embedded))
+
+    def redact_anew(self) -> Iterator[None]:
+        """Redact what an older release stored, in steps. `scrub` removes the old bytes."""
+        if self._is_redacted():
+            return
+        db, found = self.db, "UPDATE state SET has_deleted = 1, held_secrets = 1"
+        with db.transaction():
+            for number, title in db.rows("SELECT number, title FROM sessions"):
+                if (redacted := redact(title)) != title:
+                    db.write("UPDATE sessions SET title = ? WHERE number = ?", redacted, number)
+                    db.write(found)
+        while not self._is_redacted():
+            with db.transaction():
+                rows = db.rows(
+                    "SELECT number, at, text FROM messages "
+                    "WHERE number > (SELECT redacted_to FROM state) ORDER BY number LIMIT ?",
+                    _REDACTED_IN_A_STEP,
+                )
+                for number, at, text in rows:
+                    if (redacted := redact(text)) != text:
+                        self._replace_text(number, at, redacted)
+                        db.write(found)
+                last = rows[-1][0] if rows else 0
+                db.write("UPDATE state SET redacted_to = max(redacted_to, ?)", last)
+            yield
+
     def scrub(self) -> None:
         """Leave no deleted word in the keyword index or the write-ahead log."""
         if self.db.value("SELECT has_deleted FROM state"):
@@ -168,6 +224,9 @@ class SessionStore:
                 self.db.write("INSERT INTO words (words) VALUES ('optimize')")
                 self.db.write("UPDATE state SET has_deleted = 0")
             self.db.empty_log()
+        if self.db.value("SELECT held_secrets FROM state") and self._is_redacted():
+            self.db.scrub()  # a page that was once split can hold a stale copy of a row
+            self.db.write("UPDATE state SET held_secrets = 0")
 
     @property
     def keep_days(self) -> int:

@@ -1,44 +1,41 @@
 """Take credentials out of text before it is staged, traced or logged.
 
-Vendors' token formats come from detect-secrets. Ours add what it lacks or cannot see in prose.
+A secret is known by its format, by its place in a URL or a command, or by a label near it. Most
+vendors' formats come from detect-secrets. Near a label the value is judged, whatever the syntax:
+the looser its tie to the label, the more random it has to look.
 """
 
 import functools
+import itertools
 import re
+from collections.abc import Iterator
 
 MASK = "[redacted]"
+Span = tuple[int, int]
 
+_GITLAB = "glpat-|gldt-|glft-|glsoat-|glrt-|glrtr-|glcbt-|glimt-|glptt-|glagent-|gloas-|glffct-"
 # Each rule comes with words of which a text must have one, in any case, for the rule to be tried.
 # Trying every rule at every character would be most of the time that indexing sessions takes.
 _LIBRARY_DETECTORS = {
     "aws.AWSKeyDetector": "a3t|abia|acca|akia|asia|aws",
-    "azure_storage_key.AzureStorageKeyDetector": "",
+    "azure_storage_key.AzureStorageKeyDetector": "accountkey=",
     "discord.DiscordBotTokenDetector": "",
-    "github_token.GitHubTokenDetector": "",
-    "gitlab_token.GitLabTokenDetector": "",
+    "github_token.GitHubTokenDetector": "ghp_|gho_|ghu_|ghs_|ghr_",
+    "gitlab_token.GitLabTokenDetector": f"{_GITLAB}|gr1348941",
     "mailchimp.MailchimpDetector": "-us",
     "pypi_token.PypiTokenDetector": "pypi-",
-    "sendgrid.SendGridDetector": "",
+    "sendgrid.SendGridDetector": "sg.",
     "slack.SlackDetector": "xox|slack",
-    "square_oauth.SquareOAuthDetector": "",
+    "square_oauth.SquareOAuthDetector": "sq0csp-",
     "stripe.StripeDetector": "k_live_",
     "telegram_token.TelegramBotTokenDetector": "|".join(f"{digit}:" for digit in range(10)),
     "twilio.TwilioKeyDetector": "",
 }
 _PASSWORD = r"(?:password|passwd|passphrase|passcode)"
-_NAME = rf"(?:{_PASSWORD}|pwd|secret|token|(?:api|access|secret|private)[ _-]?key)"
-_CJK_WORDS = "密码|密碼|口令|密钥|密鑰|令牌|パスワード|トークン|비밀번호|토큰"
-_VALUE = r"[!#%&*+\-./0-9=?@A-Z^_a-z~$]"
 _NO_REFERENCE = r"(?![$/~.<{\[])"  # not a variable, a path, a placeholder or our own mask
-# In prose only a value with a digit and a letter counts: "the token is expired" has none.
-_MIXED = (
-    rf"(?P<secret>{_NO_REFERENCE}(?={_VALUE}{{0,80}}\d)(?={_VALUE}{{0,80}}[A-Za-z])"
-    rf"{_VALUE}{{7,}}(?<!\.))"
-)
 _ARGUMENT = (
     rf"""["']?(?P<secret>{_NO_REFERENCE}(?!-)(?:(?<=["'])[^"'\n]{{3,200}}|[^\s"'`]{{3,200}}))"""
 )
-_NAME_WORDS = "passw|passp|passc|pwd|secret|token|_key|-key|ikey|skey|ekey|i key|s key|e key"
 _OWN_RULES = (
     ("", r"(?s)-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY.*?(?:-----END [A-Z0-9 ]{0,40}-----|\Z)"),
     ("sk-", r"\bsk-(?:ant-|proj-|svcacct-|or-)[\w-]{16,}|\bsk-(?=[\w-]{0,40}\d)\w{20,}"),
@@ -48,46 +45,19 @@ _OWN_RULES = (
         r"(?=\w{0,60}[\dA-Z])\w{20,}",
     ),
     ("aiza|ya29.|xox|xapp-", r"\bAIza[\w-]{30,}|\bya29\.[\w-]{20,}|\bx(?:ox[a-z]|app)-[\w-]{10,}"),
+    (_GITLAB, rf"\b(?:{_GITLAB})[\w-]{{20,}}(?:\.[0-9a-z]{{2}}(?=\.))?(?:\.[0-9a-z]{{9}}\b)?"),
     ("eyj", r"\beyJ[\w=-]{8,2000}\.[\w=-]{8,8000}\.[\w=-]*"),
     (
-        "",
+        "://",
         r"""://[^\s:/@]{0,100}:(?P<secret>(?![$<{\[/]|\d+[/?#])[^\s"'`]{1,200}?)"""
         r"""@(?![^\s/"'`]{0,200}@)""",
     ),
-    ("", rf"(?i)<[\w.-]{{0,20}}{_NAME}>(?P<secret>{_NO_REFERENCE}[^\s<]{{6,200}})</"),
     (
         "bearer|authorization:",
         r"(?i)\b(?:bearer|authorization: *(?:basic|token)) +(?P<secret>[\w.~+/=-]{16,})",
     ),
-    (
-        _NAME_WORDS,
-        rf"""(?i){_NAME}["']? *[:=]+ *["'](?P<secret>(?![$<{{\[])[^"'\s]{{6,200}})["']""",
-    ),
-    ("pass", rf"""(?i){_PASSWORD} +is +["'](?P<secret>(?![$<{{\[])[^"'\n]{{6,200}})["']"""),
-    (
-        "password=|passwd=|secret=|token=|_key=|_pass=",
-        r"(?:PASSWORD|PASSWD|SECRET|TOKEN|(?:API|ACCESS|SECRET)_KEY|_PASS|password)="
-        rf"(?P<secret>{_NO_REFERENCE}{_VALUE}{{6,}})",
-    ),
-    ("", rf"""(?i)_(?:pass|pw|pwd|auth|credentials?)["']? *[:=] *["']?{_MIXED}"""),
-    # Most keys are no secrets (SORT_KEY=created_at2), so these need capitals among the rest.
-    (
-        "",
-        rf"""_KEY["']? *[:=] *["']?(?=[\w+/=-]{{12}})"""
-        rf"""(?=[a-z\d_+/-]{{0,80}}[A-Z]|[\da-f]{{20}}){_MIXED}""",
-    ),
-    # "the password for the staging database is X", "**Password:** X", "密码是「X」"
-    (
-        f"{_NAME_WORDS}|{_CJK_WORDS}",
-        rf"(?i)(?:{_NAME}|{_CJK_WORDS})"
-        r"(?: (?:for|of|on|to|in|at)(?: [^\s,;]{1,40}){1,6}?)??[*_`]{0,3}"
-        r"(?: +(?:is|was)(?: now)?:? +|(?: was| is)? +(?:changed|set|reset) to +"
-        r"|['’]s +| *\| *| *[:=：是为為は는은] *(?:\n +)?)"
-        rf"""(?:[*_]{{1,3}} *)?[`"'“‘「]?{_MIXED}""",
-    ),
     # On a command line.
-    ("", rf"--(?:[a-z]{{1,20}}-)?{_PASSWORD}(?:=| +(?![a-z]+\b(?![^\s.,]))){_ARGUMENT}"),
-    ("", rf"""--(?:[a-z]{{1,20}}-)?(?:pass|token|secret|api-key)[= ]["']?{_MIXED}"""),
+    ("-pass", rf"--(?:[a-z]{{1,20}}-)?{_PASSWORD}(?:=| +(?![a-z]+\b(?![^\s.,]))){_ARGUMENT}"),
     (
         "mysql|mariadb",
         rf"\b(?:mysql\w{{0,10}}|mariadb[\w-]{{0,10}})\b[^\n|;&]{{0,200}}? -p{_ARGUMENT}",
@@ -106,6 +76,195 @@ _OWN_RULES = (
 # Each of the library's formats has one of these. Most prompts have none, and need not wait for it.
 _TOKEN_LIKE = re.compile(r"[\w+/=\\-]{20}|xox|hooks\.slack")
 _REST_OF_TOKEN = re.compile(r"[A-Za-z0-9_-]*")
+
+# Labels, in lower case. People choose passwords, so those need not look random.
+_PASSWORD_LABELS = (
+    *("password", "passwd", "passphrase", "passcode", "identified by"),
+    *("密码", "密碼", "口令", "パスワード", "パスフレーズ", "暗証番号"),
+    *("비밀번호", "패스워드", "암호", "비번"),
+)  # fmt: skip
+_TOKEN_LABELS = (
+    *("secret", "token", "pwd"),
+    *("密钥", "密鑰", "秘钥", "金鑰", "私钥", "令牌", "凭证", "憑證", "授权码"),
+    *("トークン", "シークレット", "秘密鍵", "認証情報", "토큰", "시크릿"),
+)  # fmt: skip
+# These have other meanings too, unless a qualifier settles it: `api_key`, `smtp_pass`.
+_VAGUE_LABELS = (
+    *("key", "pass", "pw", "psk", "auth", "cred", "bearer", "cookie", "salt", "login", "sig="),
+    *("キー", "鍵", "키"),
+)
+# Even so, these are often given a plain word: `lint_pass: "skipped"`, `USE_AUTH=disabled`.
+_STATUS_LABELS = ("pass", "auth", "cred")
+_LABEL = re.compile("|".join((*_PASSWORD_LABELS, *_TOKEN_LABELS, *_VAGUE_LABELS)))
+_QUALIFIED = re.compile(
+    r"(?:(?:api|access|secret|private|signing|encryption|master|license|アクセス|액세스|인증|비밀)"
+    r"[ _-]?(?:key|キー|키)|[_-](?:pass|pw|auth|cred))\Z"
+)
+_LABEL_ENDING = re.compile(r"(?:entials?|s|orization)?(?![a-z])")
+
+# What can stand between a label and its own value: punctuation, and a verb or a particle.
+_TIE = re.compile(
+    r"(?: (?:for|of|on|to|in|at)(?: [^\s,;]{1,40}){1,6}?(?= is| was|:))?"
+    r"""[*_`"'\\\])]{0,3}"""
+    r"(?P<sign> +(?:is|was)(?: now)?:? +(?!(?:changed|set|reset) to)"
+    r"|(?: was| is)? +(?:changed|set|reset) to +|['’]?(?<=['’])s +"
+    r"| *(?:[:=]+>?|[|：是为為は는은]|改[成为為]|设置?为) *(?:\n +)?|>"
+    r"""|["']?\s+value[:=] *| +)"""
+    r"""(?:[*_]{1,3} *)?(?:[bur](?=["']))?\\?(?P<quote>[`"'“‘「]?)""",
+    re.IGNORECASE,
+)
+_VALUE = re.compile(r"[!#%&*+\-./0-9=?@A-Z^_a-z~$]+(?<![.*])")
+_QUOTED = re.compile(r"""[^"'\n]{1,200}?(?=\\?["'])""")
+_WORD = re.compile(r"[\w/+$~.][\w!#%&*+\-./?@^~$]*(?<![.*?])(?:=+(?![\w\"'$]))?", re.ASCII)
+_WORDS_AFTER, _WORDS_BEFORE, _WORDS_AFTER_VAGUE = 12, 5, 4
+_REACH = 300  # characters
+
+# Digits that belong to a term or a measure: base64url, HS256, 32-byte.
+_TERM = re.compile(
+    r"(?<![a-z\d])(?:base(?:32|58|62|64)|sha-?(?:1|2|3|224|256|384|512)|md5|[hrep]s(?:256|384|512)"
+    r"|aes-?(?:128|256)|rsa-?\d{4}|(?:ed|x)25519|x\.?509|pkcs#?\d\d?|pbkdf2|argon2|oauth-?[12]"
+    r"|utf-?(?:8|16)|u?int(?:32|64)|(?:uuid-?)?v\d|ipv[46]|auth0|[12](?:fa|password)|k8s|s3|ec2)(?!\d)"
+    r"|^\d[\d.+-]*(?:bit|byte|char|digit|sec|min|hour|day|week|month|year|[km]\b)",
+    re.IGNORECASE,
+)
+_FILE_OR_MEMBER = re.compile(r"[\w/.@-]*[A-Za-z\d]\.[a-z]{1,5}|[a-z]\w*(?:\.[A-Za-z_]+\d?)+")
+_HEXADECIMAL = re.compile(r"(?:0x|[a-z]{1,10}[_-])?(?P<digits>[\da-f-]{16,})", re.IGNORECASE)
+# Hashes and ids are random too, and say so.
+_NAMED_AS_PUBLIC = re.compile(
+    r"(?:(?<![a-z])(?:commit|sha\d*|hash|digest|checksum|revision|id|uuid|fingerprint)s?)\W{1,5}\Z",
+    re.IGNORECASE,
+)
+# For each letter, those that often follow it in English words and in identifiers.
+_FOLLOWERS = {
+    "a": "bcdfgiklmnprstuvwxy", "b": "aeijlorsuy", "c": "acehiklorstuy", "d": "abdegilorsuy",
+    "e": "abcdefgilmnpqrstvwxy", "f": "aefilortuy", "g": "aeghilnorsu", "h": "aeiortu",
+    "i": "abcdefglmnoprstvxz", "j": "aeosu", "k": "eifins", "l": "adefilopstuvy",
+    "m": "abdeilmopsu", "n": "acdefgiklnopstuvy", "o": "abcdfgijklmnoprstuvwx",
+    "p": "adehiloprstuy", "q": "lu", "r": "acdefgiklmnoprstuvy", "s": "acehiklmopqstuwy",
+    "t": "acehilmoprstuwy", "u": "abcdefgilmnprst", "v": "aeio", "w": "aehinors", "x": "acepit",
+    "y": "elmnopst", "z": "aeio",
+}  # fmt: skip
+_RANDOM_SHARE = 0.45  # of neighbouring characters; names have about 0.15, random text 0.7
+
+
+def _is_unusual(first: str, second: str) -> bool:
+    """Whether two neighbouring letters or digits are rare within a word or a number."""
+    if first.isdigit() or second.isdigit():
+        return first.isdigit() != second.isdigit()
+    if first.islower() and second.isupper():
+        return True
+    return second.lower() not in _FOLLOWERS[first.lower()]
+
+
+def _looks_random(value: str) -> bool:
+    if len(value) < 10 or _FILE_OR_MEMBER.fullmatch(value):
+        return False
+    if value[0] in "$~." or (value[0] == "/" and re.search(r"[._-]", value)):
+        return False  # a variable or a path; base64 may begin with a slash too
+    if found := _HEXADECIMAL.fullmatch(value):
+        return bool(re.search(r"\d[a-fA-F]|[a-fA-F]\d", found["digits"]))
+    runs = re.findall(r"[A-Za-z\d]+", _TERM.sub(" ", value))
+    pairs = [pair for run in runs for pair in itertools.pairwise(run)]
+    unusual = sum(itertools.starmap(_is_unusual, pairs))
+    has_symbol = bool(re.search(r"[!#%&*@^$]", value))
+    if not has_symbol and max(map(len, runs), default=0) < 9 and len(runs) < 4:
+        return False  # a name with a short suffix
+    if len(pairs) < 16 and (value.islower() or value.isupper()) and not re.search(r"\d", value):
+        return False  # abbreviations
+    needed = _RANDOM_SHARE if len(pairs) < 24 else _RANDOM_SHARE - 0.1
+    return unusual >= max(4, needed * len(pairs))
+
+
+def _looks_chosen(value: str) -> bool:
+    """Whether a value mixes letters and digits as a password does: "expired" does not."""
+    if len(value) < 7 or value[0] in "$/~." or _FILE_OR_MEMBER.fullmatch(value):
+        return False
+    return bool(re.search(r"[A-Za-z]", value) and re.search(r"\d", _TERM.sub("", value)))
+
+
+def _own_value(text: str, label: Span) -> Span | None:
+    """The value that is given to a label, if it can be a secret without looking random."""
+    name = text[slice(*label)]
+    is_password = name.lower() in _PASSWORD_LABELS
+    is_status = name.lower().startswith(_STATUS_LABELS) and not is_password
+    tie = _TIE.match(text, label[1])
+    if not tie:
+        return None
+    sign, start = tie["sign"].strip(), tie.end()
+    is_assigned = sign.startswith((":", "=", "value"))
+    # After `"password"`, a space and a quote begin the next string of a list.
+    is_named = is_password and (sign in ("is", "was") or tie.start("sign") == label[1])
+    if tie["quote"] in ("'", '"') and (is_assigned or is_named) and not is_status:
+        quoted = _QUOTED.match(text, start)
+        if quoted and len(quoted[0]) >= 6 and quoted[0][0] not in "$<{[ ":
+            may_have_spaces = is_password and sign in ("is", "was")
+            if may_have_spaces or " " not in quoted[0]:
+                return quoted.span()
+    value = _VALUE.match(text, start)
+    if not value or len(value[0]) < 6 or value[0][0] in "$/~.":
+        return None
+    if text.startswith(("-...", "_..."), value.end() - 1):
+        return None  # a placeholder: sk-ant-...
+    is_variable = tie[0] == "=" and (
+        name in ("password", "PASS") or (name.isupper() and not is_status)
+    )
+    is_element = tie[0] == ">" and text.startswith("</", value.end())
+    is_option = "--" in text[max(label[0] - 25, 0) : label[0]].rpartition(" ")[2]
+    is_pin = is_password and bool(sign) and value[0].isdigit()
+    is_tied = bool(sign or tie["quote"]) or is_password or is_option
+    if is_variable or is_element or is_pin or (is_tied and _looks_chosen(value[0])):
+        return value.span()
+    return None
+
+
+def _words_near(text: str, label: Span, *, is_vague: bool) -> Iterator[re.Match[str]]:
+    """The words that follow a label, and those just before it on its line."""
+    start, end = label
+    after = _WORD.finditer(text, end, end + _REACH)
+    yield from itertools.islice(after, _WORDS_AFTER_VAGUE if is_vague else _WORDS_AFTER)
+    if not is_vague:
+        reach = max(start - _REACH, 0)
+        line = max(text.rfind("\n", reach, start), reach)
+        before = [word for word in _WORD.finditer(text, line, start) if word.end() < start]
+        yield from before[-_WORDS_BEFORE:]
+
+
+def _random_values(text: str, label: Span, *, is_vague: bool) -> Iterator[Span]:
+    for word in _words_near(text, label, is_vague=is_vague):
+        start = word.start()
+        if not _looks_random(word[0]) or _NAMED_AS_PUBLIC.search(text, max(start - 20, 0), start):
+            continue
+        end = (_WORD.match(text, start) or word).end()  # it may go on beyond the reach
+        if text[start - 1 : start] in ("'", '"'):  # in quotes, any sign can be part of it
+            quoted = _QUOTED.match(text, start)
+            if quoted and " " not in quoted[0]:
+                end = max(end, quoted.end())
+        yield start, end
+
+
+def _labelled(text: str, lowered: str) -> Iterator[Span]:
+    """The secrets that only a label gives away."""
+    covered = range(0)
+    for found in _LABEL.finditer(lowered):
+        name, start, end = found[0], *found.span()
+        if start in covered:
+            continue
+        if name.isascii() and name[-1] != "=":
+            ending = _LABEL_ENDING.match(text, end)
+            if not ending:  # "tokenizer", "keyboard"
+                continue
+            end = ending.end()
+        is_vague = name in _VAGUE_LABELS
+        if is_vague and _QUALIFIED.search(lowered, max(start - 12, 0), found.end()):
+            is_vague = False
+        spans = list(_random_values(text, (start, end), is_vague=is_vague))
+        is_plural = lowered[found.end() : end] == "s" and name != "cred"
+        if not is_vague and not is_plural:
+            own = _own_value(text, (start, end))
+            spans += [own] if own else []
+        for span in spans:
+            covered = range(*span)
+            yield span
 
 
 Rules = list[tuple[list[str], re.Pattern[str]]]
@@ -129,10 +288,11 @@ def rules() -> Rules:
     return found
 
 
-def secret_spans(text: str) -> list[tuple[int, int]]:
+def secret_spans(text: str) -> list[Span]:
     """Where the secrets are, in order and without overlaps."""
-    spans = []
-    has_word = text.lower().__contains__
+    lowered = text.replace("İ", "i").lower()  # the one letter whose lower case is longer
+    spans = list(_labelled(text, lowered))
+    has_word = lowered.__contains__
     for words, rule in rules() if _TOKEN_LIKE.search(text) else _own_rules():
         if not any(map(has_word, words)):
             continue
@@ -142,7 +302,7 @@ def secret_spans(text: str) -> list[tuple[int, int]]:
             else:  # a vendor's rule may match just the start of a longer token
                 rest = _REST_OF_TOKEN.match(text, match.end())
                 spans.append((match.start(), (rest or match).end()))
-    merged: list[tuple[int, int]] = []
+    merged: list[Span] = []
     for start, end in sorted(spans):
         if merged and start < merged[-1][1]:
             merged[-1] = (merged[-1][0], max(merged[-1][1], end))
