@@ -1,5 +1,6 @@
 """Approve with a key, correct in a sentence, and manage notes without leaving the session."""
 
+import json
 import re
 
 import pytest
@@ -34,6 +35,12 @@ def in_dialog(session, line):
     )
 
 
+def stage_replacement(world, session):
+    """The model writes `supersedes`; returns what the user is told."""
+    note = f"---\nsupersedes: docs-deploy\n---\n{CHANGE}"
+    return session.write(world.scope.staging_folders[0] / "moved.md", note).told
+
+
 @pytest.fixture
 def docs(world):
     world.approve(world.stage(Draft("docs-deploy", OLD, OLD)))
@@ -64,14 +71,14 @@ def test_a_bare_approve_saves_nothing_that_was_cut_changed_or_said_to_nobody(wor
 
 
 @pytest.mark.parametrize("prompt", [f"{CHANGE}. remember that", CHANGE])
-def test_a_correction_replaces_the_note_and_that_can_be_undone(docs, prompt):
+def test_a_correction_replaces_the_note_if_the_user_says_so_and_that_can_be_undone(docs, prompt):
     session, listing = docs.session(), docs.shelf / "MEMORY.md"
-    assert f"replacing “{OLD}”" in say(session, prompt)
+    assert f"may contradict docs-deploy ({OLD})" in say(session, prompt)
     [item] = docs.json("review")["items"]
     assert [(found["kind"], found["note"]) for found in item["findings"]] == [
-        ("replaces", "docs-deploy")
+        ("contradiction", "docs-deploy")
     ]
-    assert "It replaces docs-deploy" in session.command("/memory_approve")
+    assert "It replaces docs-deploy" in session.command("/memory_approve --supersede docs-deploy")
     block = docs.session().prompt("how do we deploy the docs site?").context
     assert "Cloudflare" in block and OLD not in block and "docs-deploy" not in listing.read_text()
     assert docs.json("rules")["rules"] == []
@@ -83,14 +90,14 @@ def test_a_correction_replaces_the_note_and_that_can_be_undone(docs, prompt):
 def test_an_enforced_rule_is_replaced_only_on_purpose_and_review_says_what_ends(world):
     world.note("old", OLD, commands=["wrangler deploy"], enforce="deny")
     world.snapshot()
-    assert "replac" not in say(world.session(), f"{CHANGE}. remember that")
+    assert "replacing" not in say(world.session(), f"{CHANGE}. remember that")
     world.stage(Draft("moved", "d", CHANGE, keys={"supersedes": ["old"]}))
     assert "the rule that refuses `wrangler deploy`" in world.run("review").stdout
 
 
 def test_a_note_that_has_gained_a_fact_since_is_not_replaced_unseen(docs):
     session = docs.session()
-    assert "--keep-both" in say(session, f"{CHANGE}. remember that")
+    assert "--keep-both" in stage_replacement(docs, session)
     docs.note("docs-deploy", f"{OLD}. Its DNS is at Gandi.")
     assert "Gandi" in session.command("/memory_approve") and waiting(docs)
     assert "It replaces" in session.command("/memory_approve --supersede docs-deploy")
@@ -119,16 +126,16 @@ def test_forgetting_the_correction_lists_the_old_note_again(docs):
     assert "docs-deploy" not in (docs.shelf / "MEMORY.md").read_text()
 
 
-def test_the_models_wording_of_a_correction_replaces_too(docs):
+def test_the_models_wording_of_a_correction_replaces_nothing_by_itself(docs):
     session = docs.session()
     session.prompt(f"{CHANGE}. remember that")
     session.write(docs.scope.staging_folders[0] / "cf.md", "The docs site is on Cloudflare Pages.")
     session.stop()
-    assert [item.keys for item in waiting(docs)] == [{"supersedes": ["docs-deploy"]}]
+    assert [item.keys for item in waiting(docs)] == [{}]
 
 
 @pytest.mark.parametrize(
-    ("old", "prompt", "replaces"),
+    ("old", "prompt", "contradicts"),
     [
         (
             "文档站点从 gh-pages 分支部署。",
@@ -137,6 +144,11 @@ def test_the_models_wording_of_a_correction_replaces_too(docs):
         ),
         ("The API listens on port 8080.", "remember that the API listens on port 9090", True),
         (OLD, "remember that the docs site also needs a CNAME file on gh-pages", False),
+        (
+            "Node 18 is required for the frontend.",
+            "remember that Node 22 is now required for the backend",
+            False,
+        ),
         (OLD, "remember that the blog moved to Ghost", False),
         (OLD, "actually the docs moved to Cloudflare Pages", True),
         (OLD, "no, the docs site is on Cloudflare Pages now", True),
@@ -175,11 +187,15 @@ def test_the_models_wording_of_a_correction_replaces_too(docs):
         ),
     ],
 )
-def test_only_a_note_that_is_wholly_overturned_is_replaced(world, old, prompt, replaces):
+def test_words_retire_no_note_but_review_names_it(world, old, prompt, contradicts):
     world.note("old", old)
     world.snapshot()
-    say(world.session(), prompt)
-    assert ["supersedes" in item.keys for item in waiting(world)] == [replaces]
+    told = say(world.session(), prompt)
+    [item] = waiting(world)
+    if contradicts:
+        assert f"/memory_approve {item.id} --supersede old" in told
+    world.approve(item)
+    assert [note.targets("supersedes") for note in world.snapshot().corpus.notes] == [[], []]
 
 
 @pytest.mark.parametrize(
@@ -332,7 +348,7 @@ def test_messages_are_plain(world):
 
 def test_each_option_of_the_dialog_is_a_command_for_the_text_that_was_shown(docs):
     session = docs.session()
-    say(session, CHANGE)
+    stage_replacement(docs, session)
     [question] = in_dialog(session, "/memory_review")["questions"]
     options = {option["label"]: option["command"] for option in question["options"]}
     assert list(options) == ["Replace docs-deploy", "Keep both", "Discard", "Decide later"]
@@ -340,6 +356,41 @@ def test_each_option_of_the_dialog_is_a_command_for_the_text_that_was_shown(docs
     assert "Saved" in in_dialog(session, options["Keep both"]).reason
     assert [note["superseded_by"] for note in docs.json("list")["notes"]] == [None, None]
     assert in_dialog(session, "/memory_stage something") == {}
+
+
+@pytest.mark.parametrize(("key", "retired"), [(0, []), (1, ["docs-deploy"])])
+def test_one_key_replaces_a_note_that_may_be_contradicted_and_enter_does_not(docs, key, retired):
+    session = docs.session()
+    say(session, CHANGE)
+    [question] = in_dialog(session, "/memory_review")["questions"]
+    assert [option["label"] for option in question["options"][:2]] == [
+        "Save",
+        "Replace docs-deploy",
+    ]
+    assert OLD in question["text"]
+    assert "Saved" in in_dialog(session, question["options"][key]["command"]).reason
+    assert [note["name"] for note in docs.json("list")["notes"] if note["superseded_by"]] == retired
+
+
+@pytest.mark.parametrize(
+    ("staged_in", "flags", "retired"),
+    [
+        ("a-session", "", []),
+        ("a-session", "--supersede docs-deploy", ["docs-deploy"]),
+        ("", "", ["docs-deploy"]),  # in a terminal, where nothing was ever guessed
+    ],
+)
+def test_a_replacement_that_0_2_may_have_guessed_needs_the_flag(docs, staged_in, flags, retired):
+    item = docs.stage(Draft("sunday", FACT, FACT, keys={"supersedes": ["docs-deploy"]}), staged_in)
+    path = docs.home / "staged" / f"{item.id}.json"
+    stored = json.loads(path.read_bytes())
+    for new_key in ("supersedes_is_explicit", "may_contradict"):
+        stored.pop(new_key, None)
+    path.write_text(json.dumps(stored))
+    session = docs.session()
+    assert OLD in session.command("/memory_review")
+    assert "Saved" in session.command(f"/memory_approve {item.id} {flags}")
+    assert [note["name"] for note in docs.json("list")["notes"] if note["superseded_by"]] == retired
 
 
 def test_users_text_stays_text_in_markdown():
@@ -357,8 +408,8 @@ def test_in_the_real_client_a_correction_takes_one_command_and_one_key(client, d
     screens = client.type_into(
         ["claude", "--permission-mode", "default", "--", f"{CHANGE}. remember that"],
         [
-            ("holds", "/memory_review\r"),
-            ("Discard", "\r"),
+            ("saves", "/memory_review\r"),
+            ("Discard", "2"),
             ("brings", "/memory_status\r"),
             ("searchable", ""),
         ],

@@ -186,6 +186,15 @@ def test_a_correction_of_one_lesson_never_retires_the_file(plain):
     [item] = plain.json("review")["items"]
     assert "supersede" not in str(item["findings"]) and "replaces" not in str(item["findings"])
     assert "lessons, line 123" in str(item["findings"])
+    dialog = session.hook(
+        "UserPromptExpansion", command_name="memory_review", command_args="", from_module=True
+    )
+    [question] = dialog["questions"]
+    assert [option["label"] for option in question["options"]] == [
+        "Save",
+        "Discard",
+        "Decide later",
+    ]
 
 
 def test_of_memory_md_only_what_the_client_does_not_load_is_recalled(plain):

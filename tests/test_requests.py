@@ -9,6 +9,7 @@ RULE = "Never push to main."
     ("prompt", "fact"),
     [
         ("Remember that staging uses port 5433.", "staging uses port 5433."),
+        ("Please remember to run the linter. Now fix it.", "remember to run the linter."),
         ("Fix it, and remember that region is optional.", "region is optional."),
         ("Can you remember that we deploy on Tuesdays?", "we deploy on Tuesdays"),
         ("We deploy on Tuesdays. Remember that.", "We deploy on Tuesdays."),
@@ -47,7 +48,8 @@ def test_a_request_gives_the_text_to_save(prompt: str, fact: str) -> None:
         "Always fails on CI.",
         "Never seen this before.",
         "The job never finishes.",
-        "Remember to close the file.",
+        "Remember to close the file this time.",
+        "Did you remember to close the file?",
         "Always print the query for now.",
         "记住密码的功能坏了。",
         "以后再说吧。",

@@ -4,13 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orrery.capture.requests import find_requests
 from orrery.notes.note import parse_note
 from orrery.notes.rule_keys import RuleKeys, Triggers
 from orrery.rules.commands import command_trigger
 from orrery.rules.globs import Target, path_trigger
 from orrery.rules.inference import infer_triggers
-from orrery.rules.requested import requested_rule
 from orrery.rules.shell import read_script
 
 
@@ -196,52 +194,3 @@ def test_a_forbidden_flag_narrows_an_inferred_trigger():
 )
 def test_paths_are_inferred_too(text, glob):
     assert glob in inferred(text).paths
-
-
-@pytest.mark.parametrize(
-    ("prompt", "trigger", "enforce"),
-    [
-        ("never run docker system prune again", "docker system prune", "deny"),
-        ("Never run `make reset-db`, it wipes my data.", "make reset-db", "deny"),
-        ("don't ever run frobnicate --all", "frobnicate --all", "deny"),
-        ("never run git checkout . again ok?", "git checkout .", "deny"),
-        ("never run rm -rf /", "rm -rf /", "deny"),
-        ("never run make clean please", "make clean", "deny"),
-        ("Never run ./deploy.sh yourself.", "./deploy.sh", "deny"),
-        ("Never run git commit with --no-verify", "git commit --no-verify", "deny"),
-        ("Never amend commits", "git commit --amend", "deny"),
-        ("git push 하기 전에 항상 꼭 물어봐 줘", "git push", "ask"),
-        ("never force push", "git push --force", "deny"),
-        ("Never edit CHANGELOG.md by hand.", "**/CHANGELOG.md", "deny"),
-        ("ask me before you push", "git push", "ask"),
-        ("Never run terraform apply without asking me.", "terraform apply", "ask"),
-        ("以后不要再运行 docker system prune", "docker system prune", "deny"),
-        ("以后推送之前先问我", "git push", "ask"),
-        ("二度と docker system prune を実行しないで", "docker system prune", "deny"),
-        ("プッシュする前に必ず確認して", "git push", "ask"),
-        ("다시는 docker system prune 실행하지 마", "docker system prune", "deny"),
-        ("푸시하기 전에 먼저 물어봐", "git push", "ask"),
-    ],
-)
-def test_a_request_for_a_rule_is_captured_with_its_force(prompt, trigger, enforce):
-    [fact] = find_requests(prompt)
-    keys = requested_rule(fact)
-    assert (keys.get("commands") or keys.get("paths"), keys["enforce"]) == ([trigger], enforce)
-
-
-@pytest.mark.parametrize(
-    "fact",
-    [
-        "Never push to main.",
-        "Never commit secrets.",
-        "Never run docker system prune on the build server.",
-        "Never run npm install, unless the lock file changed.",
-        "Always run pytest.",
-        "以后不要提交密钥",
-        "앞으로 비밀키는 절대 커밋하지 마",
-        "never run the full test suite, it takes 40 minutes",
-        "Never close issues",
-    ],
-)
-def test_a_rule_with_a_condition_refuses_nothing(fact):
-    assert "enforce" not in requested_rule(fact)

@@ -8,9 +8,9 @@ from enum import StrEnum
 from orrery.capture.moments import correction_in
 from orrery.capture.requests import find_requests
 from orrery.core.files import digest
-from orrery.review.sentences import content_terms
 from orrery.sessions.reading import Reader
 from orrery.sessions.records import Kind, Message, Period
+from orrery.text.negation import content_terms
 
 _DECISION = re.compile(
     r"(?i)\b(?:(?:we|i)(?:'ve| have)? (?:decided|agreed|chose)|(?:let'?s|we(?:'ll| will| should))"

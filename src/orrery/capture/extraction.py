@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from orrery.capture.requested import already_known
+from orrery.capture.own_words import already_known
 from orrery.core.errors import OrreryError
 from orrery.core.host import ModelCall, Utterance
 from orrery.core.printing import clip

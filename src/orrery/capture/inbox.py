@@ -49,7 +49,7 @@ def _staged(
     text: str,
     session: str,
 ) -> list[Item]:
-    from orrery.capture import from_past, requested  # their many patterns would slow a start
+    from orrery.capture import from_past  # its many patterns would slow a start
 
     keys, body = keys_and_body(text)
     session = session or as_text(keys.get("staged_from_session") or keys.get("originsessionid"))
@@ -60,7 +60,6 @@ def _staged(
     draft = read_draft(text, path.stem)
     if not (session or draft.provenance.known):  # some session, not the terminal
         draft.provenance = Provenance("session")
-    requested.aim_models_draft(snapshot, draft, ledger.session(session))
     return [stage(scope, snapshot.corpus, revisions, draft, session)]
 
 

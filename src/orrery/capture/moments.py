@@ -4,7 +4,7 @@ import re
 
 from orrery.capture.requests import own_statements
 from orrery.review.corrections import speaks_of_change
-from orrery.review.sentences import content_terms
+from orrery.text.negation import content_terms
 
 _LONGEST_PROMPT = 4_000  # a longer one is a plan or a paste, full of "must" and "never"
 _CORRECTION = re.compile(

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from orrery.review.sentences import split_line
 from orrery.text.scripts import CJK, width
+from orrery.text.sentences import sentences
 
 MOST_REQUESTS = 3
 _LONGEST_SENTENCE, LONGEST_REQUEST = 660, 2_000
@@ -89,7 +89,7 @@ _STANDING = _any(
     r"^(?:from now on|from here on|going forwards?|in (?:the )?future(?=,)|henceforth)\b",
     r"^(?:whenever|every time|when) you [^,]*, (?:always|never) ",
     r"\b(?:from now on|going forward)[.!]?$",
-    r"^remember (?:to )?(?:always|never|not to)\b",
+    r"^remember (?:to|always|never|not to) ",
     # An imperative follows: not "never mind", "always fails", "never seen" or "always the same".
     r"^(?:you (?:should|must) )?(?:always|never|(?:don't|do not) ever) "
     r"(?!(?:mind|the|an?|in|on|at|when|after|before|once|been|seen|had|got|saw|heard|knew|thought"
@@ -229,7 +229,7 @@ def _own_paragraphs(prompt: str) -> Iterator[list[Sentence]]:
             continue
         bullet = _BULLET.match(line.strip())
         gap = "\n" + (bullet[0] if bullet else "")
-        for sentence in split_line(_BULLET.sub("", line.strip())):
+        for sentence in sentences(_BULLET.sub("", line.strip())):
             intro = _BEFORE_COLON.match(sentence)
             if intro and _ANNOUNCES_PASTE.search(intro[1]) and not _has_content(sentence):
                 announced = line.endswith((":", "："))
@@ -239,12 +239,12 @@ def _own_paragraphs(prompt: str) -> Iterator[list[Sentence]]:
     yield paragraph
 
 
-def _sequel(sentences: list[Sentence], *, announced: bool) -> str:
+def _sequel(following: list[Sentence], *, announced: bool) -> str:
     """The sentences that go on with a fact, up to a question, a task or another request.
 
     What is `announced` ("remember this:") may well be worded as a task or a rule."""
     text = ""
-    for at, (sentence, gap) in enumerate(sentences):
+    for at, (sentence, gap) in enumerate(following):
         is_content = bool(gap.strip()) or (announced and at == 0)
         if len(text) + len(sentence) > LONGEST_REQUEST or _QUESTION.search(sentence):
             break

@@ -7,7 +7,7 @@ from orrery.app.replies import Option, Question
 from orrery.core.messages import Action, Command
 from orrery.core.printing import clip, one_line
 from orrery.hosts.claude.spelling import in_session
-from orrery.review.findings import Finding
+from orrery.review.findings import Finding, FindingKind, rival_of
 from orrery.review.items import ItemKind
 from orrery.review.listing import ListedItem
 
@@ -20,17 +20,17 @@ def _approving(label: str, *arguments: str) -> Option:
 
 
 def _ways_to_save(item: ListedItem) -> list[Option]:
-    """At most two. The first is what Enter chooses, so it replaces only what was staged to be."""
-    rival = next((finding for finding in item.findings if finding.note), None)
+    """Return at most two. Enter chooses the first, which replaces only what `supersedes` names."""
+    rival = rival_of(item.findings)
     if rival is None or item.kind != ItemKind.NOTE:
         return [_approving("Save", item.id)]
     name = one_line(rival.note, 50)
-    if rival.kind == "replaces":
+    if rival.kind == FindingKind.REPLACES:
         return [
             _approving(f"Replace {name}", item.id),
             _approving("Keep both", item.id, "--keep-both"),
         ]
-    if any(finding.kind == "name" for finding in item.findings):
+    if any(finding.kind == FindingKind.NAME for finding in item.findings):
         return [
             _approving("Keep both", item.id, "--name", f"{item.name}-{item.id}"),
             _approving(f"Replace the text of {name}", item.id, "--update", rival.note),

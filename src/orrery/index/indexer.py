@@ -21,7 +21,7 @@ from orrery.text.profile import model_folder, read_profile
 log = logging.getLogger(__name__)
 
 # Raise it when tables, terms or passages change: the index is then made anew.
-_FORMAT = ".2"
+_FORMAT = ".3"
 _SHELF_LIMIT = 32
 _SECONDS_PER_PASSAGE = 0.012
 _SECONDS_PER_NOTE = 0.004

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from orrery.core.files import digest
 from orrery.notes.markdown import Block, blocks
 from orrery.notes.note import Note
+from orrery.text.sentences import LINE_OR_SENTENCE_GAP
 
 # A note that describes itself claims to have one subject, and is believed for longer.
 _LONG, _LONG_IF_DESCRIBED = 3_000, 12_000
@@ -18,7 +19,6 @@ _MOST_SECTIONS = 8_000
 _LABEL, _LONGEST_HEADING, _LONGEST_LEAD_IN = 80, 160, 240
 _LISTS = ("bullet_list", "ordered_list", "table")
 _DATED_LINE = re.compile(r"\n(?=\W{0,3}\d{4}[-/.年]\d)")
-_GAP = re.compile(r"\n|(?<=[.!?]) +|(?<=[。！？])")
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def _cut_long(body: str, start: int, end: int) -> Iterator[int]:
     while end - start > _USUAL:
         limit = min(start + _LONGEST, end)
         gap = _DATED_LINE.search(body, start + 1, start + _USUAL)
-        gap = gap or _GAP.search(body, start + _USUAL // 2, limit)
+        gap = gap or LINE_OR_SENTENCE_GAP.search(body, start + _USUAL // 2, limit)
         start = gap.end() if gap else body.rfind(" ", start + _USUAL, limit) + 1 or limit
         yield start
     yield from (gap.end() for gap in _DATED_LINE.finditer(body, start + 1, end))
@@ -66,7 +66,9 @@ def _ending(paragraph: str) -> str:
     """As many of its last sentences as will do for a lead-in."""
     if len(paragraph) <= _LONGEST_LEAD_IN:
         return paragraph
-    gap = _GAP.search(paragraph, len(paragraph) - _LONGEST_LEAD_IN, len(paragraph) - 1)
+    gap = LINE_OR_SENTENCE_GAP.search(
+        paragraph, len(paragraph) - _LONGEST_LEAD_IN, len(paragraph) - 1
+    )
     return paragraph[gap.end() :] if gap else f"… {paragraph[-_LONGEST_LEAD_IN:]}"
 
 

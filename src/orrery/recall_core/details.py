@@ -14,8 +14,8 @@ from orrery.recall_core.result import Hit
 from orrery.recall_core.snapshot import Snapshot
 from orrery.text.encoder import Vector
 from orrery.text.lexicon import Term
-from orrery.text.passages import sentences
 from orrery.text.scripts import width
+from orrery.text.sentences import sentence_spans
 from orrery.text.terms import unaccented
 
 _SHORT_BODY = 300  # always shown from its start
@@ -82,7 +82,7 @@ def add_details(
             if vector is not None and hit.breakdown.embedded:
                 starts = corpus.reader.best_starts(corpus.indexed[row].id, vector)
             else:
-                starts = [start for start, _ in sentences(hit.body)]
+                starts = [start for start, _ in sentence_spans(hit.body)]
             hit.focus = _focus(hit.body, starts, terms)
         if (successor := snapshot.relations.successors.get(hit.note_row)) is not None:
             hit.superseded_by = corpus.notes[successor].name

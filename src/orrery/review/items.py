@@ -72,6 +72,9 @@ class Item:
     outcome: Fate = Fate.WAITING
     saved_to: str = ""
     replaced_texts: list[str] = field(default_factory=list)  # digests, as they were at staging
+    # Version 0.2 guessed `supersedes` from the words, and kept no record of when it had.
+    supersedes_is_explicit: bool = False
+    may_contradict: list[str] = field(default_factory=list)  # what such an item was to replace
     notes: "list[Item]" = field(default_factory=list)  # of an import
     # Of an update: what each mask in the body stands for. None in an item of format 1.
     kept_secrets: list[tuple[int, int] | None] | None = None

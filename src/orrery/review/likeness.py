@@ -9,9 +9,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
+from orrery.core.printing import one_line
 from orrery.notes.links import without_links
-from orrery.review.sentences import clauses, content_terms, is_negative, sentences, shorten
+from orrery.notes.markdown import readable, without_fences
+from orrery.text.negation import content_terms, is_negative
 from orrery.text.scripts import CJK_CLASS
+from orrery.text.sentences import sentences
 from orrery.text.terms import normalize
 
 # Chosen on the "fit" split of benchmarks/cases/pairs.jsonl.
@@ -27,7 +30,15 @@ _LEAST_SHARED = 2
 _STAGED_SENTENCES = 40
 _MOST_PAIRS = 50
 _SHORT_NOTE = 600
+_LONGEST_TEXT = 20_000
+_EVIDENCE = 160
 
+_BLOCK_START = re.compile(r"\n(?= *\n)|\n *(?:[-*+>]|\d+[.)]) +|\n(?=\*\*)")
+_NOT_PROSE = re.compile(r"^ *(?:#+ |\|).*", re.M)
+_LABEL = re.compile(r"^\*\*[^*]{1,30}(?:[:：]\*\*|\*\*[:：])\s*")
+_CLAUSE_END = re.compile(
+    r"[,;:]\s|[，；：、()（）—]|\b(?:because|but|so|and|since|unless|until|which)\b", re.I
+)
 _PLACE = re.compile(
     r"(?<![\w/.-])(?:[~.]?/[\w./-]*\w|[\w-]+(?:\.[\w-]+)*\.(?:com|net|org|io|dev|internal)\b)", re.A
 )
@@ -96,12 +107,12 @@ def compare(
     changed = [pair for pair in pairs if not common & {pair[0].text, pair[1].text}]
     for before, after in changed:
         if _disagree(before, after, old, new):
-            return Likeness("contradiction", shorten(before.text))
+            return Likeness("contradiction", one_line(before.text, _EVIDENCE))
     if any(_is_parallel(*pair) and _other_value(*pair, old) for pair in changed):
         return None
     nearest = pairs[0][0] if pairs else old.statements[0]
     if _repeats(old, new, nearest, closeness):
-        return Likeness("duplicate", shorten(nearest.text))
+        return Likeness("duplicate", one_line(nearest.text, _EVIDENCE))
     return None
 
 
@@ -153,10 +164,24 @@ def _joined(statements: list[_Statement]) -> str:
     return "\n".join(s.text for s in statements)[: 2 * _SHORT_NOTE]
 
 
+def _prose(markdown: str) -> list[str]:
+    """Return the sentences of a note, less its code, headings, tables and labels."""
+    prose = _NOT_PROSE.sub("", without_fences(readable(markdown[:_LONGEST_TEXT])))
+    found = []
+    for block in _BLOCK_START.split("\n" + prose):
+        line = " ".join(block.split())
+        found += sentences(_LABEL.sub("", line).replace("**", ""))
+    return found
+
+
+def _clauses(sentence: str) -> list[str]:
+    return [clause.strip() for clause in _CLAUSE_END.split(sentence) if clause.strip()]
+
+
 def _read(text: str, limit: int | None) -> _Text:
     description, _, body = without_links(text).partition("\n\n")
-    head = [_statement(sentence) for sentence in sentences(description)]
-    rest = [_statement(sentence) for sentence in sentences(body)[:limit]]
+    head = [_statement(sentence) for sentence in _prose(description)]
+    rest = [_statement(sentence) for sentence in _prose(body)[:limit]]
     return _Text(head + rest, _words(head + rest), _words(head) & _words(rest))
 
 
@@ -184,7 +209,7 @@ def _statement(sentence: str) -> _Statement:
 
     rest = _QUANTITY.sub(take_quantity, _PLACE.sub(take_place, normalize(sentence)))
     names = content_terms(" ".join(_NAME.findall(rest)))
-    parts = [(is_negative(clause), frozenset(content_terms(clause))) for clause in clauses(rest)]
+    parts = [(is_negative(clause), frozenset(content_terms(clause))) for clause in _clauses(rest)]
     return _Statement(
         text=sentence,
         words=frozenset(content_terms(rest)),
@@ -245,7 +270,7 @@ def _other_name(before: _Statement, after: _Statement, old: _Text, new: _Text) -
         and bool(after.words & before.words & new.statements[0].words)
         and bool(dropped & before.names - new.words)
         and not _other_value(before, after, old)  # iOS 15 and Android 10 are two subjects
-        and is_negative(clauses(before.text)[0]) == is_negative(clauses(after.text)[0])
+        and is_negative(_clauses(before.text)[0]) == is_negative(_clauses(after.text)[0])
     )
 
 

@@ -14,7 +14,7 @@ from orrery.core.messages import Action, Command, Message
 from orrery.core.printing import one_line
 from orrery.core.serializing import first_problem, from_json, to_json
 from orrery.notes.locking import locked
-from orrery.review.items import FORMAT_VERSION, Fate, Item
+from orrery.review.items import FORMAT_VERSION, Fate, Item, ItemKind
 
 _DAY = 86_400
 WARNING_DAYS = 3
@@ -30,7 +30,21 @@ def _read(path: Path) -> Item:
         ) from None
     if item.version > FORMAT_VERSION:
         raise OrreryError(f"{path} was staged by a newer Orrery. Update the plugin.")
+    if _may_replace_by_guess(item):
+        item.may_contradict = list(item.keys.pop("supersedes"))
     return item
+
+
+def _may_replace_by_guess(item: Item) -> bool:
+    """Tell whether an item is yet to be approved with a `supersedes` that nobody may have meant."""
+    return (
+        item.kind == ItemKind.NOTE
+        and "supersedes" in item.keys
+        and not item.supersedes_is_explicit
+        and bool(item.replaced_texts)  # 0.1 has none, and never guessed
+        and item.provenance.source_type != "manual"  # staged in a terminal, with --supersedes
+        and not item.planned
+    )
 
 
 class Queue:

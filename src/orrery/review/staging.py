@@ -21,7 +21,7 @@ from orrery.notes.locking import locked
 from orrery.notes.note import headline, parse_note
 from orrery.notes.provenance import Provenance, read_provenance, timestamp
 from orrery.notes.revisions import Revisions, text_of
-from orrery.notes.rule_keys import enforcement_of, read_rule_keys, trigger_list
+from orrery.notes.rule_keys import Enforce, RuleKeys, enforcement_of, read_rule_keys, trigger_list
 from orrery.notes.shelves import is_note_path
 from orrery.review import kept_secrets
 from orrery.review.items import Item, ItemKind
@@ -112,9 +112,10 @@ def _check_rule(item: Item, *, is_update: bool) -> None:
     rule = read_rule_keys(item.keys)
     if rule is None:
         return
-    # An update may give `enforce` alone, for the triggers that the note already has.
-    problems = [p for p in rule.problems if not (is_update and "does nothing without" in p)]
-    if problems := [*problems, *trigger_problems(rule.triggers)]:
+    if is_update and rule.enforce != Enforce.REMIND and not rule.triggers:
+        # An update may give `enforce` alone, for the triggers that the note already has.
+        rule = read_rule_keys(item.keys | {"enforce": Enforce.REMIND.value}) or RuleKeys()
+    if problems := [*rule.problems, *trigger_problems(rule.triggers)]:
         raise OrreryError(f"In this note, {problems[0]}. Correct that and stage it again.")
 
 
@@ -137,6 +138,7 @@ def build_item(
         description=_line(draft.description, 500),
         type=_line(draft.type, 40),
         body=body,
+        supersedes_is_explicit=True,
         keys={
             key: _line(value, 300) if isinstance(value, str) else [_line(v, 300) for v in value]
             for key, value in draft.keys.items()
@@ -235,7 +237,7 @@ def revise(scope: Scope, corpus: Corpus, revisions: Revisions, item_id: str, dra
             raise OrreryError(f"{item.id} has been {item.outcome} in the meantime.")
         item.name = item.name if item.target else new.name
         item.description, item.type, item.keys = new.description, new.type, new.keys
-        item.replaced_texts = new.replaced_texts
+        item.replaced_texts, item.supersedes_is_explicit = new.replaced_texts, True
         known = item.kept_secrets or []
         item.kept_secrets = kept_secrets.origins_after_edit(_body_of(draft), item.body, known)
         item.body, item.planned = new.body, ""

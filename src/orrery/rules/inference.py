@@ -21,13 +21,16 @@ from orrery.rules.mentions import (
     kinds_of_file_in,
     with_commands_quoted,
 )
+from orrery.text.negation import PROHIBITION
+from orrery.text.scripts import is_mostly_cjk
+from orrery.text.sentences import sentence_spans
 
 _RULE_TYPES = ("feedback", "rule", "preference", "convention", "instruction")
 _READ_CHARACTERS = 6_000
 _SHORT_NOTE = 4  # sentences; all of them are then what the note is about
 _MOST_COMMANDS, _MOST_PATHS = 40, 8
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^a-z])|(?<=[。！？])|\n")
 _MARKUP = re.compile(r"^[\s>#*+\d.)-]*(?:\*\*[^*\n]{1,20}[:：]\*\*)?\s*|\*\*(?![/.])|\[\[.*?\]\]")
+_ORNAMENT = re.compile(r"^(?:[^\w\x00-\x7f「] *)+")  # such as an emoji before the first word
 _LEAVE_IT_ALONE = re.compile(
     r"(?i)(?:never|not|n['’]t) [\w-]*(?:edit|touch|modify|change) (?:it|them)\b"
 )
@@ -41,12 +44,27 @@ _OCCASION = re.compile(
 )
 
 
-def _sentences(body: str) -> list[str]:
-    """The body's sentences, less its code blocks and the story of why it holds."""
+def _prepared(sentence: str) -> str:
+    return with_commands_quoted(_ORNAMENT.sub("", sentence))
+
+
+def _cut(line: str) -> list[str]:
+    """Return a line's sentences. One that begins in lower case goes on with the one before."""
+    found: list[str] = []
+    for start, end in sentence_spans(line):
+        if found and line[start - 1].isspace() and line[start].islower():
+            found[-1] += f" {line[start:end]}"
+        else:
+            found.append(line[start:end])
+    return found
+
+
+def _statements(body: str) -> list[str]:
+    """Return the body's sentences, less its code blocks and the story of why it holds."""
     prose = _WRAPPED_LINE.sub(" ", without_fences(body[:_READ_CHARACTERS]))
-    lines = "\n".join(line for line in prose.split("\n") if not _REASON.match(line))
-    cleaned = (_MARKUP.sub("", sentence).strip() for sentence in _SENTENCE_END.split(lines))
-    return [with_commands_quoted(sentence) for sentence in cleaned if sentence]
+    lines = (line for line in prose.split("\n") if not _REASON.match(line))
+    cleaned = (_MARKUP.sub("", sentence).strip() for line in lines for sentence in _cut(line))
+    return [_prepared(sentence) for sentence in cleaned if sentence]
 
 
 def _commands(sentence: str, *, is_headline: bool) -> list[str]:
@@ -65,13 +83,13 @@ def _commands(sentence: str, *, is_headline: bool) -> list[str]:
 
 def _is_within_prohibition(sentence: str, mention: Mention) -> bool:
     clauses = re.split(r"[;；，。、—]|,(?! not\b)|(?=, not\b|instead of|rather than)", sentence)
-    return any(mention.quoted in part and vocabulary.PROHIBITION.search(part) for part in clauses)
+    return any(mention.quoted in part and PROHIBITION.search(part) for part in clauses)
 
 
 def _acts(sentence: str) -> list[str]:
     for mention in commands_in(sentence):
         sentence = sentence.replace(mention.quoted, " ")
-    return acts_in(re.sub(r"`[^`]*`|\S+\.\w{1,5}\b", " ", sentence, flags=re.ASCII))[0]
+    return acts_in(re.sub(r"`[^`]*`|\S+\.\w{1,5}\b", " ", sentence, flags=re.ASCII))
 
 
 def _is_usable(command: str) -> bool:
@@ -88,7 +106,8 @@ def _is_typed_as_rule(note: Note) -> bool:
 
 def _headline_acts(note: Note, headline: str) -> list[str]:
     """A note typed as a fact may mention a release or a push without being about doing one."""
-    is_command = vocabulary.DIRECTIVE.match(headline) or not headline.isascii()
+    # Only an English direction shows in its first word.
+    is_command = vocabulary.DIRECTIVE.match(headline) or is_mostly_cjk(headline)
     if _is_typed_as_rule(note) or not note.type or is_command:
         return _acts(headline)
     return _acts(" ".join(_OCCASION.findall(headline)))
@@ -97,7 +116,7 @@ def _headline_acts(note: Note, headline: str) -> list[str]:
 def _files(sentence: str) -> list[str]:
     """A whole top folder, such as `src/`, only where something is forbidden in it."""
     found = files_in(sentence)
-    if vocabulary.PROHIBITION.search(sentence):
+    if PROHIBITION.search(sentence):
         return found
     return [glob for glob in found if "." in glob or glob.count("/") > 1]
 
@@ -113,18 +132,18 @@ def infer_triggers(note: Note, body: str) -> Triggers | None:
     """None for a note that gives no directions; empty for one that does, about no known action."""
     if note.is_card:
         return None
-    sentences = _sentences(body)
-    directions = [sentence for sentence in sentences if vocabulary.DIRECTIVE.search(sentence)]
+    statements = _statements(body)
+    directions = [sentence for sentence in statements if vocabulary.DIRECTIVE.search(sentence)]
     name = re.sub(r"[-_]+", " ", note.name)
-    headlines = [with_commands_quoted(note.description)] if note.description else sentences[:1]
+    headlines = [_prepared(note.description)] if note.description else statements[:1]
     is_rule = _is_typed_as_rule(note) or any(map(vocabulary.DIRECTIVE.search, [name, *headlines]))
-    if not note.description and len(sentences) <= _SHORT_NOTE:
+    if not note.description and len(statements) <= _SHORT_NOTE:
         headlines = [*headlines, *directions] if is_rule else directions
         is_rule = bool(headlines)
     commands: list[str] = []
     paths: list[str] = []
     if note.type == "reference":
-        commands += _own_tools(" ".join([note.description, *sentences[:1]]))
+        commands += _own_tools(" ".join([note.description, *statements[:1]]))
     if not is_rule and not directions and not commands:
         return None
     if is_rule:
@@ -136,12 +155,12 @@ def infer_triggers(note: Note, body: str) -> Triggers | None:
                 paths += kinds_of_file_in(headline)
         if not commands and not paths and not any(map(_NEWS.search, headlines)):
             commands += _headline_acts(note, name)
-    for before, sentence in itertools.pairwise(sentences):
+    for before, sentence in itertools.pairwise(statements):
         if _LEAVE_IT_ALONE.search(sentence):
             paths += files_in(before)
     for sentence in directions:
         paths += _files(sentence)
-        if is_rule or vocabulary.PROHIBITION.search(sentence):
+        if is_rule or PROHIBITION.search(sentence):
             commands += _commands(sentence, is_headline=False)
         if is_rule or not note.type:
             commands += _acts(" ".join(_OCCASION.findall(sentence)))

@@ -149,14 +149,14 @@ def commands_in(sentence: str) -> list[Mention]:
     return found
 
 
-def acts_in(sentence: str) -> tuple[list[str], str]:
-    """The commands for the acts that a sentence speaks of, and the sentence less those words."""
+def acts_in(sentence: str) -> list[str]:
+    """Return the commands for the acts that a sentence speaks of."""
     commands: list[str] = []
     for pattern, own in vocabulary.ACTS:
         sentence, count = pattern.subn(" ", sentence)
         if count:
             commands += own
-    return commands, sentence
+    return commands
 
 
 def files_in(sentence: str) -> list[str]:

@@ -2,20 +2,10 @@
 
 import re
 
+from orrery.text.negation import PROHIBITION
+from orrery.text.scripts import any_word
 
-def _any(*patterns: str) -> re.Pattern[str]:
-    # With ASCII, a Latin word ends where CJK text begins.
-    return re.compile("|".join(patterns), re.IGNORECASE | re.ASCII)
-
-
-PROHIBITION = _any(
-    r"\b(?:never|don['’]?t|do not|must not|mustn['’]t|should not|shouldn['’]t|avoid|stop|forbidden"
-    r"|not allowed|banned|instead of|rather than)\b|^no\b|, not\b",
-    "不要|不准|不[许許]|不得|不能|不可|不[应應]|禁止|[严嚴]禁|避免|切勿|[请請]勿|[别別](?![人的名処])",
-    "ないで|ないこと|ない(?:[。\\s]|$)|てはいけ|てはなら|避け|[るすうくむ]な(?:[。！]|$)|不可|厳禁",
-    "지 ?마|지 ?말|말 것|금지|안 ?된다|안 ?됩니다|안 ?돼|않는다",
-)
-DIRECTIVE = _any(
+DIRECTIVE = any_word(
     PROHIBITION.pattern,
     r"\b(?:always|must|should|prefer|requires?|required|make sure|ensure|remember to|ask (?:me|the"
     r" user|first|before)|only (?:use|run|after|when|if|with)|(?:keep|stay|kept) (?:\w+ ){0,3}in"
@@ -25,42 +15,37 @@ DIRECTIVE = _any(
     "必ず|常に|べき|必須|すること|ください|前に|使う(?:[。\\s]|$)",
     "반드시|항상|해야|할 것|하세요|전에",
 )
-# "Ask me first": the action is allowed, with the user's yes.
-ASKING = _any(
-    r"\b(?:ask|check with|confirm with) (?:me|the user|first|before|for)\b|\bunless i\b"
-    r"|\bwithout (?:asking|checking|confirm\w*|(?:\w+ ){0,2}(?:permission|approval|consent|ok))",
-    "[问問](?:一下|[过過])?我|先[问問]|(?:我|[户戶]|[经經])的?(?:同意|[确確][认認]|允[许許]|[许許]可)",
-    "確認(?:して|を取|せず|なし)|聞いて|許可",
-    "물어|확인(?:을)? ?받|허락|승인|묻지",
-)
 
 _PULL_REQUEST = r"\b(?:(?-i:[PM]Rs?)|pull[ -]requests?|merge requests?)\b(?! ?#?\d)"
 _OPEN_REQUEST = ("gh pr create", "gh pr edit", "glab mr create")
 # What a rule may speak of, and the commands that do it. Earlier entries hide their words from
 # later ones, so that "force push" is not also "push".
 ACTS: list[tuple[re.Pattern[str], tuple[str, ...]]] = [
-    (_any(r"\bamend(?:s|ing)?(?: (?:\w+ )?commits?)?\b"), ("git commit --amend",)),
-    (_any(r"\bforce[ -]?push\w*|[强強]制?推送?|強制プッシュ|강제 ?푸시"), ("git push --force",)),
+    (any_word(r"\bamend(?:s|ing)?(?: (?:\w+ )?commits?)?\b"), ("git commit --amend",)),
     (
-        _any(
+        any_word(r"\bforce[ -]?push\w*|[强強]制?推送?|強制プッシュ|강제 ?푸시"),
+        ("git push --force",),
+    ),
+    (
+        any_word(
             r"\bpush(?:es|ing)?\b(?! (?:back|notif))|推送(?!通知)|プッシュ(?!通知)|푸시(?! ?알림)"
         ),
         ("git push",),
     ),
     (
-        _any(
+        any_word(
             r"\bcommit(?:s|ting)?\b(?! [0-9a-f]{7}| (?:\w+ )?transaction)",
             "co-authored|提交(?!表[单單]|[订訂][单單]|事[务務]|按)|コミット|커밋",
         ),
         ("git commit",),
     ),
-    (_any(_PULL_REQUEST, "拉取[请請]求|合[并併][请請]求|プルリク|풀 ?리퀘"), _OPEN_REQUEST),
+    (any_word(_PULL_REQUEST, "拉取[请請]求|合[并併][请請]求|プルリク|풀 ?리퀘"), _OPEN_REQUEST),
     (
-        _any(r"\b(?:merg(?:e|es|ing)|squash)\b(?! conflict)|合[并併]|マージ|머지|병합"),
+        any_word(r"\b(?:merg(?:e|es|ing)|squash)\b(?! conflict)|合[并併]|マージ|머지|병합"),
         ("gh pr merge", "git merge", "glab mr merge"),
     ),
     (
-        _any(
+        any_word(
             r"\b(?:fil(?:e|ing)|creat\w+|open(?:ing)?|clos\w+|writ\w+) (?:[\w/]+ ){0,2}issues?\b",
             r"\b(?:github|gitlab) issues?\b|\bissues? (?:bod|title|label|comment|and PR)",
             r"(?:[开開建关關]\S?) ?issue|issue ?[を을를]|イシュー|이슈",
@@ -68,17 +53,17 @@ ACTS: list[tuple[re.Pattern[str], tuple[str, ...]]] = [
         ("gh issue create", "gh issue edit", "gh issue close", "gh issue comment", "glab issue"),
     ),
     (
-        _any(r"\bbranch(?:es|ing)?\b|分支|ブランチ|브랜치"),
+        any_word(r"\bbranch(?:es|ing)?\b|分支|ブランチ|브랜치"),
         ("git checkout -b", "git switch -c", "git worktree add"),
     ),
-    (_any(r"\bworktrees?\b|ワークツリー"), ("git worktree add",)),
+    (any_word(r"\bworktrees?\b|ワークツリー"), ("git worktree add",)),
     (
-        _any(r"\brebas(?:e|es|ing)\b|[变變]基|リベース|리베이스"),
+        any_word(r"\brebas(?:e|es|ing)\b|[变變]基|リベース|리베이스"),
         ("git rebase", "git pull --rebase"),
     ),
-    (_any(r"\bstash(?:es|ing)?\b|スタッシュ"), ("git stash",)),
+    (any_word(r"\bstash(?:es|ing)?\b|スタッシュ"), ("git stash",)),
     (
-        _any(
+        any_word(
             r"\b(?:releas(?:e|es|ing)|publish(?:es|ing)?|tagging)\b(?!-)",
             r"[发發][布佈版]|リリース|릴리[스즈]",
         ),
@@ -88,7 +73,7 @@ ACTS: list[tuple[re.Pattern[str], tuple[str, ...]]] = [
         ),
     ),
     (
-        _any(r"\bdeploy(?:s|ing)?\b|部署|上[线線]|デプロイ|배포"),
+        any_word(r"\bdeploy(?:s|ing)?\b|部署|上[线線]|デプロイ|배포"),
         (
             *("kubectl apply", "helm upgrade", "terraform apply", "pulumi up", "vercel"),
             *(
@@ -100,7 +85,7 @@ ACTS: list[tuple[re.Pattern[str], tuple[str, ...]]] = [
         ),
     ),
     (
-        _any(
+        any_word(
             r"\b(?:run\w*|appl\w+|creat\w+|generat\w+) (?:\w+ ){0,2}migrations?\b",
             "[迁遷]移(?:脚本|腳本)|(?:跑|[执執]行)\\S{0,3}[迁遷]移|マイグレーション|마이그레이션",
         ),
@@ -110,7 +95,7 @@ ACTS: list[tuple[re.Pattern[str], tuple[str, ...]]] = [
         ),
     ),
     (
-        _any(
+        any_word(
             r"\b(?:add\w*|install\w*|new) (?:\w+ ){0,2}(?:dependenc(?:y|ies)|packages?|deps)\b",
             "(?:安[装裝]|添加|新增)\\S{0,3}依[赖賴]|依存\\S{0,6}(?:追加|インストール)|의존성",
         ),
@@ -120,7 +105,7 @@ ACTS: list[tuple[re.Pattern[str], tuple[str, ...]]] = [
         ),
     ),
     (
-        _any(
+        any_word(
             r"\b(?:run|runs|running|rerun\w*) (?:[\w-]+ ){0,3}(?:tests?|suite)\b",
             "(?:跑|[运運执執]行)\\S{0,3}[测測][试試]",
             "テスト\\S{0,3}(?:実行|走らせ)|테스트\\S? ?(?:실행|돌리)",
@@ -157,7 +142,7 @@ PROGRAMS = frozenset(
 )
 QUOTED_PROGRAMS = ("grep", "rg", "find", "cat", "python", "node")  # in prose these are just words
 # These only look. A rule quotes them as the way to check something, not as what it is about.
-HARMLESS = _any(
+HARMLESS = any_word(
     r"(?:git (?:status|log|diff|show|blame|grep|rev-parse|ls-\w+|remote)|gh \w+ (?:view|list|checks"
     r"|diff|status|watch)|ls|cat|cd|echo|grep|rg|find|head|tail|wc|jq|which|test|set|export)\b"
 )

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from orrery.sessions.dates import period_in
 from orrery.sessions.records import Period
-from orrery.text.passages import sentences
 from orrery.text.scripts import CJK, HIRAGANA
+from orrery.text.sentences import sentence_spans
 from orrery.text.terms import STOP_WORDS, normalize
 
 _PROMPT_ENDS = 300  # of a long prompt, the rest is pasted
@@ -136,7 +136,7 @@ def question_in(prompt: str, now: float) -> Question | None:
     prompt = prompt.replace("’", "'")
     if not _refers_back(prompt, now):
         return None
-    parts = (prompt[start:end] for start, end in sentences(prompt))
+    parts = (prompt[start:end] for start, end in sentence_spans(prompt))
     question = read_question(" ".join(part for part in parts if _refers_back(part, now)), now)
     # "The build is broken again. How did we fix that?" has its subject in the other sentence.
     return (

@@ -13,8 +13,8 @@ from orrery.sessions.questions import DECISION_WORDS, Question
 from orrery.sessions.reading import Reader
 from orrery.sessions.records import Excerpt, Kind, Period
 from orrery.text.encoder import Encoder
-from orrery.text.passages import sentences
 from orrery.text.scripts import CJK, is_mostly_cjk
+from orrery.text.sentences import sentence_spans
 from orrery.text.terms import terms
 
 _MEANING_WEIGHT = 3.0
@@ -114,7 +114,7 @@ def _from_best_sentence(text: str, piece: _Piece, words: list[Word]) -> str:
         own = set(terms(passage[span[0] : span[1]]))
         return sum(word.idf for word in words if own.issuperset(terms(word.text)))
 
-    start = max(sentences(passage), key=weight, default=(0, 0))[0]
+    start = max(sentence_spans(passage), key=weight, default=(0, 0))[0]
     start = piece.start + (start if start > 150 else 0)
     return ("… " if start else "") + text[start:].lstrip()
 

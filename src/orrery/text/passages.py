@@ -1,28 +1,16 @@
 """Cut a note into pieces of a sentence or two, each of which gets its own vectors."""
 
-import re
 from collections.abc import Iterator
 
 from orrery.text.scripts import width
+from orrery.text.sentences import Span, sentence_spans
 
 _WIDTH = 160
 _OVERRUN = 1.2  # a sentence this much too long is still better whole
-_BREAK = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n\s*\n|\n(?=[ \t]*(?:[-*#|]|\d+\.))")
-
-Span = tuple[int, int]
-
-
-def sentences(text: str) -> Iterator[Span]:
-    start = 0
-    for gap in (*_BREAK.finditer(text), None):
-        end = gap.start() if gap else len(text)
-        if text[start:end].strip():
-            yield start, end
-        start = gap.end() if gap else end
 
 
 def _pieces(text: str) -> Iterator[tuple[int, int, float]]:
-    for start, end in sentences(text):
+    for start, end in sentence_spans(text):
         size = width(" ".join(text[start:end].split()))
         if size <= _WIDTH * _OVERRUN:
             yield start, end, size

@@ -17,6 +17,15 @@ CJK = re.compile(f"[{CJK_CLASS}]")
 KANA = re.compile(f"[{HIRAGANA}{KATAKANA}]")
 _LATIN_WORD = re.compile("[A-Za-z]+")
 _CJK_EXTRA = 1.1  # a CJK character says about twice as much as a letter
+_ACCENTED = "\u00c0-\u024f\u0300-\u036f\u1e00-\u1eff"
+# A Latin word ends where CJK text begins, but not at an accent: "Noël" does not begin with "no".
+_WORD_EDGE = rf"\b(?<![{_ACCENTED}])(?![{_ACCENTED}])"
+
+
+def any_word(*patterns: str) -> re.Pattern[str]:
+    """Compile alternatives that ignore case, and in which `\\b` is the edge of a Latin word."""
+    either = "|".join(patterns).replace(_WORD_EDGE, r"\b")
+    return re.compile(either.replace(r"\b", _WORD_EDGE), re.IGNORECASE | re.ASCII)
 
 
 def width(text: str) -> float:

@@ -21,7 +21,6 @@ from orrery.index.corpus import path_in
 from orrery.ledger.records import Capture, Trace, Turn
 from orrery.recall_core import pipeline
 from orrery.recall_core.query import PROMPT_LIMIT, Query, from_prompt, is_follow_up
-from orrery.review.corrections import replaced_note
 from orrery.text.secrets import redact
 from orrery.upkeep.uses import kept_prompt
 
@@ -73,10 +72,14 @@ def _query(context: Context, event: PromptSubmitted) -> Query:
 
 
 def _corrections(context: Context, words: str, block: Block) -> list[str]:
-    """Statements that overturn a note which the model has, though nobody said "remember"."""
+    """Return statements that may overturn a note which the model has, without a "remember"."""
     recalled = {*context.session.window().shown, *window_of(block).shown}
     facts = moments.changed_facts(words) if recalled else []
-    return [fact for fact in facts[:2] if replaced_note(context.snapshot, fact, recalled)]
+    if not facts:
+        return []
+    from orrery.review.findings import may_contradict_one_of  # its checks would slow a start
+
+    return [fact for fact in facts[:2] if may_contradict_one_of(context.snapshot, fact, recalled)]
 
 
 def _ask_model_to_stage(context: Context, words: str, block: Block) -> Reply:

@@ -50,7 +50,7 @@ def _label(action: _Action, matches: list[Match]) -> str:
 
 
 def _forbids(context: Context, rule: Rule) -> bool:
-    from orrery.rules.vocabulary import PROHIBITION  # seldom needed, and slow to import
+    from orrery.text.negation import PROHIBITION  # seldom needed, and slow to import
 
     return bool(PROHIBITION.search(context.corpus.text(rule.row)[:300].strip()))
 

@@ -5,7 +5,7 @@ from orrery.app.events import Event, SessionEnded
 from orrery.app.records import Announced
 from orrery.app.replies import Reply, record, tell
 from orrery.core.host import Actor
-from orrery.core.messages import Action, Command
+from orrery.core.messages import Action, Command, Message
 from orrery.core.printing import counted, indent, one_line
 from orrery.notes.rule_keys import enforcement_of, read_rule_keys
 from orrery.review.items import Item, ItemKind
@@ -21,6 +21,17 @@ def _whole_text(context: Context, item: Item) -> str:
     if item.kind == ItemKind.NOTE and item.description != one_line(item.body, 150):
         lines.insert(0, item.description)
     return "\n".join(lines)
+
+
+def _contradictions(context: Context, item: Item) -> Message:
+    """Return a line for each note that the item may contradict, which approval leaves in force."""
+    from orrery.review.findings import FindingKind, findings  # its checks would slow a start
+
+    lines = Message()
+    for finding in findings(context.snapshot, item):
+        if finding.kind == FindingKind.CONTRADICTION:
+            lines = Message(lines, "  ! ", finding.message, "\n")
+    return lines
 
 
 def notice_of(context: Context, event: Event, items: list[Item]) -> Reply:
@@ -50,5 +61,6 @@ def notice_of(context: Context, event: Event, items: list[Item]) -> Reply:
     effect = (
         " replaces the old note; add --keep-both if that still holds." if replaced else " saves it."
     )
-    shown = tell(f"{head}\n{indent(text, '  │ ')}\n", approve, effect)
+    warnings = _contradictions(context, item)
+    shown = tell(f"{head}\n{indent(text, '  │ ')}\n", warnings, approve, effect)
     return shown + record(Announced({item.id: item.digest}))

@@ -34,27 +34,27 @@ def _record_uses(context: Context, agent: str, answer: str) -> list[str]:
 
 
 def _capture(context: Context, event: Event) -> Replies:
-    from orrery.capture import requested  # its many patterns would slow a start
+    from orrery.capture import own_words  # its many patterns would slow a start
 
     session, turn = context.session, context.session.turn
     own = [
         item.text for item in _staged_this_turn(context) if item.provenance.source_ref == session.id
     ]
-    results = requested.capture(
+    results = own_words.capture(
         context.scope,
         context.snapshot,
         context.revisions,
         turn.requests,
         [*turn.saved, *own],
-        session,
+        session.id,
     )
-    for decision, item in results:
-        if item:
-            yield notice_of(context, event, [item])
-        elif decision.why != requested.JUST_SAVED:
-            yield tell_once(session, f"Orrery staged nothing: {decision.why}")
+    for result in results:
+        if result.item:
+            yield notice_of(context, event, [result.item])
+        elif not result.was_just_saved:
+            yield tell_once(session, f"Orrery staged nothing: {result.decision.why}")
     with writing.editing_trace(context.ledger, turn.id) as trace:
-        trace.captures += [decision for decision, _ in results]
+        trace.captures += [result.decision for result in results]
 
 
 def on_turn_end(context: Context, event: Event) -> Replies:

@@ -22,7 +22,7 @@ from orrery.review.authority import approval_key
 from orrery.review.items import ItemKind
 from orrery.review.listing import ListedItem, listed, written_id, written_notes
 from orrery.review.queue import WHERE_IDS_ARE, Queue
-from orrery.rules.requested import requested_rule
+from orrery.rules.forms import requested_rule
 from orrery.sharing.peer_review import Reviews
 from orrery.text.terms import terms
 from orrery.upkeep import housekeeping

@@ -8,9 +8,11 @@ import typer
 from orrery.app.context import Context
 from orrery.app.operations import reviewing
 from orrery.core.errors import OrreryError
+from orrery.core.printing import one_line
 from orrery.frontends import texts
 from orrery.frontends.cli.output import show, spell, warn
 from orrery.review.approval import Choices, Outcome, Verdict
+from orrery.review.findings import FindingKind, rival_of
 from orrery.review.items import ItemKind
 from orrery.review.listing import ListedItem
 
@@ -44,14 +46,18 @@ def _report(outcomes: list[Outcome]) -> bool:
 def _choose(context: Context, item: ListedItem) -> tuple[str, Choices]:
     show("\n" + texts.item_text(item, spell, whole=True))
     reviewing.mark_shown(context, [item])
-    rival = next((f.note for f in item.findings if f.note and f.kind != "replaces"), "")
+    rival = rival_of([found for found in item.findings if found.kind != FindingKind.REPLACES])
     offers = ["approve"]
+    choices = {"both": Choices(keep_both=True)}
+    if any(found.kind == FindingKind.REPLACES for found in item.findings):
+        offers.append("both stay")
     if rival:
-        offers += ["update that note", "overrule it (supersede)"]
+        name = one_line(rival.note, 50)
+        offers += [f"update {name}", f"overrule {name} (supersede)"]
+        choices |= {"update": Choices(update=rival.note), "overrule": Choices(supersede=rival.note)}
     if item.kind in (ItemKind.NOTE, ItemKind.UPDATE):
         offers.append("edit")
     choice = _ask([*offers, "reject", "skip", "quit"])
-    choices = {"update": Choices(update=rival), "overrule": Choices(supersede=rival)}
     return choice, choices.get(choice, Choices())
 
 

@@ -2,25 +2,35 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from orrery.core.errors import OrreryError
 from orrery.core.printing import one_line
 from orrery.core.scope import Scope
 from orrery.index.corpus import Corpus
-from orrery.ledger.records import Capture, Session
+from orrery.ledger.records import Capture
 from orrery.notes.revisions import Revisions
 from orrery.recall_core.search import search
 from orrery.recall_core.snapshot import Snapshot
-from orrery.review.corrections import replaced_note
 from orrery.review.items import Fate, Item
 from orrery.review.queue import Queue
 from orrery.review.staging import Draft, slug, stage
-from orrery.review.superseding import reference_to
-from orrery.rules.requested import requested_rule
+from orrery.rules.forms import requested_rule
+from orrery.text.negation import is_negative
+from orrery.text.sentences import sentences
 from orrery.text.terms import STOP_WORDS, terms
 
-JUST_SAVED = "the turn already saved it"
-_SAME_TURN_OVERLAP, _SAME_TURN_CLOSENESS = 0.5, 0.55
+_SAME_TURN_OVERLAP = 0.5
+_SAME_TURN_CLOSENESS = 0.55
+
+
+@dataclass(frozen=True)
+class Captured:
+    """What became of one request."""
+
+    decision: Capture
+    item: Item | None = None
+    was_just_saved: bool = False  # by the model, in the same turn
 
 
 def _squeezed(text: str) -> str:
@@ -47,39 +57,19 @@ def already_known(scope: Scope, snapshot: Snapshot, fact: str) -> str:
         if item.project == scope.key and undecided_or_refused and wanted == _squeezed(item.body):
             return f"it was already {item.outcome or 'staged'} as {item.id}"
     for hit in search(snapshot, fact, 3):
-        sentences = re.split(r"(?<=[.!?。！？])\s*|\n", hit.body)
-        if wanted in (_squeezed(hit.body), *map(_squeezed, sentences)) and not hit.superseded_by:
+        said = [sentence for line in hit.body.split("\n") for sentence in sentences(line)]
+        if wanted in (_squeezed(hit.body), *map(_squeezed, said)) and not hit.superseded_by:
             return f"the note {hit.note.name} already says it"
     return ""
 
 
 def _name(scope: Scope, corpus: Corpus, fact: str) -> str:
-    telling = STOP_WORDS - {"no", "not", "don"}
-    words = [
-        word for word in re.findall(r"\w+", fact.lower().replace("'", "")) if word not in telling
-    ]
+    typed = re.findall(r"\w+", re.sub("['’]", "", fact.lower()))
+    words = [word for word in typed if word not in STOP_WORDS or is_negative(word)]
     name = slug(" ".join(word[:16] for word in words), 6) or "request"
     taken = {item.name for item in Queue(scope.home).waiting(scope.key)}
     names = (name, *(f"{name}-{number}" for number in range(2, 1_000)))
     return next(n for n in names if n not in taken and not corpus.named(n))
-
-
-def aim_at_replaced_note(snapshot: Snapshot, draft: Draft, fact: str, session: Session) -> None:
-    """If `fact` corrects a note that the session was given, the draft supersedes that note."""
-    window = session.window()
-    if not (draft.update or draft.keys.get("supersedes")) and (
-        hit := replaced_note(
-            snapshot, fact, {*window.shown, *window.leads} - {*session.turn.worked_on}
-        )
-    ):
-        draft.keys["supersedes"] = [reference_to(snapshot.corpus, hit.row, draft.name)]
-
-
-def aim_models_draft(snapshot: Snapshot, draft: Draft, session: Session) -> None:
-    """The model words a correction its own way, and often leaves out what it corrects."""
-    for fact in session.turn.requests:
-        if _was_just_saved(snapshot, fact, [f"{draft.description}\n{draft.body}"]):
-            aim_at_replaced_note(snapshot, draft, fact, session)
 
 
 def capture(
@@ -88,30 +78,27 @@ def capture(
     revisions: Revisions,
     facts: Sequence[str],
     saved: Sequence[str],
-    session: Session,
-) -> list[tuple[Capture, Item | None]]:
-    """`saved` holds the texts that the same turn wrote to memory."""
-    results: list[tuple[Capture, Item | None]] = []
+    session: str,
+) -> list[Captured]:
+    """Stage each fact that is new. `saved` holds the texts that the same turn wrote to memory."""
+    results = []
     for fact in facts:
+        rule = requested_rule(fact)
         # The model's own note can only remind, so an `ask` or a `deny` is staged even so.
-        is_saved = not requested_rule(fact) and _was_just_saved(snapshot, fact, saved)
-        why = JUST_SAVED if is_saved else ""
-        if why := why or already_known(scope, snapshot, fact):
-            results.append((Capture("skipped", why), None))
+        if not rule and _was_just_saved(snapshot, fact, saved):
+            decision = Capture("skipped", "the turn already saved it")
+            results.append(Captured(decision, was_just_saved=True))
             continue
-        draft = Draft(
-            _name(scope, snapshot.corpus, fact),
-            one_line(fact, 150),
-            fact,
-            "feedback",
-            requested_rule(fact),
-        )
-        aim_at_replaced_note(snapshot, draft, fact, session)
+        if why := already_known(scope, snapshot, fact):
+            results.append(Captured(Capture("skipped", why)))
+            continue
+        name = _name(scope, snapshot.corpus, fact)
+        draft = Draft(name, one_line(fact, 150), fact, "feedback", rule)
         try:
-            item = stage(scope, snapshot.corpus, revisions, draft, session.id)
+            item = stage(scope, snapshot.corpus, revisions, draft, session)
         except OrreryError as error:
-            results.append((Capture("refused", str(error)), None))
+            results.append(Captured(Capture("refused", str(error))))
         else:
             why = "the prompt asks for it to be remembered"
-            results.append((Capture("staged", why, item.id, item.digest), item))
+            results.append(Captured(Capture("staged", why, item.id, item.digest), item))
     return results

@@ -1,0 +1,38 @@
+"""Where sentences end, in English, Chinese, Japanese and Korean."""
+
+import re
+from collections.abc import Iterator
+
+Span = tuple[int, int]
+
+_AFTER_STOP = r"(?<=[.!?])"
+_AFTER_WIDE_STOP = r"(?<=[。！？])"  # no space follows one
+_NEW_BLOCK = r"\n\s*\n|\n(?=[ \t]*(?:[-*#|]|\d+\.))"
+_GAP = rf"{_AFTER_STOP}\s+|{_AFTER_WIDE_STOP}|{_NEW_BLOCK}"
+_QUOTATION = r'"[^"\n]{0,600}"|“[^“”\n]*”|「[^「」\n]*」|`[^`\n]*`'
+_ABBREVIATION = r"\b(?:e\.g|i\.e|vs|cf|etc|approx|Dr|Mrs?|Ms|Prof)\.[ \n]"
+
+_ANY_GAP = re.compile(f"(?P<gap>{_GAP})")
+_GAP_OUTSIDE_QUOTES = re.compile(f"(?P<gap>{_GAP})|{_QUOTATION}|{_ABBREVIATION}")
+# Where a text that is too long may be cut.
+LINE_OR_SENTENCE_GAP = re.compile(rf"\n|{_AFTER_STOP} +|{_AFTER_WIDE_STOP}")
+
+
+def sentence_spans(text: str, *, whole_quotes: bool = False) -> Iterator[Span]:
+    """Yield where each sentence lies. A blank line or a list item ends one too.
+
+    With `whole_quotes`, a stop in a quotation, a code span or an abbreviation ends nothing.
+    """
+    start = 0
+    for match in (_GAP_OUTSIDE_QUOTES if whole_quotes else _ANY_GAP).finditer(text):
+        if match["gap"] is not None:
+            if text[start : match.start()].strip():
+                yield start, match.start()
+            start = match.end()
+    if text[start:].strip():
+        yield start, len(text)
+
+
+def sentences(text: str) -> list[str]:
+    """Return the sentences of a text. A quotation or a code span is never cut."""
+    return [text[start:end].strip() for start, end in sentence_spans(text, whole_quotes=True)]
