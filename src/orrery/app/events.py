@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
@@ -30,6 +30,8 @@ class Source:
     turn: str = ""
     transcript: str = ""
     plugin_data: str = ""  # a folder that the client deletes when the plugin is uninstalled
+    # Where a prompt may be a hook's: finds what the user typed to begin the last turn, if known.
+    last_typed: Callable[[], str] = lambda: ""
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,14 @@ from orrery.app.events import Event, TurnEnded
 from orrery.app.handlers.staged import notice_of
 from orrery.app.records import Expected, TurnSettled
 from orrery.app.replies import Chore, Replies, Reply, record, tell_once
+from orrery.capture.moments import changed_facts
+from orrery.capture.requests import find_requests
 from orrery.index.corpus import path_in
 from orrery.ledger import writing
 from orrery.recall_core.pipeline import expected_notes
 from orrery.review.items import Item
 from orrery.review.queue import Queue
+from orrery.text.secrets import redact
 from orrery.upkeep import uses
 
 
@@ -33,7 +36,17 @@ def _record_uses(context: Context, agent: str, answer: str) -> list[str]:
     return [corpus.notes[row].path for row in (*opened, *named)]
 
 
-def _capture(context: Context, event: Event) -> Replies:
+def _typed_requests(context: Context, event: Event) -> list[str]:
+    """The turn's requests, less any that the client passed off as the user's."""
+    requests = context.session.turn.requests
+    typed = event.source.last_typed() if requests else ""
+    if not typed:
+        return requests
+    own = set(map(redact, [*find_requests(typed), *changed_facts(typed)]))
+    return [request for request in requests if request in own]
+
+
+def _capture(context: Context, event: Event, requests: list[str]) -> Replies:
     from orrery.capture import own_words  # its many patterns would slow a start
 
     session, turn = context.session, context.session.turn
@@ -44,7 +57,7 @@ def _capture(context: Context, event: Event) -> Replies:
         context.scope,
         context.snapshot,
         context.revisions,
-        turn.requests,
+        requests,
         [*turn.saved, *own],
         session.id,
     )
@@ -68,8 +81,8 @@ def on_turn_end(context: Context, event: Event) -> Replies:
         used = _record_uses(context, event.source.agent, answer)
     if used:
         yield Reply(chores=(Chore.EMBED_PROMPTS,))
-    if turn.requests:
-        yield from _capture(context, event)
+    if requests := _typed_requests(context, event):
+        yield from _capture(context, event, requests)
     yield record(TurnSettled(used))
 
 

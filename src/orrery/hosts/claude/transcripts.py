@@ -15,7 +15,7 @@ _TAIL_BYTES = 4_000_000
 _WRAPPER = re.compile(
     r"<(system-reminder|orrery-recall|ide_\w{1,20}|local-command-\w{1,10}|bash-\w{1,10}"
     r"|command-message|task-notification|user-prompt-submit-hook|(?:hook|session)_context"
-    r"|state_snapshot)>.*?(?:</\1>|\Z)",
+    r"|state_snapshot|teammate-message)(?:>| teammate_id=).*?(?:</\1>|\Z)",
     re.DOTALL,
 )
 _COMMAND = re.compile(r"<command-name>([^<]*)</command-name>\s*(?:<command-args>([^<]*))?")
@@ -36,16 +36,26 @@ def own_words(prompt: str) -> str:
     return text.strip()
 
 
+def _from_agent(prompt: str) -> str:
+    """What a prompt is, if an agent sent it in the user's place."""
+    if prompt.lstrip().startswith("<task-notification>"):
+        return "a task notification"
+    if prompt.lstrip().startswith("<teammate-message"):
+        return "a teammate agent's message"
+    return ""
+
+
 def read_prompt(text: str) -> Prompt:
-    if text.lstrip().startswith("<task-notification>"):
-        return Prompt(text, "", "a task notification")
+    if kind := _from_agent(text):
+        return Prompt(text, "", kind)
     words = own_words(text)
     if _OWN_COMMAND.match(words):
         return Prompt(text, "", "one of Orrery's own commands")
     return Prompt(text, words)
 
 
-def _rows(path: Path, *, tail: bool) -> Iterator[dict[str, Any]]:
+def rows_in(path: Path, *, tail: bool) -> Iterator[dict[str, Any]]:
+    """The rows of a transcript that can be read: all of them, or those near its end."""
     if not os.path.isfile(path):
         return
     with contextlib.suppress(OSError), path.open("rb") as stream:
@@ -69,16 +79,17 @@ def text_in(content: object) -> str:
 def utterances(path: Path) -> list[Utterance]:
     """The latest prompts and answers: no tool output, injected context or summaries."""
     found = []
-    for row in _rows(path, tail=True):
+    for row in rows_in(path, tail=True):
         role, message = row.get("type"), row.get("message")
         made_up = any(row.get(mark) for mark in ("isMeta", "isCompactSummary", "isSidechain"))
         if role in ("user", "assistant") and isinstance(message, dict) and not made_up:
-            text = own_words(text_in(message.get("content")))
+            text = text_in(message.get("content"))
+            text = "" if _from_agent(text) else own_words(text)
             if text and not text.startswith("[Request interrupted"):
                 found.append(Utterance(str(row.get("uuid")), role == "user", text))
     return found
 
 
 def starting_folder(path: Path) -> str:
-    folders = (row.get("cwd") for row in _rows(path, tail=False))
+    folders = (row.get("cwd") for row in rows_in(path, tail=False))
     return next((folder for folder in folders if isinstance(folder, str)), "")

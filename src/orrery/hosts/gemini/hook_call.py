@@ -14,7 +14,7 @@ from orrery.hosts.calls import as_lines, unknown_caller, without_dialog
 from orrery.hosts.claude.payloads import Payload, ToolInput, read_payload
 from orrery.hosts.claude.transcripts import read_prompt
 from orrery.hosts.gemini.host import GEMINI
-from orrery.hosts.gemini.rows import EDITORS
+from orrery.hosts.gemini.rows import EDITORS, last_prompt
 from orrery.hosts.typed import typed_command
 from orrery.sharing.guard import FileChange
 
@@ -80,12 +80,24 @@ def _events(payload: Payload, source: events.Source) -> Iterator[events.Event]:
             yield events.SessionEnded(source)
 
 
+def _last_typed(payload: Payload) -> str:
+    """What the user typed to begin the last turn.
+
+    When another hook sends the agent back to work, its reason reaches BeforeAgent as a prompt,
+    unmarked. `stop_hook_active` is no help, since a tool call resets it.
+    """
+    if payload.hook_event_name == "AfterAgent":
+        return read_prompt(payload.prompt).words
+    return last_prompt(Path(payload.transcript_path))  # an interrupted turn has no AfterAgent
+
+
 class GeminiCall:
     def __init__(self, data: bytes, env: Mapping[str, str]) -> None:
         self._payload = payload = read_payload(data)
         folder = env.get("GEMINI_PROJECT_DIR") or payload.cwd or env.get("PWD", "/")
         caller = unknown_caller(payload.session_id, GEMINI.title)
-        self.events = list(_events(payload, events.Source(GEMINI, env, folder, caller)))
+        source = events.Source(GEMINI, env, folder, caller, last_typed=lambda: _last_typed(payload))
+        self.events = list(_events(payload, source))
 
     def deliverable(self, reply: Reply) -> Reply:
         reply = without_dialog(reply, GEMINI.title)

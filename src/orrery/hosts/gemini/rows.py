@@ -11,7 +11,7 @@ from typing import Any
 from orrery.core.host import Environment, Speaker, TranscriptHead, TranscriptRow
 from orrery.core.paths import expand
 from orrery.core.serializing import parse_foreign_json
-from orrery.hosts.claude.transcripts import without_wrappers
+from orrery.hosts.claude.transcripts import rows_in, without_wrappers
 from orrery.hosts.reading import MISSHAPEN, first_row, transcripts_in
 from orrery.hosts.typed import typed_command
 
@@ -36,6 +36,17 @@ def _row(data: dict[str, Any]) -> TranscriptRow | None:
         elif call["name"] == "run_shell_command":
             row.commands.append(call["args"]["command"].strip())
     return None if typed_command(row.text) else row
+
+
+def last_prompt(transcript: Path) -> str:
+    """The last words that a transcript shows as the user's; empty if there are none."""
+    words = ""
+    for data in rows_in(transcript, tail=True):
+        with contextlib.suppress(*MISSHAPEN):
+            row = _row(data)
+            if row and row.speaker == Speaker.USER and row.text:
+                words = row.text
+    return words
 
 
 class GeminiTranscripts:
