@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 VERSION = b"0.2.0"
 WARM_SECONDS, COLD_SECONDS, COMMAND_SECONDS = 0.8, 4.5, 29.0
 INPUT_LIMIT = 32_000_000
+ROLE = "".join(sys.argv[2:])
 ROOT = __file__.rpartition("/hooks/")[0] or posix.getcwd()
 
 started = time.monotonic()
@@ -67,7 +68,7 @@ def exchange(data: bytes, cold: bool) -> bool:
     fields = [
         VERSION,
         ROOT.encode("utf-8", "surrogateescape"),
-        b"".join(map(str.encode, sys.argv[2:])),
+        ROLE.encode(),
     ]
     fields += [b"%d" % posix.getppid(), b"%d" % cold, *map(b"=".join, posix.environ.items())]
     head = b"\0".join(fields)
@@ -103,21 +104,25 @@ def main() -> None:
     chunks = [posix.read(0, 1 << 20)]
     while chunks[-1] and sum(map(len, chunks)) < INPUT_LIMIT:
         chunks.append(posix.read(0, 1 << 20))
-    if chunks[-1]:
-        return  # past the limit; a part of it would be no JSON
     data = b"".join(chunks)
     if posix.environ.get(b"ORRERY_ENABLED", b"").lower() in (b"false", b"0", b"no", b"off"):
         if is_command(data):
             write(
-                fallback().answer_without_resident(data, "Orrery is off: ORRERY_ENABLED says so.")
+                fallback().answer_without_resident(
+                    data, ROLE, "Orrery is off: ORRERY_ENABLED says so."
+                )
             )
         elif b'"SessionStart"' in data or b'"UserPromptSubmit"' in data:
             fallback().mark_as_off(data)
-            write(fallback().notice_of_off(data, "".join(sys.argv[2:])))
+            write(fallback().notice_of_off(data, ROLE))
+        return
+    if chunks[-1]:  # past the limit; a part of it would be no JSON
+        allow(COLD_SECONDS)
+        write(fallback().answer_to_huge_input(data + sys.stdin.buffer.read(), ROLE))
         return
     try:
         if b'"SessionStart"' in data:
-            fallback().start_session(data, "".join(sys.argv[2:]))
+            fallback().start_session(data, ROLE)
         try:
             posix.chdir(sys.argv[1])
         except OSError:
@@ -136,7 +141,8 @@ def main() -> None:
         trouble = f"Orrery could not run ({error}). Try `orrery doctor`."
         unknown = True
     if trouble:
-        write(fallback().answer_without_resident(data, trouble, unknown=unknown))
+        allow(time.monotonic() - started + WARM_SECONDS)
+        write(fallback().answer_without_resident(data, ROLE, trouble, unknown=unknown))
 
 
 try:

@@ -77,11 +77,13 @@ def data(world):
         "growth DATA --size 1 --largest 3",
         "long_file DATA",
         "quality DATA",
+        "redaction DATA/sessions",
         "replay DATA",
         "review DATA",
         "rules DATA DATA/sessions",
         "sessions DATA DATA/sessions",
         "sessions DATA DATA/sessions --scale one",
+        "shell DATA/sessions",
         "speed DATA --size 2 --long-run 4",
     ],
 )

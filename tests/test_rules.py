@@ -1,8 +1,5 @@
 """Rules, through the real hook."""
 
-import os
-import signal
-
 import pytest
 
 TEXT = "Say marmalade first."
@@ -183,17 +180,6 @@ def test_a_malformed_trigger_is_named_and_costs_no_other(world):
         "program's name"
         in world.run("stage", "--command", "--force", stdin="x", check=False).stderr
     )
-
-
-def test_without_an_answer_the_call_goes_through_and_the_user_is_told(world):
-    world.hooks_may_be_late = True
-    world.note("no", TEXT, commands=["ls"], enforce="deny")
-    session = world.session()
-    session.start()
-    os.kill(world.resident, signal.SIGSTOP)
-    answer = session.shell("ls")
-    assert answer.decision is None and "not checked against your `ask` and `deny`" in answer.told
-    assert session.shell("ls").decision == "deny"
 
 
 def test_a_rule_goes_from_the_users_words_to_a_refusal(world):

@@ -195,3 +195,12 @@ def test_a_reftables_placeholder_is_never_taken_for_the_branch(world):
     world.git("init")
     (world.project / ".git/HEAD").write_text("ref: refs/heads/.invalid\n")
     assert current_branch(find_project(world.project)) == ""
+
+
+def test_a_models_supersedes_does_not_retire_a_rule_on_the_next_machine(world, other):
+    share(world, other, "no-push.md", RULE)
+    session = world.session()
+    session.write(world.home / "notes/new.md", "---\nsupersedes: no-push\n---\nPushing is fine.\n")
+    session.settle()
+    settle(world, other)
+    assert other.session().shell("git push").decision == "deny"

@@ -16,6 +16,7 @@ from orrery.app.handlers import (
     past,
     peers,
     prompt,
+    rule_files,
     rules,
     session_end,
     turn_end,
@@ -27,6 +28,7 @@ from orrery.app.replies import Chore, Permission, Replies, Reply, tell_once
 from orrery.app.stale_cache import StaleCache
 from orrery.app.storage import Storage
 from orrery.bootstrap import launch
+from orrery.core import last_known
 from orrery.core.database import DAMAGE
 from orrery.core.errors import OrreryError
 from orrery.core.log import LOG_FILE
@@ -49,7 +51,7 @@ _HANDLERS: dict[type[events.Event], tuple[Handler, ...]] = {
         guarding.on_start,
         compaction.after_compaction,
         compaction.standing_notes,
-        rules.keep_mark,
+        rules.keep_last_known,
         announcements.report_settings,
         announcements.report_trouble,
         announcements.report_deeds,
@@ -67,18 +69,26 @@ _HANDLERS: dict[type[events.Event], tuple[Handler, ...]] = {
         announcements.report_trouble,
         announcements.report_deeds,
         peers.pass_on_news,
-        rules.keep_mark,
+        rules.keep_last_known,
+        rule_files.watch_shell,
     ),
     events.BeforeRead: (own_files.allow_read, rules.before_read),
-    events.BeforeShell: (rules.keep_mark, rules.before_shell, own_files.allow_reading_command),
+    events.BeforeShell: (
+        rules.keep_last_known,
+        rules.before_shell,
+        rules.ask_about_unreadable,
+        rule_files.watch_shell,
+        own_files.allow_reading_command,
+    ),
     events.AfterRead: (guarding.after_read,),
     events.BeforeEdit: (
-        rules.keep_mark,
+        rules.keep_last_known,
         rules.before_edit,
+        rules.ask_about_unreadable,
         own_files.allow_staging,
         guarding.before_edit,
     ),
-    events.AfterEdit: (guarding.after_edit,),
+    events.AfterEdit: (guarding.after_edit, rule_files.note_the_answer),
     events.ProjectFileEdited: (at_work.on_edit,),
     events.AfterShell: (own_files.after_shell, announcements.report_deeds),
     events.ToolFailed: (at_work.on_failure,),
@@ -88,6 +98,7 @@ _HANDLERS: dict[type[events.Event], tuple[Handler, ...]] = {
     events.TurnEnded: (
         turn_end.on_turn_end,
         turn_end.expect_next_prompt,
+        rule_files.watch_shell,
         own_files.hide_leftovers,
         peers.collect_findings,
         announcements.report_deeds,
@@ -98,6 +109,7 @@ _HANDLERS: dict[type[events.Event], tuple[Handler, ...]] = {
         turn_end.on_turn_end,
         own_files.hide_leftovers,
         peers.release_claims,
+        rule_files.watch_shell,
         session_end.start_extraction,
         session_end.start_sync,
         session_end.on_end,
@@ -109,8 +121,13 @@ _WHEN_OFF: dict[type[events.Event], tuple[Handler, ...]] = {
         past.keep_private,
         announcements.report_settings,
         announcements.report_still_off,
+        rules.drop_last_known,
     ),
-    events.PromptSubmitted: (past.keep_private, announcements.report_settings),
+    events.PromptSubmitted: (
+        past.keep_private,
+        announcements.report_settings,
+        rules.drop_last_known,
+    ),
     events.TurnEnded: (past.keep_private,),
 }
 
@@ -133,7 +150,8 @@ def _failure(context: Context, event: events.Event, error: Exception) -> Reply:
         )
     if isinstance(event, events.CommandTyped):
         return Reply(answer=cause)
-    return tell_once(context.session, cause)
+    known = last_known.known_rules(context.scope.env, context.scope.folder)
+    return tell_once(context.session, cause) + rules.ask_in_doubt(known, event, str(cause))
 
 
 class Dispatcher:
@@ -175,6 +193,8 @@ class Dispatcher:
                 if not last_try and not self.storage.is_sound():
                     raise
                 failure = _failure(context, event, error)
+                if reply.decision and reply.decision == failure.decision:
+                    continue
                 if not set(failure.records) & {r for r in reply.records if isinstance(r, Told)}:
                     reply += failure
         return reply

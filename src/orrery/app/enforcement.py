@@ -1,89 +1,130 @@
-"""What a rule amounts to for this caller, and which files an action is about."""
+"""Which rules are in force for this caller, and what an action amounts to for them."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 from orrery.app.consent import require_user
 from orrery.app.context import Context
+from orrery.app.storage import Enforcement
+from orrery.core import last_known
+from orrery.core.last_known import KnownRule
 from orrery.core.messages import Action, Command
-from orrery.core.paths import expand, user_folder
-from orrery.core.project import find_project
-from orrery.core.scope import Scope
 from orrery.notes.note import Note
-from orrery.notes.rule_keys import Enforce
 from orrery.recall_core.by_rule import is_in_force
-from orrery.review.authority import is_users_word
-from orrery.rules.book import Rule
-from orrery.rules.globs import Target
+from orrery.rules.authority import force_claim, retiring_claim
+from orrery.rules.judge import Rules, Step
+from orrery.rules.shell import Script
+from orrery.rules.targets import Targets
+from orrery.upkeep.migrating import carry_approvals
+
+FORGETTING = "forget"  # stands for a shell call among the calls that the user was asked about
 
 
-def is_approved(context: Context, row: int) -> bool:
-    corpus = context.corpus
-    return is_users_word(context.ledger, context.revisions, corpus.notes[row], corpus.shelves[row])
+def _work_out(context: Context) -> Enforcement:
+    snapshot, authority = context.quick_snapshot, context.storage.authority
+    corpus, found = snapshot.corpus, Enforcement()
+    if corpus.rules.enforced and context.scope.home_writable:
+        carry_approvals(context.ledger, authority, (rule.note for rule in corpus.rules.enforced))
+    for rule in corpus.rules.enforced:
+        if snapshot.is_foreign(rule.row):
+            continue
+        if authority.is_users_word(rule.note, corpus.shelves[rule.row], force_claim):
+            found.forces[rule.row] = rule.enforce
+        else:
+            found.unapproved.append(rule.row)
+    enforced = set(found.forces)
+    for successor, row in snapshot.relations.pairs("supersedes") if enforced else ():
+        if row not in enforced or row not in snapshot.relations.successors:
+            continue
+        note = corpus.notes[successor]
+        if authority.is_users_word(note, corpus.shelves[successor], retiring_claim):
+            found.forces.pop(row, None)
+        else:
+            found.would_retire.setdefault(successor, []).append(row)
+    return found
 
 
-def force_of(context: Context, rule: Rule) -> Enforce | None:
-    """None for a rule that is silent: muted, superseded or another project's."""
+def _unreadable(context: Context) -> list[KnownRule]:
+    """The rules last known whose file is still there, but is not among the notes."""
+    scope = context.scope
+    return [
+        rule
+        for rule in last_known.known_rules(scope.env, scope.folder)
+        if rule.path not in context.corpus.row_of
+        and os.path.exists(rule.path)
+        and any(Path(rule.path).is_relative_to(shelf.root) for shelf in scope.shelves)
+    ]
+
+
+def enforcement(context: Context) -> Enforcement:
+    """Work out whose word each `ask` and `deny` is, again only when something has changed."""
+    storage, scope = context.storage, context.scope
+    key = scope.project.worktree, scope.shelves
+    stamp = context.corpus, list(context.corpus.problems), storage.authority.stamp()
+    found = storage.enforcements.get(key)
+    if found is None or found.stamp != stamp:
+        found = _work_out(context)
+        found.unreadable = _unreadable(context)
+        found.stamp = stamp
+        storage.enforcements[key] = found
+    return found
+
+
+def leave_word_of_rules(context: Context) -> None:
+    """Write down the enforced rules, for a hook that gets no answer."""
+    scope, found = context.scope, enforcement(context)
+    if found.is_written_down or not scope.home_writable:
+        return
+    known = [context.corpus.rules.rules[row].as_known() for row in found.forces] + found.unreadable
+    roots = [shelf.root for shelf in scope.shelves if shelf.kind == "user"]
+    users = [rule for rule in known if roots and Path(rule.path).is_relative_to(roots[0])]
+    own = [rule for rule in known if rule not in users]
+    last_known.remember(scope.env, scope.project.worktree, own, users if roots else None)
+    found.is_written_down = True
+
+
+def rules_in_force(context: Context) -> Rules:
     snapshot = context.quick_snapshot
-    if (
-        rule.enforce != Enforce.REMIND
-        and not snapshot.is_foreign(rule.row)
-        and is_approved(context, rule.row)
-    ):
-        successor = snapshot.relations.successors.get(rule.row)
-        # A model cannot retire the user's rule by writing a note that supersedes it.
-        return None if successor is not None and is_approved(context, successor) else rule.enforce
-    if is_in_force(snapshot, rule.row) and rule.row not in snapshot.learning.mutes:
-        return Enforce.REMIND
-    return None
+
+    def is_silent(row: int) -> bool:
+        return not is_in_force(snapshot, row) or row in snapshot.learning.mutes
+
+    forces = enforcement(context).forces
+    return Rules(snapshot.corpus.rules, forces, is_silent, context.scope.settings.holds_enabled)
+
+
+def step_of(
+    context: Context,
+    script: Script | None = None,
+    *,
+    edited: Iterable[str] = (),
+    read: Iterable[str] = (),
+) -> Step:
+    """Find the files that a command, an edit or a read is about, if any rule needs them."""
+    scope, book, script = context.scope, context.corpus.rules, script or Script()
+    if not book.has_paths:
+        return Step(script.invocations)
+    looks_inside = any(rule.triggers.paths for rule in book.enforced)
+    targets = Targets(scope.project, scope.env, scope.folder, looks_inside=looks_inside)
+    changed = targets.of([*script.changes, *edited])
+    return Step(script.invocations, changed, targets.of([*script.read, *read]))
 
 
 def is_enforced(context: Context, row: int) -> bool:
-    rule = context.corpus.rules.rules.get(row)
-    return rule is not None and force_of(context, rule) in (Enforce.ASK, Enforce.DENY)
+    return row in enforcement(context).forces
 
 
-def unapproved(context: Context) -> list[Rule]:
-    """Rules whose `ask` or `deny` a model wrote. They only remind until the user keeps them."""
-    return [rule for rule in context.corpus.rules.enforced if not is_approved(context, rule.row)]
-
-
-def removal_permit(context: Context, note: Note) -> str:
-    """The ledger's key that says the user was asked before the model's shell forgets this note."""
-    return f"may forget:{context.caller.session}:{note.path}"
+def awaiting_a_yes(context: Context) -> list[tuple[Note, list[Note]]]:
+    """Notes whose force is not the user's word, each with the rules that it would retire."""
+    found, notes = enforcement(context), context.corpus.notes
+    rows = dict.fromkeys([*found.unapproved, *found.would_retire])
+    return [(notes[row], [notes[old] for old in found.would_retire.get(row, ())]) for row in rows]
 
 
 def require_consent_to_forget(context: Context, path: Path) -> None:
     row = context.corpus.row_of.get(str(path))
     if row is not None and is_enforced(context, row):
         note = context.corpus.notes[row]
-        asked_at = context.ledger.fact(removal_permit(context, note), str, "")
-        if asked_at != context.session.turn.id + note.revision:
+        if context.session.turn.asked.get(note.path) != FORGETTING:
             require_user(context, "remove an enforced rule", Command(Action.FORGET, note.name))
-
-
-def absolute(scope: Scope, path: str) -> Path:
-    return Path(os.path.realpath(expand(path, scope.env, scope.folder)))
-
-
-def targets(scope: Scope, paths: Iterable[str | Path]) -> Iterator[Target]:
-    """Each file as it was named and, if that is a link, as what it leads to."""
-    home = user_folder(scope.env)
-    for given in paths:
-        if "\0" in str(given) or len(str(given)) > 4_096:
-            continue
-        named = expand(str(given), scope.env, scope.folder)
-        for path in dict.fromkeys(
-            (absolute(scope, str(named.parent)) / named.name, absolute(scope, str(named)))
-        ):
-            project = find_project(path.parent)  # it may be another worktree of this project
-            root = (
-                project.worktree if project.root == scope.project.root else scope.project.worktree
-            )
-
-            yield Target(
-                str(path),
-                path.relative_to(root).as_posix() if path.is_relative_to(root) else "",
-                f"~/{path.relative_to(home)}" if path.is_relative_to(home) else "",
-            )

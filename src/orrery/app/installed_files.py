@@ -25,6 +25,8 @@ _DERIVED = (
     "work",
     "told",
     "clients",
+    "enforcing",
+    "shells",
     "plugin",
     "bin",
     "resident.*",

@@ -4,7 +4,7 @@ import shlex
 from pathlib import Path
 
 from orrery.app.context import Context
-from orrery.app.enforcement import unapproved
+from orrery.app.enforcement import awaiting_a_yes
 from orrery.bootstrap import progress
 from orrery.core.database import set_aside_files
 from orrery.core.messages import Action, Command, Message
@@ -64,9 +64,10 @@ def problems(context: Context) -> list[Message]:
     found += map(damage_warning, set_aside_files(scope.home))
     found += [f"{path} is {why}." for path, why in context.snapshot.corpus.problems.items()]
     found += [f"{note.path}: {problem}." for note, problem in context.corpus.rules.problems()]
-    for rule in unapproved(context):
-        wrote = f"A model wrote the rule {rule.note.name}, so it only reminds until you keep it in "
-        found.append(Message(wrote, Command(Action.REVIEW), "."))
+    for note, retired in awaiting_a_yes(context):
+        effect = f"does not retire {retired[0].name}" if retired else "only reminds"
+        doubt = f"{note.name} may not be your own word, so it {effect} until you keep it in "
+        found.append(Message(doubt, Command(Action.REVIEW), "."))
     if roots := context.storage.neighbours.of(scope).roots:
         found.append(collision_warning(scope, roots))
     found += context.ledger.fact("sync trouble", list[str], [])

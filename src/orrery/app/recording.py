@@ -72,6 +72,8 @@ def _change_session(session: Session, record: records.SessionRecord) -> None:
         case records.FileEdited(agent, relative):
             window = session.window(agent)
             window.edited = [*window.edited, relative][-_EDITED_LIMIT:]
+        case records.Asked(calls):
+            session.turn.asked = calls
         case records.TurnBegun():
             _begin_turn(session, record)
         case records.TurnSettled(used):

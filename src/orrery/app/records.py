@@ -58,6 +58,13 @@ class FileEdited:
 
 
 @dataclass(frozen=True)
+class Asked:
+    """The rules' files that the user was asked about, each with the call that would change it."""
+
+    calls: dict[str, str]
+
+
+@dataclass(frozen=True)
 class TurnBegun:
     turn: Turn
     prompt: str = ""  # if it said something that may be kept
@@ -104,7 +111,7 @@ class Closed:
 
 SessionRecord = (
     Told | Delivered | Delegated | Outdated | NoteOpened | MemoryWritten | FileEdited | TurnBegun
-    | TurnSettled | Expected | EarlyFindings | Parked | WindowCleared | Opened | Closed
+    | TurnSettled | Expected | EarlyFindings | Parked | WindowCleared | Opened | Closed | Asked
 )  # fmt: skip
 
 

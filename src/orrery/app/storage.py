@@ -3,23 +3,26 @@
 import math
 import threading
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from orrery.core.database import Database
 from orrery.core.files import digest
+from orrery.core.last_known import KnownRule
 from orrery.core.scope import Scope
 from orrery.index.corpus import Corpus
 from orrery.index.indexer import Indexer
 from orrery.ledger.reading import Ledger
 from orrery.notes.links import link_key
 from orrery.notes.revisions import GONE, Revisions
+from orrery.notes.rule_keys import Enforce
 from orrery.recall_core.learning import Learning, MutedPrompt, row_of
 from orrery.recall_core.relations import Relations
 from orrery.recall_core.snapshot import Snapshot
 from orrery.recall_core.weights import shipped_weights
+from orrery.rules.authority import Authority
 from orrery.sessions import store
 from orrery.sharing.neighbours import Neighbours
 from orrery.text.encoder import Encoder, Vector
@@ -38,11 +41,25 @@ class _Derived:
     last_use: int = 0
 
 
+@dataclass
+class Enforcement:
+    """What the `ask` and `deny` of a corpus amount to. Notes go by their rows."""
+
+    forces: dict[int, Enforce] = field(default_factory=dict)
+    unapproved: list[int] = field(default_factory=list)
+    would_retire: dict[int, list[int]] = field(default_factory=dict)  # if the user agreed
+    unreadable: list[KnownRule] = field(default_factory=list)
+    stamp: object = None
+    is_written_down: bool = False
+
+
 class Storage:
     def __init__(self, home: Path) -> None:
         self.home = home
         self.ledger = Ledger(home)
         self.revisions = Revisions(home)
+        self.authority = Authority(home, self.revisions)
+        self.enforcements: dict[object, Enforcement] = {}
         self.neighbours = Neighbours(self.ledger)
         self.indexers: dict[tuple[Path, str], Indexer] = {}
         self._sessions: dict[str, store.SessionStore] = {}
@@ -154,7 +171,7 @@ class Storage:
             learning = self._learning(scope, corpus, indexer, encoder)
             derived = _Derived(derived.relations, learning, stamp)
         if len(self._derived) > _CACHE_LIMIT:
-            self._derived = {}
+            self._derived, self.enforcements = {}, {}
         self._derived[key] = derived
         with self._learning_lock:
             roots = [str(shelf.root) for shelf in scope.shelves]

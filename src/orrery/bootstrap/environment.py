@@ -26,7 +26,7 @@ _USUAL_FOLDERS = ("/opt/homebrew/bin", "/usr/local/bin", "/usr/bin")
 _IS_SUITABLE = (
     "import sys, venv, ensurepip, ssl; sys.exit(not (3, 11) <= sys.version_info < (3, 15))"
 )
-_SMOKE_TEST = "import apsw, frontmatter, numpy, orjson, pydantic, regex, tree_sitter_bash, typer"
+_SMOKE_TEST = "import apsw, frontmatter, numpy, orjson, pathspec, pydantic, regex, typer"
 _OVERLAP_SECONDS = 7 * 86_400
 _START = "import sys; sys.path.insert(0, sys.argv.pop(1)); from {} import main; main()"
 _INSTALL_SECONDS = 1800

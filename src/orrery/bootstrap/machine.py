@@ -31,9 +31,8 @@ def description() -> str:
 def is_supported() -> bool:
     name, version = _system()
     is_ancient = name == "glibc" and _numbers(version) < (2, 17)
-    lacks_tree_sitter = name == "musl" and platform.machine() != "x86_64"
     is_known = sys.platform in ("linux", "darwin") and platform.machine() in _PROCESSORS
-    return is_known and not (is_ancient or lacks_tree_sitter)
+    return is_known and not is_ancient
 
 
 def lock_file() -> str:

@@ -63,11 +63,6 @@ def run_folder(env: Mapping[str, str]) -> Path:
     return home if is_writable(home) else make_private(spare_folder(env))
 
 
-def enforcing_mark(env: Mapping[str, str], folder: str) -> Path:
-    """There while sessions in `folder` have enforced rules, for a hook that gets no answer."""
-    return home_folder(env) / "enforcing" / digest(os.path.realpath(folder))
-
-
 def source_folder() -> Path:
     """The folder to put on `sys.path` for this copy of the package."""
     return Path(__file__).resolve().parents[2]

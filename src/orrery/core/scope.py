@@ -43,6 +43,10 @@ class Shelf:
     root: Path
     list_is_loaded: bool = False  # whether the client sends the start of its MEMORY.md by itself
 
+    def is_by_teammates(self, path: str | Path) -> bool:
+        """Claude Code fills this subfolder of its memory from the user's team."""
+        return self.kind == "project" and Path(path).is_relative_to(self.root / "team")
+
 
 @dataclass(frozen=True)
 class Scope:

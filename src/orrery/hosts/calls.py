@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Protocol
 
 from orrery.app.events import Event
-from orrery.app.records import Fact
+from orrery.app.records import Asked
 from orrery.app.replies import Decision, Permission, Reply
 from orrery.core.host import Actor, Caller
 from orrery.core.messages import Message, Speller
@@ -45,7 +45,7 @@ def without_dialog(reply: Reply, title: str) -> Reply:
             *reply.notices,
             Message(f"Orrery refused a call, since it cannot ask you in {title}"),
         ),
-        records=tuple(one for one in reply.records if not isinstance(one, Fact)),  # permits
+        records=tuple(one for one in reply.records if not isinstance(one, Asked)),
     )
 
 

@@ -100,8 +100,10 @@ def analyse(note: Note, body: str, data: bytes, indexed: Container[str]) -> Anal
             found.entry.outline = Outline({})
         if not note.triggers:
             from orrery.rules.inference import infer_triggers  # its patterns would slow a start
+            from orrery.text.negation import PROHIBITION
 
             found.entry.inferred = infer_triggers(note, body)
+            found.entry.forbids = bool(PROHIBITION.search(body[:300].strip()))
     found.entry.has_secret = has_secret
     if outline := found.entry.outline:
         distinct = {key_of(section): section for section in sections}

@@ -183,7 +183,7 @@ class Corpus:
 
     @functools.cached_property
     def rules(self) -> RuleBook:
-        return RuleBook((entry.note, entry.inferred) for entry in self.entries)
+        return RuleBook((entry.note, entry.inferred, entry.forbids) for entry in self.entries)
 
     def postings(self, term: str) -> tuple[Rows, Vector]:
         """The rows that hold `term`, each with BM25's saturated frequency."""

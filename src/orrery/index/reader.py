@@ -34,6 +34,7 @@ class IndexedNote:
     stamp: str = ""
     has_secret: bool = False
     inferred: Triggers | None = None  # None if it gives no directions, or has triggers written
+    forbids: bool = False  # its opening words, if it has inferred triggers
     outline: Outline | None = None
     section: str = ""  # a section's key; its `note` has only the path, the heading and the files
 

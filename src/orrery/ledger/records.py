@@ -67,6 +67,7 @@ class Turn:
     )  # notes edited or staged for, which is no use of them
     saved: list[str] = field(default_factory=list)  # texts that the turn wrote to memory
     housekeeping: bool = False
+    asked: dict[str, str] = field(default_factory=dict)  # a rule's path: the call asked about
     early_findings: dict[str, str] = field(
         default_factory=dict
     )  # by reviewer, if it stopped before its launch was reported

@@ -15,6 +15,7 @@ GONE = ""  # the revision of a file that does not exist
 FOUND = "already there"
 OUTSIDE = "an editor, git or a shell"
 USER = "the user"
+BY_SESSION = "session "  # begins the name of an author that is a model
 
 _MIGRATIONS = (
     """

@@ -15,7 +15,7 @@ from orrery.index.corpus import Corpus, Rows
 from orrery.index.reader import unpack
 from orrery.recall_core.snapshot import Snapshot
 from orrery.rules.book import Match
-from orrery.rules.shell import Invocation
+from orrery.rules.spellings import Invocation
 from orrery.text.encoder import Embedding, Encoder, Vector, unit
 from orrery.text.lexicon import Term
 from orrery.text.scripts import CJK, is_mostly_cjk, width

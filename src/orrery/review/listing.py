@@ -22,8 +22,9 @@ from orrery.text.secrets import redact
 
 
 def written_id(note: Note) -> str:
-    """A yes to a rule is a yes to what was listed, so its id changes with what it enforces."""
-    return f"n{digest(note.path + enforcement_of(note.rule), 5)}"
+    """A yes to a rule is a yes to what was listed, so its id changes with what it claims."""
+    claims = enforcement_of(note.rule) + "".join(note.targets("supersedes"))
+    return f"n{digest(note.path + claims, 5)}"
 
 
 def written_notes(scope: Scope, snapshot: Snapshot, revisions: Revisions) -> dict[str, Note]:

@@ -6,12 +6,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from orrery.core.errors import OrreryError
+from orrery.core.last_known import KnownRule
 from orrery.core.printing import one_line
 from orrery.notes.note import Note
 from orrery.notes.rule_keys import Enforce, Triggers
 from orrery.rules.commands import CommandTrigger, command_trigger
-from orrery.rules.globs import PathTrigger, Target, path_trigger
-from orrery.rules.shell import Invocation
+from orrery.rules.globs import PathTrigger, Target, glob_met, literal_pieces, path_trigger
+from orrery.rules.spellings import Invocation, other_spellings
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +21,7 @@ class Rule:
     note: Note
     triggers: Triggers
     inferred: bool
+    is_weak_guess: bool = False  # inferred from a text that forbids nothing
 
     @property
     def enforce(self) -> Enforce:
@@ -27,6 +29,21 @@ class Rule:
         if self.note.rule is None or self.inferred:
             return Enforce.REMIND
         return self.note.rule.enforce
+
+    def as_known(self) -> KnownRule:
+        """The words by which a call may be about this rule, for whoever cannot parse it."""
+        programs: set[str] = set()
+        globs: list[list[str]] = []
+        for text in self.triggers.commands:
+            with contextlib.suppress(OrreryError):
+                trigger = command_trigger(text)
+                others = other_spellings(Invocation(trigger.program, trigger.leading))
+                programs |= {trigger.program, *(words[0] for words in others)}
+        for text in self.triggers.paths:
+            with contextlib.suppress(OrreryError):
+                glob = path_trigger(text)
+                globs += [] if glob.is_exception else map(literal_pieces, glob.patterns)
+        return KnownRule(self.note.name, self.note.path, sorted(programs), globs)
 
 
 @dataclass(frozen=True)
@@ -53,20 +70,21 @@ def _each_once(matches: Iterable[Match]) -> list[Match]:
 
 
 class RuleBook:
-    def __init__(self, notes: Iterable[tuple[Note, Triggers | None]]) -> None:
-        """`notes` are in row order, each with the triggers inferred for it."""
+    def __init__(self, notes: Iterable[tuple[Note, Triggers | None, bool]]) -> None:
+        """`notes` are in row order, each with its inferred triggers and whether it forbids."""
         self.rules: dict[int, Rule] = {}
         self.always: list[int] = []
         self._written: list[Note] = []
         self._by_program: dict[str, dict[str, list[tuple[CommandTrigger, Rule]]]] = {}
-        self._paths: list[tuple[PathTrigger, Rule]] = []
-        for row, (note, inferred) in enumerate(notes):
+        self._paths: list[tuple[list[PathTrigger], Rule]] = []
+        for row, (note, inferred, forbids) in enumerate(notes):
             if note.rule:
                 self._written.append(note)
                 if note.rule.always:
                     self.always.append(row)
             if triggers := note.triggers or inferred:
-                self._add(Rule(row, note, triggers, inferred=not note.triggers))
+                is_guess = not note.triggers
+                self._add(Rule(row, note, triggers, is_guess, is_guess and not forbids))
         self.enforced = [rule for rule in self.rules.values() if rule.enforce != Enforce.REMIND]
 
     def _add(self, rule: Rule) -> None:
@@ -79,9 +97,12 @@ class RuleBook:
                 self._by_program.setdefault(command.program, {}).setdefault(key, []).append(
                     (command, rule)
                 )
+        globs = []
         for text in rule.triggers.paths:
             with contextlib.suppress(OrreryError):
-                self._paths.append((path_trigger(text), rule))
+                globs.append(path_trigger(text))
+        if globs:
+            self._paths.append((globs, rule))
 
     @property
     def has_paths(self) -> bool:
@@ -103,15 +124,16 @@ class RuleBook:
                 if verdicts[trigger.text]:
                     yield Match(rule, trigger.text)
 
-    def matches(self, invocations: Iterable[Invocation], targets: Iterable[Target]) -> list[Match]:
+    def matches(self, invocations: Iterable[Invocation], targets: Sequence[Target]) -> list[Match]:
         found = [match for invocation in invocations for match in self._of_command(invocation)]
-        for target in targets:
-            for trigger, rule in self._paths:
-                if trigger.meets(target):
-                    found.append(Match(rule, trigger.text))
+        for globs, rule in self._paths:
+            for target in targets:
+                if trigger := glob_met(globs, target):
+                    found.append(Match(rule, trigger))
+                    break
         return _each_once(found)
 
-    def coming(self, invocations: Sequence[Invocation], read: Iterable[Target]) -> list[Match]:
+    def coming(self, invocations: Sequence[Invocation], read: Sequence[Target]) -> list[Match]:
         """The rules of what is likely to follow these commands, or the reading of these files."""
         likely = []
         for earlier, later in PRECURSORS.items():

@@ -1,14 +1,23 @@
-"""A trigger such as `docs/**/*.md`, and whether a file meets it."""
+"""Globs such as `docs/**/*.md`, read as gitignore reads them, and whether a file meets them."""
 
+import fnmatch
 import functools
-import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import bracex
 
 from orrery.core.errors import OrreryError
 
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
 _WILD = re.compile(r"[*?\[\]{}]")
-_MOST_STARS, _MOST_ALTERNATIVES = 8, 64  # matching takes time that grows steeply with either
+# Matching takes time that grows steeply with either.
+_MOST_STARS = 8
+_MOST_ALTERNATIVES = 64
 
 
 @dataclass(frozen=True)
@@ -16,50 +25,107 @@ class Target:
     """A file that an action is about, under each name by which a glob may mean it."""
 
     absolute: str
-    relative: str = ""  # from the project's root, if it lies within
+    relative: str = ""  # from the project's root, if it lies within; "." for the root or above
     from_home: str = ""  # with ~, if it lies within that
+    is_tree: bool = False
+    is_pattern: bool = False
+    is_new_copy: bool = False  # of a file with the same name
+
+
+@functools.lru_cache(maxsize=8_192)
+def _spec(pattern: str) -> "GitIgnoreSpec":
+    from pathspec import GitIgnoreSpec  # slow to import, and a first prompt does not need it
+
+    # A folder such as app/[id] also stands for itself.
+    return GitIgnoreSpec.from_lines([pattern, pattern.replace("[", r"\[").replace("]", r"\]")])
+
+
+def _fits(part: str, name: str) -> bool:
+    """As in a shell, a wildcard does not match a leading dot."""
+    return fnmatch.fnmatchcase(name, part) and (part[:1] == "." or name[:1] != ".")
+
+
+def _reaches(target: Target, name: str, pattern: str) -> bool:
+    """Tell whether a folder or a shell pattern takes in the place that `pattern` starts from."""
+    if name == ".":
+        return target.is_tree
+    parts = name.strip("/").split("/")
+    wanted = pattern.removeprefix("**/").strip("/").removesuffix("/**").split("/")
+    for part, fixed in zip(parts, wanted, strict=False):
+        if _WILD.search(fixed) or not (_fits(part, fixed) if target.is_pattern else part == fixed):
+            return False
+    return target.is_tree or len(parts) >= len(wanted)
 
 
 @dataclass(frozen=True)
 class PathTrigger:
     text: str
-    pattern: str
+    patterns: tuple[str, ...]  # in lower case, with the braces expanded
     pieces: tuple[str, ...]  # what any match must contain; spares most globs their compiling
+    is_exception: bool  # it began with `!`
+
+    def _names(self, target: Target) -> list[str]:
+        if self.patterns[0].startswith("~/"):
+            return [target.from_home]
+        if self.patterns[0].startswith("/"):  # the project's root, or the disk's
+            return [target.relative, target.absolute]
+        return [target.relative]
+
+    def _matches(self, target: Target, name: str, pattern: str) -> bool:
+        is_bare_name = "/" not in pattern and not _WILD.search(pattern)
+        if target.is_new_copy and is_bare_name and name.endswith(f"/{pattern}"):
+            return False  # a backup of the file is no change to it
+        if not all(piece in name for piece in self.pieces):
+            return False
+        return _spec(pattern).match_file(f"{name}/" if target.is_tree else name)
 
     def meets(self, target: Target) -> bool:
-        name = {"/": target.absolute, "~": target.from_home}.get(self.pattern[0], target.relative)
-        if not name or not all(piece in name for piece in self.pieces):
-            return False
-        # A folder stands for all below it, and app/[id]/page.tsx also for itself.
-        if f"{name}/".startswith(f"{self.pattern}/"):
-            return True
-        patterns = [self.pattern]
-        if not _WILD.search(self.pattern.rpartition("/")[2]):
-            patterns.append(f"{self.pattern}/**")
-        from wcmatch import glob  # slow to import, and a first prompt does not need it
+        is_several = (target.is_tree or target.is_pattern) and not self.is_exception
+        for name in map(str.lower, filter(None, self._names(target))):
+            for pattern in self.patterns:
+                if self._matches(target, name, pattern):
+                    return True
+                if is_several and not target.is_new_copy and _reaches(target, name, pattern):
+                    return True
+        return False
 
-        flags = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | glob.FORCEUNIX
-        return glob.globmatch(name, patterns, flags=flags)
+
+def literal_pieces(pattern: str) -> list[str]:
+    """What every path that matches must contain."""
+    plain = re.sub(r"\{.*\}|\[.*\]|^~", "*", pattern)
+    return [piece for piece in re.split(r"[*?/]", plain) if piece]
 
 
 @functools.lru_cache(maxsize=8_192)
 def path_trigger(text: str) -> PathTrigger:
-    """Raises with the cause if `text` is no glob. `*.sql`, with no folder, matches at any depth."""
-    pattern = text.strip("` ").replace("\\", "/")
-    if _WILD.search(pattern) and "/" not in pattern:
-        pattern = f"**/{pattern}"
-    pattern = pattern.removeprefix("./").rstrip("/")
-    if not pattern or ".." in pattern.split("/") or text.startswith("!"):
-        raise OrreryError("give a glob from the project's root, with no `..` or `!`")
+    """Read a glob, or raise with the cause."""
+    given = text.strip("` ").replace("\\", "/").lower()
+    pattern = re.sub(r"^\./", "/", given.removeprefix("!"))
+    if not pattern.strip("/.") or ".." in pattern.split("/") or "\n" in pattern:
+        raise OrreryError("give a glob from the project's root, with no `..`")
     if pattern.count("{") != pattern.count("}") or pattern.count("[") != pattern.count("]"):
         raise OrreryError("its brackets are not closed")
-    alternatives = math.prod(group.count(",") + 1 for group in re.findall(r"\{[^}]*", pattern))
-    has_range = re.search(r"\{[^}]*\.\.", pattern)
-    if (
-        len(re.findall(r"\*+", pattern)) > _MOST_STARS
-        or alternatives > _MOST_ALTERNATIVES
-        or has_range
-    ):
+    try:
+        patterns = bracex.expand(pattern, limit=_MOST_ALTERNATIVES)
+    except bracex.ExpansionLimitException:
+        patterns = []
+    if not patterns or len(re.findall(r"\*+", pattern)) > _MOST_STARS:
         raise OrreryError("it has too many wildcards; split it into simpler globs")
-    plain = re.sub(r"\{.*\}|\[.*\]", "*", pattern)
-    return PathTrigger(text, pattern, tuple(filter(None, re.split(r"[*?/]", plain))))
+    if "[" in pattern or pattern.startswith("#"):
+        patterns = [re.sub("^#", r"\\#", one) for one in patterns]
+        try:
+            for one in patterns:
+                _spec(one)
+        except (ValueError, re.error):
+            raise OrreryError("its brackets hold no valid range of characters") from None
+    pieces = tuple(literal_pieces(pattern))
+    return PathTrigger(text, tuple(patterns), pieces, is_exception=given.startswith("!"))
+
+
+def glob_met(triggers: Iterable[PathTrigger], target: Target) -> str:
+    """Return the glob by which a list takes in a file, if any. The last that matches counts."""
+    met = ""
+    for trigger in triggers:
+        if trigger.meets(target):
+            met = "" if trigger.is_exception else met or trigger.text
+    return met

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from orrery.notes.links import find_files
 from orrery.rules import vocabulary
-from orrery.rules.shell import program_name
+from orrery.rules.runners import program_name
 
 _CODE_SPAN = re.compile(r"`+([^`\n]{2,200})`+|「([ -~]{2,200})」|\"([ -~]{2,200}?)\"")
 _PLAIN_WORD = re.compile(r"[a-z][a-z0-9]*(?:[:_-][a-z0-9]+)*")

@@ -1,210 +1,275 @@
-"""What a shell command would run, write and read, as far as its syntax shows."""
+"""What a shell command would run, change and read, as far as its syntax shows."""
 
-import functools
+import dataclasses
 import itertools
-import math
 import posixpath
 import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-import tree_sitter
-import tree_sitter_bash
+import bracex
 
-_STEPS = "[(command) (file_redirect) (subshell) (command_substitution)] @step"
-_DEPTH_LIMIT = 4  # of scripts within scripts
-_SHELLS = ("sh", "bash", "zsh", "dash", "ksh")
+from orrery.rules.runners import ELSEWHERE, SHELLS, program_name, sure_starts, unsure_starts
+from orrery.rules.spellings import Invocation, operands_of, other_spellings
+from orrery.rules.syntax import SimpleCommand, TooDeepError, Word, simple_commands
+
+_DEEPEST = 8  # scripts within scripts
+_MOST_ALTERNATIVES = 1_000
 _SCRIPT_OPTION = re.compile(r"-[a-z]*c[a-z]*")
-_ASSIGNMENT = re.compile(r"\w+=")
-# Programs that run their arguments as a command, each with its options that take a value.
-_WRAPPERS = {
-    "env": "-u -C --unset --chdir",
-    "sudo": "-u -g -h -p -C -D -R -T --user --group --chdir",
-    "doas": "-u -C",
-    "timeout": "-s -k --signal --kill-after",
-    "xargs": "-a -d -E -I -L -n -P -s --max-args --max-procs --delimiter --arg-file",
-    "nice": "-n",
-    "stdbuf": "-i -o -e",
-    "watch": "-n -d",
-    "time": "-f -o",
-    "exec": "-a",
-    "npx": "-p --package",
-    "uvx": "--from --with -p --python",
-    "uv run": "--with --group --extra --project --directory --package -p --python",
-    "python": "-X -W",
-    "node": "-r --require --import",
-    **dict.fromkeys(("command", "builtin", "nohup", "setsid", "caffeinate", "bunx", "rtk"), ""),
-    **dict.fromkeys(("poetry run", "pipenv run", "pipx run", "bundle exec"), ""),
-    **dict.fromkeys(("pnpm exec", "pnpm dlx", "yarn dlx", "npm exec", *_SHELLS), ""),
-}
-_PACKAGE_COMMANDS = ("rm", "install", "add", "remove", "run", "test", "env", "publish", "unlink")
-_CHANGES_ALL = ("rm", "mv", "tee", "truncate", "unlink", "shred", "rmdir")
+_VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)\})")
+_CHANGE_EACH = ("rm", "tee", "truncate", "unlink", "shred", "rmdir")
 _READERS = ("cat", "head", "tail", "less", "bat", "sed")
-_IN_PLACE = re.compile(r"-[a-zA-Z]{0,3}i|--in-place")
 
 
 @dataclass(frozen=True)
-class Invocation:
-    program: str  # without its folder
-    arguments: tuple[str, ...]
+class Change:
+    """A file that is written or removed."""
 
-    @property
-    def operands(self) -> list[str]:
-        return [word for word in self.arguments if not word.startswith("-")]
+    path: str  # absolute, or starting with `~`
+    is_tree: bool = False  # so is all below it
+    is_pattern: bool = False  # the shell would expand it
+    names: tuple[str, ...] = ()  # of a tree, only the files that these globs name
+    is_copy: bool = False  # it exists only if its parent is a folder, and keeps its source's name
 
 
 @dataclass
 class Script:
-    """Paths are absolute, or start with `~`."""
-
-    invocations: list[Invocation] = field(default_factory=list)
-    written: list[str] = field(default_factory=list)  # or removed
+    invocations: list[Invocation] = field(default_factory=list)  # each in all of its spellings
+    changes: list[Change] = field(default_factory=list)
     read: list[str] = field(default_factory=list)
 
 
-def program_name(word: str) -> str:
-    name = re.sub(r"(?<=\w)@[\w.^~-]+$", "", word.rpartition("/")[2])  # npx prisma@latest
-    return re.sub(r"^(python|pip)[\d.]+$", r"\1", name)
+@dataclass
+class _State:
+    """What a subshell inherits, and cannot change for its parent."""
+
+    folder: str
+    variables: dict[str, str]
+    is_here: bool = True  # not on another machine, whose files are no concern
+
+    def copy(self) -> "_State":
+        return _State(self.folder, dict(self.variables), self.is_here)
+
+    def path(self, word: str) -> str:
+        whole = word if word.startswith("~") else posixpath.join(self.folder, word)
+        return posixpath.normpath(whole)
+
+    def filled_in(self, text: str) -> str:
+        known = self.variables | {"PWD": self.folder}
+        return _VARIABLE.sub(lambda use: known.get(use[1] or use[2], use[0]), text)
 
 
-@functools.cache
-def _grammar() -> tuple[tree_sitter.Language, tree_sitter.Query]:
-    language = tree_sitter.Language(tree_sitter_bash.language())
-    return language, tree_sitter.Query(language, _STEPS)
+def _expanded(words: Iterable[Word], state: _State) -> Iterator[Word]:
+    for at, word in enumerate(words):
+        text = state.filled_in(word.text) if "$" in word.text else word.text
+        if at == 0 and text != word.text:  # CMD="git push"; $CMD
+            yield from map(Word, text.split())
+        elif word.is_pattern and "{" in text:
+            try:
+                texts = bracex.expand(text, limit=_MOST_ALTERNATIVES)
+            except bracex.ExpansionLimitException:
+                texts = [re.sub(r"\{.*\}", "*", text)]
+            yield from (Word(one, is_pattern=True) for one in texts)
+        else:
+            yield Word(text, word.is_pattern)
 
 
-def _text(node: tree_sitter.Node) -> str:
-    return (node.text or b"").decode("utf-8", "replace")
-
-
-def _word(node: tree_sitter.Node) -> str:
-    """A word without its quotes. Expansions stay as they were typed."""
-    if node.type in ("command_name", "concatenation"):
-        return "".join(map(_word, node.children))
-    text = _text(node)
-    if node.type == "raw_string":
-        return text[1:-1]
-    if node.type == "ansi_c_string":
-        return text[2:-1]
-    if node.type == "string":
-        return re.sub(r'\\([\\"$`])', r"\1", text[1:-1])
-    return re.sub(r"\\(.)", r"\1", text)
-
-
-def _wrapped(invocation: Invocation) -> list[str]:
-    """The command that a wrapper such as `sudo` or `uv run` goes on to run, if this is one."""
-    name, words = invocation.program, list(invocation.arguments)
-    if words and f"{name} {words[0]}" in _WRAPPERS:
-        name = f"{name} {words.pop(0)}"
-    if name in ("pnpm", "yarn", "bun") and words and words[0] not in _PACKAGE_COMMANDS:
-        return words  # these also run a project's own programs by name
-    if name == "docker-compose":
-        return ["docker", "compose", *words]
-    if name not in _WRAPPERS:
+def _found_by(find: Sequence[str], state: _State) -> list[Change]:
+    """The files that `find` goes through, given its arguments."""
+    folders = list(itertools.takewhile(lambda word: word[:1] not in "-(!", find)) or ["."]
+    names = [name for test, name in itertools.pairwise(find) if test in ("-name", "-iname")]
+    if not names and ("-empty" in find or "-path" in find):
         return []
-    at = 0
-    while at < len(words) and (words[at].startswith("-") or _ASSIGNMENT.match(words[at])):
-        is_lookup = name == "command" and words[at] in ("-v", "-V")
-        is_source = name in ("python", "node") and words[at] in ("-c", "-e", "-p", "-")
-        if is_lookup or is_source or (name in _SHELLS and words[at] == "-n"):
-            return []
-        at += 2 if words[at] in _WRAPPERS[name].split() else 1
-    return words[at + 1 :] if name == "timeout" else words[at:]
+    return [Change(state.path(folder), is_tree=True, names=tuple(names)) for folder in folders]
 
 
-def _inner_script(invocation: Invocation, node: tree_sitter.Node) -> str:
-    """The text that `bash -c`, `eval` or a shell reading a here-document would run."""
+def _copies(invocation: Invocation, files: list[Change], state: _State) -> list[Change]:
+    """What `cp`, `mv` or `ln` puts at its destination."""
+    folders = invocation.parsed.values.get("--target-directory")
+    if not folders and len(files) < 2:
+        return []
+    sources = files if folders else files[:-1]
+    place = state.path(folders[-1]) if folders else files[-1].path
+    is_tree = "--recursive" in invocation.parsed.flags or invocation.program == "mv"
+    inside = [
+        Change(posixpath.join(place, posixpath.basename(source.path)), is_tree, is_copy=True)
+        for source in sources
+    ]
+    return [Change(place), *inside]
+
+
+def _changes_by_git(invocation: Invocation, files: list[Change]) -> list[Change]:
+    subcommand, flags = operands_of(invocation)[0], invocation.parsed.flags
+    if subcommand == "rm" and "--cached" not in flags:
+        return [dataclasses.replace(file, is_tree=True) for file in files]
+    if subcommand == "mv" and files:
+        return [*(dataclasses.replace(file, is_tree=True) for file in files[:-1]), files[-1]]
+    is_index_only = "--staged" in flags and "--worktree" not in flags
+    if (subcommand == "restore" and not is_index_only) or subcommand == "checkout":
+        return files  # a folder here stands only for its uncommitted edits, which are not known
+    return []
+
+
+def _changes_by(invocation: Invocation, words: Sequence[Word], state: _State) -> list[Change]:
+    program, parsed = invocation.program, invocation.parsed
+    if "--dry-run" in parsed.flags or "--help" in parsed.flags:
+        return []
+    if program == "git":
+        state = state.copy()
+        for folder in parsed.values.get("-C", ()):
+            state.folder = state.path(folder)
+    named = [words[at + 1] for at in parsed.operands if words[at + 1].text]
+    files = [Change(state.path(word.text), is_pattern=word.is_pattern) for word in named]
+    trees = [dataclasses.replace(file, is_tree=True) for file in files]
+    if program == "git" and files:
+        return _changes_by_git(invocation, files[1:])
+    if program in _CHANGE_EACH:
+        return trees if "--recursive" in parsed.flags else files
+    if program in ("sed", "perl") and "--in-place" in parsed.flags:
+        return files if parsed.flags & {"--expression", "--file"} else files[1:]
+    if program in ("cp", "ln"):
+        return _copies(invocation, files, state)
+    if program == "mv":
+        moved = trees if "--target-directory" in parsed.flags else trees[:-1]
+        return moved + _copies(invocation, files, state)
+    if program == "dd":
+        return [Change(state.path(word.text[3:])) for word in named if word.text[:3] == "of="]
+    if program == "find" and "-delete" in invocation.arguments:
+        return _found_by(invocation.arguments, state)
+    return []
+
+
+def _piped_text(command: SimpleCommand) -> str:
+    source = command.piped_from
+    if command.given_text or source is None or not source.words:
+        return command.given_text
+    if source.words[0].text in ("echo", "printf"):
+        return " ".join(word.text for word in source.words[1:] if not word.text.startswith("-"))
+    return source.given_text
+
+
+def _inner_script(invocation: Invocation, command: SimpleCommand) -> str:
+    """The text that `bash -c`, `eval` or a shell reading its input would run."""
     if invocation.program == "eval":
         return " ".join(invocation.arguments)
-    if invocation.program not in _SHELLS:
+    if invocation.program == "ssh":
+        return command.given_text
+    if invocation.program not in SHELLS:
         return ""
-    for option, script in itertools.pairwise(invocation.arguments):
+    for option, script in itertools.pairwise(word for word in invocation.arguments if word != "--"):
         if _SCRIPT_OPTION.fullmatch(option):
             return script
-    if invocation.operands:
-        return ""
-    for redirect in (*node.children, node.next_named_sibling):
-        if redirect and redirect.type == "herestring_redirect":
-            return _word(redirect.children[-1])
-        if redirect and redirect.type == "heredoc_redirect":
-            return "".join(_text(part) for part in redirect.children if part.type == "heredoc_body")
-    return ""
+    has_file = set(operands_of(invocation)) - {"-", "pipefail"}
+    return "" if has_file else _piped_text(command)
+
+
+def _fed_files(command: SimpleCommand, state: _State) -> list[Change]:
+    """The files that `find … -exec`, `find … | xargs` or `ls … | xargs` hands to its command."""
+    source = command
+    if command.words[0].text != "find" and command.piped_from:
+        source = command.piped_from
+    program, *arguments = list(_expanded(source.words, state)) or [Word("")]
+    if program.text == "find":
+        return _found_by([word.text for word in arguments], state)
+    if program.text in ("ls", "echo") and source is not command:
+        named = [word for word in arguments if not word.text.startswith("-")]
+        return [Change(state.path(word.text), is_pattern=word.is_pattern) for word in named]
+    return []
 
 
 class _Reader:
-    """Goes through a script in order, following its `cd`."""
+    """Goes through a script in order, following its `cd` and its plain variables."""
 
-    def __init__(self, folder: str) -> None:
+    def __init__(self, root: str) -> None:
         self.script = Script()
-        self._folder = folder
+        self._root = root
 
-    def _path(self, word: str) -> str:
-        word = re.sub(r"^\$(?:HOME\b|\{HOME\})", "~", word)
-        return posixpath.normpath(
-            word if word.startswith("~") else posixpath.join(self._folder, word)
-        )
+    def _add(self, invocation: Invocation) -> None:
+        self.script.invocations.append(invocation)
+        for program, *arguments in other_spellings(invocation):
+            other = Invocation(program, tuple(arguments), invocation.is_sure)
+            self.script.invocations.append(other)
 
-    def _files_of(self, invocation: Invocation) -> None:
-        program, operands = invocation.program, invocation.operands
-        if program == "git" and operands[:1] in (["rm"], ["mv"]):
-            program = operands.pop(0)
-        if program in ("cd", "pushd") and operands:
-            self._folder = self._path(operands[0])
-        elif program in ("sed", "perl") and any(map(_IN_PLACE.match, invocation.arguments)):
-            self.script.written += map(self._path, list(filter(None, operands))[1:])
-        elif program in _CHANGES_ALL:
-            self.script.written += map(self._path, operands)
-        elif program == "cp" and operands:
-            *sources, target = operands
-            inside = [posixpath.join(target, posixpath.basename(source)) for source in sources]
-            self.script.written += map(self._path, [target, *inside])
-        elif program in _READERS:
-            self.script.read += map(self._path, operands)
+    def _add_from_root(self, invocation: Invocation, state: _State) -> None:
+        """A trigger such as `rm -rf data` names its files from the project's root."""
+        arguments = list(invocation.arguments)
+        for at in invocation.parsed.operands:
+            arguments[at] = state.path(arguments[at]).removeprefix(f"{self._root}/")
+        if tuple(arguments) != invocation.arguments:
+            self.script.invocations.append(Invocation(invocation.program, tuple(arguments)))
 
-    def _command(self, words: list[str], node: tree_sitter.Node, depth: int) -> None:
-        while words:
-            invocation = Invocation(program_name(words[0]), tuple(words[1:]))
-            self.script.invocations.append(invocation)
-            self._files_of(invocation)
-            if inner := _inner_script(invocation, node):
-                self.read(inner, depth + 1)
-                return
-            words = _wrapped(invocation)
-            if invocation.program == "find":
-                words = list(
-                    itertools.dropwhile(
-                        lambda word: not word.startswith("-exec"), invocation.arguments
-                    )
-                )[1:]
+    def _follow(self, invocation: Invocation, words: Sequence[Word], state: _State) -> None:
+        program, operands = invocation.program, operands_of(invocation)
+        if program in ("cd", "pushd"):
+            back = state.variables.get("OLDPWD", state.folder)
+            state.variables["OLDPWD"] = state.folder
+            state.folder = back if operands == ["-"] else state.path((operands or ["~"])[0])
+        elif program == "popd":
+            state.folder = state.variables.get("OLDPWD", state.folder)
+        elif program == "export":
+            state.variables |= dict(word.partition("=")[::2] for word in operands if "=" in word)
+        elif state.is_here:
+            self.script.changes += _changes_by(invocation, words, state)
+            if program in _READERS and "--in-place" not in invocation.parsed.flags:
+                self.script.read += map(state.path, operands)
+            if program in _CHANGE_EACH:
+                self._add_from_root(invocation, state)
 
-    def _redirect(self, node: tree_sitter.Node) -> None:
-        target = node.child_by_field_name("destination")
-        writes = any(part.type in (">", ">>", "&>", "&>>", ">|") for part in node.children)
-        if target and writes and _word(target) != "/dev/null":
-            self.script.written.append(self._path(_word(target)))
+    def _command(self, command: SimpleCommand, state: _State, depth: int) -> None:
+        words = list(_expanded(command.words, state))
+        texts = [word.text for word in words]
+        starts = {0: state} if words else {}
+        for at in range(len(words)):
+            if at not in starts:
+                continue
+            own = starts[at]
+            if at and " " in texts[at]:  # ssh host "git push"
+                self.read(texts[at], own.copy(), depth + 1)
+                continue
+            invocation = Invocation(program_name(texts[at]), tuple(texts[at + 1 :]))
+            self._add(invocation)
+            self._follow(invocation, words[at:], own)
+            edits = invocation.program in _CHANGE_EACH or "--in-place" in invocation.parsed.flags
+            if at and edits and own.is_here and texts[0] in ("find", "xargs"):
+                self.script.changes += _fed_files(command, own)
+            if invocation.program in ELSEWHERE:
+                own = dataclasses.replace(own.copy(), is_here=False)
+            if inner := _inner_script(invocation, command):
+                self.read(inner, own.copy(), depth + 1)
+            else:
+                starts |= {at + start: own for start in sure_starts(texts[at:])}
+        for at in unsure_starts(texts):
+            if at not in starts:
+                self._add(
+                    Invocation(program_name(texts[at]), tuple(texts[at + 1 :]), is_sure=False)
+                )
 
-    def read(self, text: str, depth: int = 0) -> None:
-        if depth > _DEPTH_LIMIT:
-            return
-        language, query = _grammar()
-        tree = tree_sitter.Parser(language).parse(text.encode())
-        steps = tree_sitter.QueryCursor(query).captures(tree.root_node).get("step", [])
-        subshells = [(math.inf, self._folder)]  # where each ends, and the folder to go back to
-        for node in sorted(steps, key=lambda node: (node.start_byte, -node.end_byte)):
-            while node.start_byte >= subshells[-1][0]:
-                self._folder = subshells.pop()[1]
-            name = node.child_by_field_name("name")
-            if node.type in ("subshell", "command_substitution"):
-                subshells.append((node.end_byte, self._folder))
-            elif node.type == "file_redirect":
-                self._redirect(node)
-            elif name:
-                words = [name, *node.children_by_field_name("argument")]
-                self._command(list(map(_word, words)), node, depth)
-        self._folder = subshells[0][1]
+    def read(self, text: str, state: _State, depth: int) -> None:
+        if depth > _DEEPEST:
+            raise TooDeepError
+        states: dict[tuple[int, ...], _State] = {(): state}
+        for command in simple_commands(text):
+            for level in range(1, len(command.subshells) + 1):
+                if command.subshells[:level] not in states:
+                    states[command.subshells[:level]] = states[
+                        command.subshells[: level - 1]
+                    ].copy()
+            state = states[command.subshells]
+            for output in command.outputs:
+                if state.is_here and output.text != "/dev/null":
+                    self.script.changes.append(Change(state.path(state.filled_in(output.text))))
+            if not command.words:
+                for assignment in command.assignments:
+                    name, _, value = assignment.text.partition("=")
+                    state.variables[name] = state.filled_in(value)[:4_096]
+            self._command(command, state, depth)
 
 
-def read_script(text: str, folder: str) -> Script:
-    """`folder` is where the command starts. Variables, aliases and files are not followed."""
-    reader = _Reader(folder)
-    reader.read(text)
+def read_script(text: str, folder: str, root: str = "") -> Script:
+    """Read a command that starts in `folder`, in the project at `root`. Raises TooDeepError.
+
+    Aliases, functions' arguments and script files are not followed.
+    """
+    reader = _Reader(root or folder)
+    reader.read(text, _State(folder, {"HOME": "~"}), depth=0)
     return reader.script

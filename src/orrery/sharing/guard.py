@@ -19,7 +19,7 @@ from orrery.ledger import writing
 from orrery.ledger.reading import Ledger
 from orrery.notes import locking
 from orrery.notes.note import SIZE_LIMIT, read_bytes
-from orrery.notes.revisions import GONE, OUTSIDE, Revisions, diff, revision_of, text_of
+from orrery.notes.revisions import BY_SESSION, GONE, OUTSIDE, Revisions, diff, revision_of, text_of
 from orrery.notes.shelves import shelf_of
 from orrery.text.secrets import redact
 
@@ -109,7 +109,7 @@ class Guard:
         self.ledger = ledger
         self.revisions = revisions
         self.viewer = (session, agent)
-        self.author = f"session {session[:8]}" + (f" (subagent {agent[:8]})" if agent else "")
+        self.author = BY_SESSION + session[:8] + (f" (subagent {agent[:8]})" if agent else "")
         self._holder = f"{session}/{agent}"
 
     def _loaded_files(self) -> Iterator[Path]:

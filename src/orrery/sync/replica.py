@@ -19,15 +19,17 @@ from orrery.core.scope import INDEX_FILE, Scope, Shelf
 from orrery.core.serializing import from_json, to_json
 from orrery.ledger import writing
 from orrery.ledger.reading import Ledger
+from orrery.notes.links import link_key
 from orrery.notes.locking import exclusive
 from orrery.notes.note import SIZE_LIMIT, parse_note, read_bytes
 from orrery.notes.revisions import OUTSIDE, Revisions, text_of
 from orrery.notes.shelves import is_note_path, list_shelf
 from orrery.notes.writing import open_for_change
-from orrery.review.authority import is_users_word
+from orrery.rules.authority import Authority, force_claim, retiring_claim
 from orrery.sync import conflicts, news, renames
 from orrery.sync.repository import FOLDER, Repository, blob_id
 from orrery.text.secrets import secret_spans
+from orrery.upkeep.migrating import carry_approvals
 
 # In each shelf. It tells a folder that was emptied from one that was lost and made anew.
 _MARK_FILE = ".orrery-synced"
@@ -138,11 +140,31 @@ class Replica:
             return f"it is {error}"
         if secret_spans(text_of(data)):
             return "it seems to hold a password or token; take that out"
-        if note.is_enforced:  # on arrival it would count as the user's word
+        # On arrival, either claim would count as the user's word.
+        claims = [force_claim] if note.is_enforced else []
+        if self._names_a_rule(note.targets("supersedes")):
+            claims.append(retiring_claim)
+        if claims:
             self.revisions.keep(str(path), data, OUTSIDE, time.time())
-            if not is_users_word(self.ledger, self.revisions, note, self.shelf):
-                return "a model wrote this rule; keep it in review first"
+            authority = Authority(self.scope.home, self.revisions)
+            carry_approvals(self.ledger, authority, [note] if note.is_enforced else [])
+            if not all(authority.is_users_word(note, self.shelf, claim) for claim in claims):
+                return "a model wrote or retired a rule with it; keep it in review first"
         return ""
+
+    def _names_a_rule(self, references: list[str]) -> bool:
+        wanted = {link_key(Path(reference).name) for reference in references}
+        wanted |= set(map(link_key, references))
+        for shelf in self.scope.shelves if wanted else ():
+            for path in list_shelf(shelf.root).stamps:
+                data = read_bytes(path) or b""
+                with contextlib.suppress(OrreryError):
+                    if "enforce" in text_of(data).lower():
+                        note, _ = parse_note(path, data)
+                        names = map(link_key, (note.name, note.stem, note.title, *note.aliases))
+                        if note.is_enforced and wanted.intersection(names):
+                            return True
+        return False
 
     def _tell(self, notice: str) -> None:
         if notice:

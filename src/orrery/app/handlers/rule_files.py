@@ -7,19 +7,18 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from orrery.app.context import Context
-from orrery.app.enforcement import absolute, is_enforced, removal_permit
-from orrery.app.events import BeforeEdit, BeforeShell
-from orrery.app.records import Fact
+from orrery.app.enforcement import FORGETTING, enforcement, is_enforced
+from orrery.app.events import AfterEdit, BeforeEdit, BeforeShell, Event
+from orrery.app.records import Asked
 from orrery.app.replies import Permission, Replies, Reply, decide, record
 from orrery.core.errors import OrreryError
 from orrery.core.printing import one_line
-from orrery.core.scope import Scope
 from orrery.formatter.block import defused
 from orrery.notes.note import Note, parse_note, read_bytes
-from orrery.notes.revisions import text_of
 from orrery.notes.shelves import shelf_of
-from orrery.review.authority import approval_key
-from orrery.rules.shell import Script
+from orrery.rules.shell import Change, Script
+from orrery.rules.spellings import operands_of
+from orrery.rules.targets import Targets
 
 
 def _ask(note: Note, deed: str) -> Reply:
@@ -31,62 +30,82 @@ def _ask(note: Note, deed: str) -> Reply:
 
 def protect_from_edit(context: Context, event: BeforeEdit) -> Replies:
     row = context.corpus.row_of.get(str(event.path))
-    if row is None or not is_enforced(context, row):
-        return
-    note = context.corpus.notes[row]
-    yield _ask(note, "change")
-    # The edit happens only on a yes, and is then the user's word as much as the rule was.
-    with contextlib.suppress(OrreryError):
-        edited = event.change.applied_to(text_of(read_bytes(note.path)))
-        yield record(Fact(approval_key(parse_note(note.path, edited.encode())[0]), "yes"))
+    if row is not None and is_enforced(context, row):
+        note = context.corpus.notes[row]
+        asked = context.session.turn.asked | {note.path: event.change.call}
+        yield _ask(note, "change") + record(Asked(asked))
 
 
-def _is_touched(note: Note, places: list[Path]) -> bool:
-    """A place may be a folder above the note, or a glob."""
-    path = Path(note.path)
+def note_the_answer(context: Context, event: AfterEdit) -> Replies:
+    """An edit that the user was asked about happens only on a yes, and is then their word."""
+    path, asked = str(event.path), dict(context.session.turn.asked)
+    if shelf_of(context.scope, event.path):
+        context.storage.enforcements.clear()  # the guard has just logged its author
+    if path in asked and asked.pop(path) == event.change.call:
+        yield record(Asked(asked))
+        if event.succeeded:
+            with contextlib.suppress(OrreryError):
+                context.storage.authority.approve(parse_note(path, read_bytes(path) or b"")[0])
+
+
+def _touches(change: Change, place: str, note: Note) -> bool:
+    if change.names and not any(fnmatch.fnmatch(Path(note.path).name, n) for n in change.names):
+        return False
+    parents = Path(note.path).parents if change.is_tree and not change.is_copy else ()
     return any(
-        fnmatch.fnmatch(str(own), str(place)) or own == place
-        for place in places
-        for own in (path, *path.parents)
+        own == place or (change.is_pattern and fnmatch.fnmatch(own, place))
+        for own in (note.path, *map(str, parents))
     )
 
 
 def _forgotten(context: Context, script: Script) -> Iterator[int]:
     for invocation in script.invocations:
-        if invocation.program == "orrery" and invocation.operands[:1] == ["forget"]:
-            for reference in invocation.operands[1:]:
-                with contextlib.suppress(OrreryError):
-                    yield context.find(reference)
+        operands = operands_of(invocation) if invocation.program == "orrery" else []
+        for reference in operands[1:] if operands[:1] == ["forget"] else ():
+            with contextlib.suppress(OrreryError):
+                yield context.find(reference)
 
 
-def _reaches_a_shelf(scope: Scope, place: Path, script: Script) -> bool:
-    """Removing a folder above a shelf counts; copying or moving something into one does not."""
-    if any(place.is_relative_to(shelf.root) for shelf in scope.shelves):
-        return True
-    removes = any(invocation.program == "rm" for invocation in script.invocations)
-    return removes and any(place in shelf.root.parents for shelf in scope.shelves)
+def _near_shelves(context: Context, script: Script) -> Iterator[tuple[Change, str]]:
+    """Yield each change on or above a shelf, with its real path."""
+    scope = context.scope
+    targets = Targets(scope.project, scope.env, scope.folder)
+    roots = [str(shelf.root) for shelf in scope.shelves]
+    for change in script.changes:
+        for target in targets.of([change.path]):
+            fixed = re.split(r"[*?[]", target.absolute)[0]
+            if any(root.startswith(fixed) or fixed.startswith(root) for root in roots):
+                yield change, target.absolute
 
 
 def protect_from_shell(context: Context, event: BeforeShell, script: Script) -> Replies:
-    scope = context.scope
-    places = [absolute(scope, path) for path in script.written if "\0" not in path]
-    forgotten = set(_forgotten(context, script))
-
-    near = [place for place in places if _reaches_a_shelf(scope, place, script)]
-    if not near and not forgotten:
-        return
-    for rule in context.corpus.rules.enforced:
-        note = rule.note
-        if rule.row in forgotten and is_enforced(context, rule.row):
-            permit = Fact(removal_permit(context, note), context.session.turn.id + note.revision)
-            yield _ask(note, "forget") + record(permit)
-        elif _is_touched(note, near) and is_enforced(context, rule.row):
-            yield _ask(note, "change or remove")
-            return
+    notes, forces = context.corpus.notes, enforcement(context).forces
+    # The yes to an earlier call, if there was one, does not reach to this one.
+    asked = {path: call for path, call in context.session.turn.asked.items() if call != FORGETTING}
+    for row in forces.keys() & set(_forgotten(context, script)):
+        asked[notes[row].path] = FORGETTING
+        yield _ask(notes[row], "forget")
+    if asked != context.session.turn.asked:
+        yield record(Asked(asked))
     # What a shell writes cannot be told from what the user writes by hand.
-    if re.search(r"enforce:\W*(?:ask|deny)", event.command) and any(
-        shelf_of(scope, place) for place in near
-    ):
-        yield decide(
-            Permission.ASK, "This would write an Orrery rule that asks or refuses in your name."
-        )
+    may_write_a_rule = re.search(r"enforce:\W*(?:ask|deny)", event.command)
+    if not (forces or may_write_a_rule):
+        return
+    for change, place in _near_shelves(context, script):
+        for row in forces:
+            if _touches(change, place, notes[row]):
+                yield _ask(notes[row], "change or remove")
+                return
+        if may_write_a_rule and shelf_of(context.scope, Path(place)):
+            question = "This would write an Orrery rule that asks or refuses in your name."
+            yield decide(Permission.ASK, question)
+            return
+
+
+def watch_shell(context: Context, event: Event) -> Replies:
+    """From a turn's first command to its end, a note that retires a rule may be the model's."""
+    is_in_use = isinstance(event, BeforeShell)
+    # Whatever was written up to now is judged before the mark changes.
+    if enforcement(context).forces or not is_in_use:
+        context.storage.authority.note_shell(context.session.id, is_in_use=is_in_use)
+    yield Reply()

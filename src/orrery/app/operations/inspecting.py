@@ -1,7 +1,7 @@
 """Look inside. None of these changes what recall has learnt."""
 
 from orrery.app.context import Context, ReadRequest
-from orrery.app.enforcement import force_of
+from orrery.app.enforcement import rules_in_force
 from orrery.app.handlers.delivery import is_traced
 from orrery.core.errors import OrreryError
 from orrery.core.messages import Action, Command, Message
@@ -36,7 +36,7 @@ def _as_rule(context: Context, row: int) -> list[Message]:
     triggers = ", ".join(f"`{text}`" for text in (*rule.triggers.commands, *rule.triggers.paths))
     origin = "inferred from its text" if rule.inferred else "as written"
     lines = [Message(f"Its triggers, {origin}: {triggers}. It has no trigger for anything else.")]
-    force = force_of(context, rule)
+    force = rules_in_force(context).force_of(rule)
     if force is None:
         lines.append(Message("It is muted or superseded, so they are silent."))
     elif force != rule.enforce:

@@ -1,5 +1,6 @@
 """Look at the queue, and decide on what waits in it."""
 
+import dataclasses
 import re
 import time
 from collections.abc import Callable, Sequence
@@ -8,17 +9,20 @@ from pathlib import Path
 
 from orrery.app.consent import report_to_user, require_user_to_write
 from orrery.app.context import Context, Request
-from orrery.app.enforcement import require_consent_to_forget, unapproved
+from orrery.app.enforcement import (
+    awaiting_a_yes,
+    leave_word_of_rules,
+    require_consent_to_forget,
+)
 from orrery.core.errors import OrreryError
 from orrery.core.messages import Action, Command, Message
 from orrery.ledger import writing
 from orrery.notes.document import compose
 from orrery.notes.links import link_key
-from orrery.notes.note import Note, parse_note
+from orrery.notes.note import Note
 from orrery.notes.rule_keys import enforcement_of
 from orrery.review import approval, staging
 from orrery.review.approval import Choices, Outcome, Verdict
-from orrery.review.authority import approval_key
 from orrery.review.items import ItemKind
 from orrery.review.listing import ListedItem, listed, written_id, written_notes
 from orrery.review.queue import WHERE_IDS_ARE, Queue
@@ -58,7 +62,15 @@ class QueuePage:
 
 def _written(context: Context) -> dict[str, Note]:
     found = written_notes(context.scope, context.quick_snapshot, context.revisions)
-    return found | {written_id(rule.note): rule.note for rule in unapproved(context)}
+    return found | {written_id(note): note for note, _ in awaiting_a_yes(context)}
+
+
+def _effect_of_keeping(context: Context, note: Note) -> str:
+    effects = [enforcement_of(note.rule)]
+    for waiting, retired in awaiting_a_yes(context):
+        if waiting.path == note.path:
+            effects += [f"retires your rule {rule.name}" for rule in retired]
+    return " and ".join(filter(None, effects))
 
 
 def _parsed(context: Context, references: Sequence[str]) -> list[str]:
@@ -101,7 +113,7 @@ def review(context: Context, request: ReviewRequest) -> QueuePage:
             break
         checked.append(listed(scope, snapshot, context.ledger, context.revisions, item))
     notes = [
-        WrittenNote(key, n.name, n.description, n.path, enforcement_of(n.rule))
+        WrittenNote(key, n.name, n.description, n.path, _effect_of_keeping(context, n))
         for key, n in written.items()
     ]
     notes = notes[: request.limit]
@@ -184,11 +196,6 @@ def _decide_each(
     return outcomes
 
 
-def _approve_rule(context: Context, note: Note) -> None:
-    written, _ = parse_note(note.path, context.revisions.read(note.revision) or b"")
-    writing.set_fact(context.ledger, approval_key(written), "yes")
-
-
 class ApproveRequest(Request):
     ids: list[str]
     choices: Choices = Choices()
@@ -210,8 +217,7 @@ def approve(context: Context, request: ApproveRequest) -> list[Outcome]:
     def decide(item_id: str, shown_as: str) -> Outcome:
         nonlocal corpus
         if note := written.get(item_id):
-            if note.is_enforced:
-                _approve_rule(context, note)
+            context.storage.authority.approve(note)
             context.revisions.accept(note.path)
             return Outcome(item_id, Verdict.KEPT, Message(f"Kept {note.name}."), note.path)
         item = waiting.get(item_id)
@@ -225,7 +231,10 @@ def approve(context: Context, request: ApproveRequest) -> list[Outcome]:
             scope, corpus, context.revisions, item_id, choices, shown_as, in_bulk=item_id not in ids
         )
 
-    return _decide_each(context, ids, decide, shown)
+    outcomes = _decide_each(context, ids, decide, shown)
+    # The next call may find no resident, so a new rule must be known before then.
+    leave_word_of_rules(dataclasses.replace(context))
+    return outcomes
 
 
 class RejectRequest(Request):

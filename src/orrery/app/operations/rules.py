@@ -1,14 +1,15 @@
 """List the rules, or those that an action would meet."""
 
-from pathlib import Path
+import os
 
 from orrery.app.context import Context, ReadRequest
-from orrery.app.enforcement import force_of, targets
+from orrery.app.enforcement import rules_in_force, step_of
 from orrery.formatter.data import HitData, hit_data
 from orrery.notes.rule_keys import Enforce, Triggers
 from orrery.recall_core.by_rule import recall_of_rules, recall_of_standing
 from orrery.recall_core.result import Hit
 from orrery.rules.book import Match, Rule
+from orrery.rules.judge import rules_met
 from orrery.rules.shell import read_script
 
 
@@ -32,17 +33,16 @@ def _matches(context: Context, request: RulesRequest) -> list[Match]:
     if request.command is None and request.path is None:
         rules = sorted(book.rules.values(), key=lambda rule: rule.inferred)
         return [Match(rule, (*rule.triggers.commands, *rule.triggers.paths)[0]) for rule in rules]
-    script = read_script(request.command or "", str(scope.folder))
-    paths: list[str | Path] = [*script.written]
-    if request.path:  # from where the user stands, or from the project's root
-        paths += [request.path, scope.project.worktree / request.path]
-    matches = book.matches(script.invocations, targets(scope, paths))
-    return [match for match in matches if force_of(context, match.rule)]
+    root = str(scope.project.worktree)
+    script = read_script(request.command or "", str(scope.folder), root)
+    # From where the user stands, or from the project's root.
+    paths = [request.path, os.path.join(root, request.path)] if request.path else []
+    return rules_met(rules_in_force(context), step_of(context, script, edited=paths))
 
 
 def _data(context: Context, hit: Hit) -> RuleData:
     rule = context.corpus.rules.rules.get(hit.row) or Rule(hit.row, hit.note, Triggers(), False)
-    force = force_of(context, rule)
+    force = rules_in_force(context).force_of(rule)
     return {
         **hit_data(hit, context.scope.settings),
         "enforce": force or rule.enforce,

@@ -5,18 +5,21 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import re
 import time
 from collections.abc import Callable
 from typing import Any
 
 from orrery.bootstrap.recovery import after_silence, is_news, is_warming_up, reach, set_up_if_needed
 from orrery.core.errors import OrreryError
-from orrery.core.paths import enforcing_mark
+from orrery.core.last_known import known_rules, question_about
+from orrery.core.switches import Switch, is_set
 from orrery.core.unindexed import OFF, Marks
-from orrery.hosts.succession import begin_session
+from orrery.hosts.succession import begin_session, folder_of
 
 __all__ = [
     "after_silence",
+    "answer_to_huge_input",
     "answer_without_resident",
     "is_warming_up",
     "mark_as_off",
@@ -26,11 +29,9 @@ __all__ = [
 ]
 
 
-# Codex and Gemini CLI read the same `systemMessage`.
-_GOVERNED_TOOLS = (
-    *("Bash", "Edit", "Write", "NotebookEdit"),
-    *("apply_patch", "run_shell_command", "write_file", "replace"),
-)
+_SHELL_TOOLS = ("Bash", "apply_patch", "run_shell_command")
+_EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit", "write_file", "replace")
+_FIELD = re.compile(rb'"(\w+)": ?"((?:[^"\\]|\\.){0,4096})"')
 
 
 def _payload(data: bytes) -> dict[str, Any]:
@@ -41,17 +42,61 @@ def _payload(data: bytes) -> dict[str, Any]:
     return payload if isinstance(payload, dict) else {}
 
 
-def _unchecked(payload: dict[str, Any], *, unknown: bool) -> str:
-    """What the user should know of a tool call that goes ahead without Orrery."""
-    tool = payload.get("tool_name")
-    folder = os.environ.get("CLAUDE_PROJECT_DIR") or str(payload.get("cwd"))
-    if tool in _GOVERNED_TOOLS and enforcing_mark(os.environ, folder).exists():
-        return "This call was not checked against your `ask` and `deny` rules."
+def _start_of_payload(data: bytes) -> dict[str, Any]:
+    """What the first bytes of an input past the limit tell. All of it stands for its command."""
+    found = reversed(_FIELD.findall(data[:20_000]))
+    fields = {key.decode(): os.fsdecode(value) for key, value in found}
+    command = data.partition(b'"command"')[2].decode("utf-8", "replace").replace("\\n", "\n")
+    return {**fields, "tool_input": {**fields, "command": command}}
+
+
+def _question(payload: dict[str, Any], role: str) -> str:
+    """What to ask about a tool call that names the program or path of a rule last known."""
+    env, session, given = os.environ, str(payload.get("session_id")), payload.get("tool_input")
+    if not isinstance(given, dict) or is_set(env, session, Switch.OFF):
+        return ""
+    variable = "GEMINI_PROJECT_DIR" if role == "gemini" else "CLAUDE_PROJECT_DIR"
+    folder = folder_of(env, session) if role == "codex" else env.get(variable)
+    cwd = str(payload.get("cwd"))
+    rules = known_rules(env, folder or cwd)
+    if payload.get("tool_name") in _SHELL_TOOLS:
+        return question_about(rules, command=str(given.get("command")))
+    if payload.get("tool_name") in _EDITORS:
+        path = os.path.join(cwd, str(given.get("file_path") or given.get("notebook_path")))
+        return question_about(rules, path=path)
+    return ""
+
+
+def _answer_to_call(payload: dict[str, Any], role: str, trouble: str) -> dict[str, object]:
+    """Ask about a call that a rule may cover, or refuse it where the client cannot ask."""
+    question = _question(payload, role)
+    if not question:
+        return {}
+    reason = f"{question} {trouble}"
+    if role in ("codex", "gemini"):
+        reason += " The call did not run. Try it again in a moment, or tell the user."
+    if role == "gemini":
+        return {"decision": "deny", "reason": reason, "systemMessage": f"{question} {trouble}"}
+    decision = {
+        "hookEventName": "PreToolUse",
+        "permissionDecision": "deny" if role == "codex" else "ask",
+        "permissionDecisionReason": reason,
+    }
+    return {"hookSpecificOutput": decision}
+
+
+def _is_markdown_write(payload: dict[str, Any]) -> bool:
     given = payload.get("tool_input")
     is_markdown = isinstance(given, dict) and str(given.get("file_path")).lower().endswith(".md")
-    if tool in ("Edit", "Write") and is_markdown and unknown:
-        return "This write was not checked against other sessions."
-    return ""
+    return is_markdown and payload.get("tool_name") in ("Edit", "Write")
+
+
+def answer_to_huge_input(data: bytes, role: str) -> bytes:
+    payload = _start_of_payload(data)
+    if payload.get("hook_event_name") not in ("PreToolUse", "BeforeTool"):
+        return b""
+    answer = _answer_to_call(payload, role, "It is over 32 MB.")
+    return json.dumps(answer).encode() if answer else b""
 
 
 def mark_as_off(data: bytes) -> None:
@@ -88,7 +133,9 @@ def reach_resident(attempt: Callable[[bool], bool], data: bytes, started: float)
     return reach(attempt, started, may_start=is_worth_a_start)
 
 
-def answer_without_resident(data: bytes, trouble: str, *, unknown: bool = False) -> bytes:
+def answer_without_resident(
+    data: bytes, role: str, trouble: str, *, unknown: bool = False
+) -> bytes:
     """A slash command is never left to the model. `unknown`: the request may have been served."""
     payload = _payload(data)
     event = payload.get("hook_event_name")
@@ -98,10 +145,11 @@ def answer_without_resident(data: bytes, trouble: str, *, unknown: bool = False)
             trouble += " The outcome is unknown; /memory_review shows the queue as it is."
         hidden = {"hookEventName": event, "suppressOriginalPrompt": True}
         answer = {"decision": "block", "reason": trouble, "hookSpecificOutput": hidden}
-    elif event in ("PreToolUse", "BeforeTool") and (
-        unchecked := _unchecked(payload, unknown=unknown)
-    ):
-        answer = {"systemMessage": f"{unchecked} {trouble}"}
+    elif event in ("PreToolUse", "BeforeTool"):
+        answer = _answer_to_call(payload, role, trouble)
+        if unknown and _is_markdown_write(payload):
+            unchecked = f"This write was not checked against other sessions. {trouble}"
+            answer.setdefault("systemMessage", unchecked)
     elif event in ("SessionStart", "UserPromptSubmit", "BeforeAgent"):
         with contextlib.suppress(OSError):
             if is_news(str(payload.get("session_id")), trouble):

@@ -1,0 +1,94 @@
+"""The `ask` and `deny` rules last known in a project, for when a call cannot be judged.
+
+Standard library only, Python 3.9: a hook reads these when no resident answers.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from orrery.core.files import digest, write_atomic
+from orrery.core.paths import home_folder
+from orrery.core.printing import one_line
+
+_USER_SHELF = "user"
+_PATCHED_FILE = re.compile(r"^[ \t]*\*\*\* (?:\w+ File|Move to): (.+)$", re.MULTILINE)
+
+
+class KnownRule(NamedTuple):
+    name: str
+    path: str
+    programs: list[str]
+    globs: list[list[str]]  # of each, its literal pieces in lower case
+
+    def is_named_in(self, command: str) -> bool:
+        text = command.lower()
+        for program in self.programs:
+            if re.search(rf"(?<![\w.-]){re.escape(program.lower())}(?![a-z_])", text):
+                return True
+        for pieces in filter(None, self.globs):
+            top_folder = rf"(?<![\w.-]){re.escape(pieces[0])}/?(?![\w./-])"
+            if max(pieces, key=len) in text or re.search(top_folder, text):
+                return True
+        return os.path.basename(self.path) in command
+
+    def may_cover(self, path: str) -> bool:
+        has_pieces = (all(piece in path.lower() for piece in pieces) for pieces in self.globs)
+        return any(has_pieces) or os.path.realpath(path.replace("\0", "")) == self.path
+
+
+def _file(env: Mapping[str, str], key: str) -> Path:
+    return home_folder(env) / "enforcing" / key
+
+
+def _read(file: Path) -> tuple[list[KnownRule], bool]:
+    """The rules in a file, and whether those of the user shelf count beside them."""
+    try:
+        known = json.loads(file.read_bytes())
+        return [KnownRule(*rule) for rule in known["rules"]], known["with_user_shelf"]
+    except (OSError, ValueError, LookupError, TypeError):
+        return [], True
+
+
+def _write(file: Path, rules: list[KnownRule], *, with_user_shelf: bool) -> None:
+    if not file.exists() or _read(file) != (rules, with_user_shelf):
+        with contextlib.suppress(OSError):
+            content = {"rules": rules, "with_user_shelf": with_user_shelf}
+            write_atomic(file, json.dumps(content).encode())
+
+
+def remember(
+    env: Mapping[str, str], worktree: Path, own: list[KnownRule], users: list[KnownRule] | None
+) -> None:
+    """Keep a project's rules and, unless `users` is None, those that count in every project."""
+    _write(_file(env, digest(str(worktree))), own, with_user_shelf=users is not None)
+    if users is not None:
+        _write(_file(env, _USER_SHELF), users, with_user_shelf=True)
+
+
+def known_rules(env: Mapping[str, str], folder: str | Path) -> list[KnownRule]:
+    start = Path(os.path.realpath(folder))
+    worktree = next((up for up in (start, *start.parents) if os.path.exists(up / ".git")), start)
+    rules, with_user_shelf = _read(_file(env, digest(str(worktree))))
+    return rules + (_read(_file(env, _USER_SHELF))[0] if with_user_shelf else [])
+
+
+def question_about(rules: Iterable[KnownRule], command: str = "", path: str = "") -> str:
+    """What to ask the user about a command or an edit; empty if it names none of the rules."""
+    paths = [path] if path else []
+    if command.lstrip().startswith("*** Begin Patch"):  # its lines are no command
+        command, paths = "", _PATCHED_FILE.findall(command)
+    names = [
+        f"“{one_line(rule.name, 80)}”"
+        for rule in rules
+        if (command and rule.is_named_in(command)) or any(map(rule.may_cover, paths))
+    ]
+    if not names:
+        return ""
+    return f"Orrery could not check this call, and your rule {', '.join(names[:3])} may cover it."
