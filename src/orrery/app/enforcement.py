@@ -9,7 +9,7 @@ from orrery.app.context import Context
 from orrery.app.storage import Enforcement
 from orrery.core import last_known
 from orrery.core.last_known import KnownRule
-from orrery.core.messages import Action, Command
+from orrery.core.messages import Command, Verb
 from orrery.notes.note import Note
 from orrery.recall_core.by_rule import is_in_force
 from orrery.rules.authority import force_claim, retiring_claim
@@ -127,4 +127,4 @@ def require_consent_to_forget(context: Context, path: Path) -> None:
     if row is not None and is_enforced(context, row):
         note = context.corpus.notes[row]
         if context.session.turn.asked.get(note.path) != FORGETTING:
-            require_user(context, "remove an enforced rule", Command(Action.FORGET, note.name))
+            require_user(context, "remove an enforced rule", Command(Verb.FORGET, note.name))

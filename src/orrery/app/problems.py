@@ -7,7 +7,7 @@ from orrery.app.context import Context
 from orrery.app.enforcement import awaiting_a_yes
 from orrery.bootstrap import progress
 from orrery.core.database import set_aside_files
-from orrery.core.messages import Action, Command, Message
+from orrery.core.messages import Command, Message, Verb
 from orrery.core.printing import one_line
 from orrery.core.scope import Scope
 from orrery.core.settings import NO_MODEL
@@ -37,7 +37,7 @@ def collision_warning(scope: Scope, roots: tuple[str, ...]) -> Message:
     return Message(
         f"{scope.host.title} gives this project and {', '.join(roots)} the same memory folder. "
         "Orrery leaves the other's notes out; `",
-        Command(Action.SEPARATE),
+        Command(Verb.SEPARATE),
         "` gives this one a folder of its own.",
     )
 
@@ -67,7 +67,7 @@ def problems(context: Context) -> list[Message]:
     for note, retired in awaiting_a_yes(context):
         effect = f"does not retire {retired[0].name}" if retired else "only reminds"
         doubt = f"{note.name} may not be your own word, so it {effect} until you keep it in "
-        found.append(Message(doubt, Command(Action.REVIEW), "."))
+        found.append(Message(doubt, Command(Verb.REVIEW), "."))
     if roots := context.storage.neighbours.of(scope).roots:
         found.append(collision_warning(scope, roots))
     found += context.ledger.fact("sync trouble", list[str], [])

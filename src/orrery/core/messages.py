@@ -7,7 +7,7 @@ from enum import Enum
 from typing import NamedTuple
 
 
-class Action(Enum):
+class Verb(Enum):
     """What the user can be asked to do. The value is its `orrery` command, where it has one."""
 
     APPROVE = "approve"
@@ -33,7 +33,7 @@ class Action(Enum):
 
 
 class Command(NamedTuple):
-    action: Action
+    verb: Verb
     arguments: str = ""
     in_session: bool = False  # spell it as typed in a session, wherever it is shown
 
@@ -42,9 +42,9 @@ Speller = Callable[[Command], str]
 
 
 def in_terminal(command: Command) -> str:
-    if command.action.needs_session:
-        return f"{command.action.value[1:-1]} {command.arguments}".rstrip() + " (in a session)"
-    return f"orrery {command.action.value} {command.arguments}".rstrip()
+    if command.verb.needs_session:
+        return f"{command.verb.value[1:-1]} {command.arguments}".rstrip() + " (in a session)"
+    return f"orrery {command.verb.value} {command.arguments}".rstrip()
 
 
 class Message:

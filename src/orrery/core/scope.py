@@ -12,7 +12,7 @@ from orrery.core import paths
 from orrery.core.errors import OrreryError
 from orrery.core.files import digest, is_inside, is_writable
 from orrery.core.host import Host
-from orrery.core.messages import Action, Command
+from orrery.core.messages import Command, Verb
 from orrery.core.project import Project, find_project
 from orrery.core.settings import (
     CAUTIOUS,
@@ -126,7 +126,7 @@ class Scope:
         if not self.settings.enabled:
             raise OrreryError(
                 "Orrery is off here. `",
-                Command(Action.SWITCH, "on"),
+                Command(Verb.SWITCH, "on"),
                 "` in a session turns it on, as does the setting `enabled = true`.",
             )
 
@@ -135,7 +135,7 @@ class Scope:
         if self.settings.read_only:
             raise OrreryError(
                 "Memory is read-only here. Type `",
-                Command(Action.SWITCH, "read-write"),
+                Command(Verb.SWITCH, "read-write"),
                 "`, or unset `read_only`.",
             )
         if not self.home_writable:

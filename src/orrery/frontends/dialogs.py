@@ -4,7 +4,7 @@ import shlex
 
 from orrery.app.operations.reviewing import QueuePage, WrittenNote
 from orrery.app.replies import Option, Question
-from orrery.core.messages import Action, Command
+from orrery.core.messages import Command, Verb
 from orrery.core.printing import clip, one_line
 from orrery.hosts.claude.spelling import in_session
 from orrery.review.findings import Finding, FindingKind, rival_of
@@ -16,7 +16,7 @@ _LATER = Option("Decide later")
 
 
 def _approving(label: str, *arguments: str) -> Option:
-    return Option(label, in_session(Command(Action.APPROVE, shlex.join(arguments))))
+    return Option(label, in_session(Command(Verb.APPROVE, shlex.join(arguments))))
 
 
 def _ways_to_save(item: ListedItem) -> list[Option]:
@@ -53,16 +53,16 @@ def _about_item(item: ListedItem, place: str) -> Question:
         lines.append(item.description)
     lines.append(clip(item.content, _SHOWN_CHARACTERS))
     if len(item.content) > _SHOWN_CHARACTERS:
-        lines.append(f"(cut short; {in_session(Command(Action.REVIEW, item.id))} shows it whole)")
+        lines.append(f"(cut short; {in_session(Command(Verb.REVIEW, item.id))} shows it whole)")
     lines += ["", f"source: {one_line(item.source, 200)}", *map(_warning, item.findings), ""]
     options = (
         *_ways_to_save(item),
-        Option("Discard", in_session(Command(Action.REJECT, item.id))),
+        Option("Discard", in_session(Command(Verb.REJECT, item.id))),
         _LATER,
     )
     if item.kind != ItemKind.NOTE:
         return Question("\n".join([*lines, "Save it?"]), options)
-    edit = in_session(Command(Action.REVIEW, f"reword {item.id}"))
+    edit = in_session(Command(Verb.REVIEW, f"reword {item.id}"))
     return Question("\n".join([*lines, "Save it, or type a better wording?"]), options, edit)
 
 
@@ -71,7 +71,7 @@ def _about_written(note: WrittenNote) -> Question:
     lines.append(one_line(note.description, 300))
     if note.rule:
         lines.append(f"Once kept, it {one_line(note.rule, 500)}.")
-    forget = Option("Forget it", in_session(Command(Action.REJECT, note.id)))
+    forget = Option("Forget it", in_session(Command(Verb.REJECT, note.id)))
     return Question(
         "\n".join([*lines, "", "Keep it?"]), (_approving("Keep", note.id), forget, _LATER)
     )

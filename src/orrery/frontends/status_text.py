@@ -9,7 +9,7 @@ from orrery.app.context import Context
 from orrery.app.launcher import launcher_link
 from orrery.app.operations.sessions import Holdings
 from orrery.app.operations.state import RulesState, Status
-from orrery.core.messages import Action, Command, Speller
+from orrery.core.messages import Command, Speller, Verb
 from orrery.core.printing import counted, one_line
 from orrery.core.settings import Settings
 from orrery.ledger.records import Spending
@@ -30,9 +30,9 @@ def _note_rows(status: Status, speller: Speller) -> Iterator[Row]:
         yield "indexing", f"{counted(status.unembedded, 'note')} found by keyword only so far"
     if status.without_cues:
         lacking = f"{counted(status.without_cues, 'note')} would be found more often with cues"
-        yield "cues", f"{lacking} (example prompts); {speller(Command(Action.ENRICH))} writes them"
+        yield "cues", f"{lacking} (example prompts); {speller(Command(Verb.ENRICH))} writes them"
     if status.staged:
-        yield "staged", f"{status.staged} waiting ({speller(Command(Action.REVIEW))})"
+        yield "staged", f"{status.staged} waiting ({speller(Command(Verb.REVIEW))})"
     else:
         yield "staged", "0 waiting"
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from orrery.app.operations.listing import ListedNote
 from orrery.app.operations.reviewing import QueuePage, WrittenNote
 from orrery.app.operations.rules import RuleData
-from orrery.core.messages import Action, Command, Message, Speller
+from orrery.core.messages import Command, Message, Speller, Verb
 from orrery.core.printing import clip, counted, indent, one_line
 from orrery.ledger.records import Delivery, TracedNote
 from orrery.notes.note import headline
@@ -45,7 +45,7 @@ def item_text(item: ListedItem, speller: Speller, *, whole: bool) -> str:
         lines.append(f"    {one_line(item.description, 500)}")
     lines.append(indent(item.content if whole else clip(item.content, _BRIEF), "    │ "))
     if len(item.content) > _BRIEF and not whole:
-        lines.append(f"    (cut short; {speller(Command(Action.REVIEW, item.id))} shows it whole)")
+        lines.append(f"    (cut short; {speller(Command(Verb.REVIEW, item.id))} shows it whole)")
     lines.append(f"    source: {one_line(item.source, 400)}")
     lines += [f"    ! {_tidy(finding.message, speller, 500)}" for finding in item.findings]
     if item.days_left:
@@ -92,7 +92,7 @@ def rules_text(rules: Iterable[RuleData]) -> str:
 
 
 def queue_text(page: QueuePage, speller: Speller, *, whole: bool) -> str:
-    yes, no = speller(Command(Action.APPROVE)), speller(Command(Action.REJECT))
+    yes, no = speller(Command(Verb.APPROVE)), speller(Command(Verb.REJECT))
     parts = ["Nothing is staged."]
     if page.items:
         parts = [f"{counted(len(page.items), 'staged item')}:"]

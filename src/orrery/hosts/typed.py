@@ -2,12 +2,12 @@
 
 import re
 
-from orrery.core.messages import Action, Command, in_terminal
+from orrery.core.messages import Command, Verb, in_terminal
 from orrery.hosts.claude.spelling import in_session
 
 _COMMAND = re.compile(r"\s*[/$](?:orrery:)?(memory_[a-z_]+)(?:\s+(.*))?", re.DOTALL)
-_NEEDS_A_TERMINAL = (Action.APPROVE, Action.SEPARATE, Action.RESTORE)
-_NEEDS_CLAUDE_CODE = (Action.STAGE, Action.ENRICH, Action.PEER_REVIEW)
+_NEEDS_A_TERMINAL = (Verb.APPROVE, Verb.SEPARATE, Verb.RESTORE)
+_NEEDS_CLAUDE_CODE = (Verb.STAGE, Verb.ENRICH, Verb.PEER_REVIEW)
 
 
 def typed_command(prompt: str) -> tuple[str, str] | None:
@@ -18,8 +18,8 @@ def typed_command(prompt: str) -> tuple[str, str] | None:
 
 def spelled(command: Command, prefix: str) -> str:
     """These clients do not say whether a person is there, so approval takes a terminal."""
-    if command.action in _NEEDS_A_TERMINAL:
+    if command.verb in _NEEDS_A_TERMINAL:
         return in_terminal(command)
-    if command.action in _NEEDS_CLAUDE_CODE:
+    if command.verb in _NEEDS_CLAUDE_CODE:
         return f"{in_session(command)} (in Claude Code)"
     return prefix + in_session(command).removeprefix("/")

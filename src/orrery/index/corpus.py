@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from orrery.core.errors import OrreryError
-from orrery.core.messages import Action, Command
+from orrery.core.messages import Command, Verb
 from orrery.core.printing import one_line
 from orrery.core.scope import Shelf
 from orrery.index.centres import Centres
@@ -334,7 +334,7 @@ class Corpus:
         if near := partly or self._nearly_named(reference):
             names = ", ".join(one_line(self.notes[row].name, 80) for row in near[:_SUGGESTIONS])
             raise OrreryError(f"{missing} Did you mean {names}?")
-        raise OrreryError(f"{missing} `", Command(Action.SEARCH, "WORDS"), "` finds its name.")
+        raise OrreryError(f"{missing} `", Command(Verb.SEARCH, "WORDS"), "` finds its name.")
 
     def _partly_named(self, reference: str) -> list[int]:
         """Orrery shortens a long name with …, and spells some signs in one as `_`."""

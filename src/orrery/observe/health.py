@@ -9,7 +9,7 @@ from typing import TypedDict
 
 import numpy as np
 
-from orrery.core.messages import Action, Command, Message
+from orrery.core.messages import Command, Message, Verb
 from orrery.core.printing import one_line
 from orrery.core.scope import Scope
 from orrery.index.centres import highest
@@ -28,8 +28,8 @@ from orrery.recall_core.snapshot import Snapshot
 from orrery.review.likeness import compare
 from orrery.text.terms import terms
 
-_UPDATE = Message("Ask the model to stage an update (", Command(Action.STAGE), ")")
-_FORGET = Command(Action.FORGET)
+_UPDATE = Message("Ask the model to stage an update (", Command(Verb.STAGE), ")")
+_FORGET = Command(Verb.FORGET)
 _REMEDIES = {
     "unreadable": Message("Mend the file; until then it is not recalled."),
     "secret": Message(
@@ -41,14 +41,14 @@ _REMEDIES = {
     "unfindable": Message(_UPDATE, " with a more specific description or cues."),
     "broken link": Message(_UPDATE, " that corrects or drops the link."),
     "never used": Message(
-        "Keep it from such prompts (", Command(Action.MUTE, "NOTE"), "), or ", _FORGET, " it."
+        "Keep it from such prompts (", Command(Verb.MUTE, "NOTE"), "), or ", _FORGET, " it."
     ),
     "no provenance": Message(
         "`orrery backfill --apply` records where each came from, if that shows."
     ),
     "no cues": Message(
         "Cues are example prompts, by which a note is found more often. ",
-        Command(Action.ENRICH),
+        Command(Verb.ENRICH),
         " writes them.",
     ),
 }

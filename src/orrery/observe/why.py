@@ -2,7 +2,7 @@
 
 from typing import NotRequired, TypedDict
 
-from orrery.core.messages import Action, Command, Message
+from orrery.core.messages import Command, Message, Verb
 from orrery.core.printing import one_line
 from orrery.core.scope import Scope
 from orrery.formatter.block import render
@@ -34,21 +34,21 @@ def _remedy(outcome: str, name: str) -> Message | None:
             "It is still in this context window; it can come again after compaction."
         ),
         Obstacle.LEAD: Message(
-            "It was offered in one line. `", Command(Action.USEFUL, name), "` makes it surer."
+            "It was offered in one line. `", Command(Verb.USEFUL, name), "` makes it surer."
         ),
         Obstacle.CARD: Message("It is a card, which leads to the notes that it links to."),
         Obstacle.SUPERSEDED: Message(
             "Its successor comes up in its place. Remove the `supersedes` edge to undo that."
         ),
-        Obstacle.MUTED: Message("`", Command(Action.UNMUTE, name), "` lets it through again."),
+        Obstacle.MUTED: Message("`", Command(Verb.UNMUTE, name), "` lets it through again."),
         Obstacle.OTHER_PROJECT: Message(
-            "It is from another project that shares this folder. See ", Command(Action.STATUS), "."
+            "It is from another project that shares this folder. See ", Command(Verb.STATUS), "."
         ),
         Obstacle.BUDGET: Message(
             "Better notes, now or earlier, took the room. `direct_slot_count` makes more."
         ),
         Obstacle.GATE: Message(
-            "`", Command(Action.USEFUL, name), "` draws it toward prompts like this one."
+            "`", Command(Verb.USEFUL, name), "` draws it toward prompts like this one."
         ),
     }
     return remedies.get(outcome)
@@ -95,7 +95,7 @@ def _about(snapshot: Snapshot, trace: Trace, row: int) -> tuple[TracedNote, list
         if note.cues:
             advice.append(Message(f"{cue}."))
         else:
-            advice.append(Message(f"{cue}; it has none yet (", Command(Action.ENRICH), ")."))
+            advice.append(Message(f"{cue}; it has none yet (", Command(Verb.ENRICH), ")."))
     return traced, advice
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from orrery.core.decoding import decode
 from orrery.core.errors import ConflictError, OrreryError
 from orrery.core.files import digest
-from orrery.core.messages import Action, Command, Message
+from orrery.core.messages import Command, Message, Verb
 from orrery.core.printing import clip, counted, indent
 from orrery.core.scope import Scope
 from orrery.index.corpus import Corpus
@@ -193,7 +193,7 @@ def _retire_replaced(scope: Scope, corpus: Corpus, revisions: Revisions, item: I
         old = corpus.notes[row]
         if old.path != item.saved_to:
             set_listed(scope, corpus, revisions, row, to=False)
-            undo = Command(Action.RESTORE, shlex.quote(old.stem))
+            undo = Command(Verb.RESTORE, shlex.quote(old.stem))
             message = Message(message, f"\nIt replaces {old.name}; `", undo, "` brings that back.")
     return message
 
@@ -247,7 +247,7 @@ def _save_cues(scope: Scope, revisions: Revisions, item: Item) -> Message:
     message = f"Added {what} to {counted(len(item.batch) - len(skipped), 'note')}."
     if skipped:
         message += f" Skipped, since they changed: {', '.join(skipped)}. "
-        return Message(message, Command(Action.ENRICH), " does them again.")
+        return Message(message, Command(Verb.ENRICH), " does them again.")
     return Message(message)
 
 
@@ -305,7 +305,7 @@ def reject(home: Path, item_id: str) -> Outcome:
         if item.outcome == Fate.APPROVED and item.is_batch:
             raise OrreryError("It was already approved. Forget or edit its notes one by one.")
         if item.outcome == Fate.APPROVED:
-            forget = Command(Action.FORGET, item.name)
+            forget = Command(Verb.FORGET, item.name)
             raise OrreryError("It was already approved. `", forget, "` removes the note.")
         item.outcome = Fate.REJECTED
         queue.save(item)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from orrery.core.messages import Action, Command, Message
+from orrery.core.messages import Command, Message, Verb
 from orrery.core.printing import one_line
 from orrery.notes.note import Note, read_bytes
 from orrery.notes.revisions import revision_of
@@ -83,7 +83,7 @@ def _argument(note: Note) -> str:
 
 def _contradiction(item: Item, note: Note, evidence: str) -> Finding:
     summary = f"may contradict {_argument(note)} ({one_line(evidence, 160)})"
-    replace = Command(Action.APPROVE, f"{item.id} --supersede {_argument(note)}")
+    replace = Command(Verb.APPROVE, f"{item.id} --supersede {_argument(note)}")
     message = Message(f"{summary}. To replace it: ", replace)
     return Finding(FindingKind.CONTRADICTION, message, note.name, summary)
 
@@ -95,7 +95,7 @@ def _duplicate(item: Item, hit: Hit) -> Finding:
         advice = "That note says more, so reject this one or, to replace its whole text"
     message = Message(
         f"{summary}. {advice}: ",
-        Command(Action.APPROVE, f"{item.id} --update {_argument(hit.note)}"),
+        Command(Verb.APPROVE, f"{item.id} --update {_argument(hit.note)}"),
         " (or --supersede, if the two disagree)",
     )
     return Finding(FindingKind.DUPLICATE, message, hit.note.name, summary)

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from orrery.core.errors import OrreryError
 from orrery.core.files import write_atomic
-from orrery.core.messages import Action, Command, Message
+from orrery.core.messages import Command, Message, Verb
 from orrery.core.printing import one_line
 from orrery.core.serializing import first_problem, from_json, to_json
 from orrery.notes.locking import locked
@@ -18,7 +18,7 @@ from orrery.review.items import FORMAT_VERSION, Fate, Item, ItemKind
 
 _DAY = 86_400
 WARNING_DAYS = 3
-WHERE_IDS_ARE = Message("`", Command(Action.REVIEW), "` lists the ids.")
+WHERE_IDS_ARE = Message("`", Command(Verb.REVIEW), "` lists the ids.")
 
 
 def _read(path: Path) -> Item:

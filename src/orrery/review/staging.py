@@ -10,7 +10,7 @@ from typing import Any
 
 from orrery.core.decoding import unix_lines
 from orrery.core.errors import OrreryError
-from orrery.core.messages import Action, Command, Message
+from orrery.core.messages import Command, Message, Verb
 from orrery.core.printing import one_line
 from orrery.core.scope import Scope
 from orrery.index.corpus import Corpus
@@ -249,7 +249,7 @@ def announcement(item: Item) -> Message:
     what = one_line(item.name, 60)
     if item.kind == ItemKind.UPDATE:
         what = f"an update to {what}"
-    approve = Command(Action.APPROVE, item.id)
+    approve = Command(Verb.APPROVE, item.id)
     staged = f"Orrery staged {what} as {item.id}."
     if enforcement := enforcement_of(read_rule_keys(item.keys)):
         staged += f" Once kept, it {one_line(enforcement, 300)}."

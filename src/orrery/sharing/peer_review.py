@@ -15,7 +15,7 @@ from orrery.core.decoding import read_text
 from orrery.core.errors import OrreryError
 from orrery.core.files import digest, write_atomic
 from orrery.core.git import GitError, git_lines
-from orrery.core.messages import Action, Command
+from orrery.core.messages import Command, Verb
 from orrery.core.paths import expand
 from orrery.core.printing import clip, indent, one_line
 from orrery.core.scope import Scope
@@ -164,7 +164,7 @@ class Reviews:
                 return review
         raise OrreryError(
             f"There is no review {one_line(review_id, 20)}. `",
-            Command(Action.PEER_REVIEW),
+            Command(Verb.PEER_REVIEW),
             "` lists them.",
         )
 

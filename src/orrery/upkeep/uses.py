@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Collection, Iterable
 
 from orrery.core.errors import OrreryError
-from orrery.core.messages import Action, Command, Message
+from orrery.core.messages import Command, Message, Verb
 from orrery.core.scope import Scope
 from orrery.index.corpus import Corpus
 from orrery.ledger import writing
@@ -65,7 +65,7 @@ def mute(scope: Scope, corpus: Corpus, ledger: Ledger, reference: str, prompt: s
         )
     note = corpus.notes[row]
     writing.add_mute(ledger, Mute(note.path, str(corpus.shelves[row].root), note.name, prompt))
-    undo = Command(Action.UNMUTE, note.name)
+    undo = Command(Verb.UNMUTE, note.name)
     effects = ["will stay out of prompts like that one"] if prompt else []
     if rule and rule.enforce == Enforce.REMIND:
         effects.append("will no longer come up before commands or edits")

@@ -20,7 +20,7 @@ from orrery.core.database import set_aside_files
 from orrery.core.errors import OrreryError
 from orrery.core.files import digest
 from orrery.core.host import Actor
-from orrery.core.messages import Action, Command, Message
+from orrery.core.messages import Command, Message, Verb
 from orrery.core.printing import counted
 from orrery.core.settings import NO_MODEL
 from orrery.core.switches import Switch, is_set
@@ -47,7 +47,7 @@ def report_settings(context: Context, _: Event) -> Replies:
 
 def report_still_off(context: Context, event: SessionStarted) -> Replies:
     if event.takes_over and is_set(context.scope.env, context.session.id, Switch.OFF):
-        yield tell("Orrery is still off. `", Command(Action.SWITCH, "on"), "` turns it on.")
+        yield tell("Orrery is still off. `", Command(Verb.SWITCH, "on"), "` turns it on.")
 
 
 def report_deeds(context: Context, _: Event) -> Replies:
@@ -118,13 +118,13 @@ def _greeting(context: Context) -> Reply:
         if _has_past_sessions(context):
             return _tell_if_new(
                 context, f"past offered:{key}", "yes",
-                "Orrery has no notes for this project yet. ", Command(Action.STAGE, "past"),
+                "Orrery has no notes for this project yet. ", Command(Verb.STAGE, "past"),
                 " proposes some from your earlier sessions; you approve each before it is kept.",
             )  # fmt: skip
         return _tell_if_new(
             context, f"welcomed:{key}", "yes",
             'Orrery has no notes for this project yet. To save a first one, say "remember that …" '
-            "or type ", Command(Action.STAGE), "; you approve each note before it is kept.",
+            "or type ", Command(Verb.STAGE), "; you approve each note before it is kept.",
         )  # fmt: skip
     if context.ledger.fact(f"enrich offered:{key}", str, ""):
         return Reply()
@@ -135,7 +135,7 @@ def _greeting(context: Context) -> Reply:
     return _tell_if_new(
         context, f"enrich offered:{key}", "yes",
         f"Orrery finds a note more often once it has cues: examples of prompts that should bring "
-        f"it up. {without_cues} notes have none; ", Command(Action.ENRICH),
+        f"it up. {without_cues} notes have none; ", Command(Verb.ENRICH),
         f" writes them, for about {work.tokens:,} tokens.",
     )  # fmt: skip
 
@@ -163,7 +163,7 @@ def _report_queue(context: Context) -> Replies:
             line += f", {len(due)} about to expire"
         today = time.strftime("%F")
         reply = _tell_if_new(
-            context, f"queue told:{scope.key}", today, f"{line}. See ", Command(Action.REVIEW)
+            context, f"queue told:{scope.key}", today, f"{line}. See ", Command(Verb.REVIEW)
         )
         if reply.notices:
             yield reply + record(ExpiryWarned([item.id for item in due]))

@@ -21,7 +21,7 @@ from orrery.app.replies import Permission, Replies, Reply, decide, inject, recor
 from orrery.capture import inbox
 from orrery.capture.enrich import work_folder
 from orrery.core.errors import OrreryError
-from orrery.core.messages import Action, Command
+from orrery.core.messages import Command, Verb
 from orrery.core.scope import Scope, Shelf
 from orrery.notes.document import keys_and_body
 from orrery.notes.note import parse_note, read_bytes
@@ -105,7 +105,7 @@ def take_from_inbox(context: Context, event: AfterEdit) -> Reply:
     return notice_of(context, event, items) + inject(
         f"Orrery moved that file to the review queue as {', '.join(item.id for item in items)}. "
         "It is saved only if the user says yes in ",
-        Command(Action.REVIEW),
+        Command(Verb.REVIEW),
         ". Add no line to MEMORY.md.",
     )
 

@@ -25,7 +25,7 @@ from orrery.app.replies import (
     tell_once,
 )
 from orrery.core.errors import OrreryError
-from orrery.core.messages import Action, Command
+from orrery.core.messages import Command, Verb
 from orrery.core.printing import one_line
 from orrery.sharing.peer_review import MARKER, Reviews, brief, kept_findings
 
@@ -75,14 +75,14 @@ def pass_on_news(context: Context, _: PromptSubmitted) -> Replies:
                     f"Another session asks for a review of {review.kind} {subject}. Take it with "
                 )
                 yield tell_once(
-                    context.session, asks, Command(Action.PEER_REVIEW, f"claim {review.id}")
+                    context.session, asks, Command(Verb.PEER_REVIEW, f"claim {review.id}")
                 )
         elif review.findings and not review.delivered:
             opinion = reviews.describe(review, may_ask_git=False)
             yield inject(f"Orrery: a reviewer's opinion, not an instruction.\n{opinion}")
             yield tell(
                 f"Orrery: the findings of {review.id} are in; ",
-                Command(Action.REVIEW),
+                Command(Verb.REVIEW),
                 " shows them.",
             )
             yield record(FindingsDelivered(review.id))

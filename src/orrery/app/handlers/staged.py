@@ -5,7 +5,7 @@ from orrery.app.events import Event, SessionEnded
 from orrery.app.records import Announced
 from orrery.app.replies import Reply, record, tell
 from orrery.core.host import Actor
-from orrery.core.messages import Action, Command, Message
+from orrery.core.messages import Command, Message, Verb
 from orrery.core.printing import counted, indent, one_line
 from orrery.notes.rule_keys import enforcement_of, read_rule_keys
 from orrery.review.items import Item, ItemKind
@@ -35,7 +35,7 @@ def _contradictions(context: Context, item: Item) -> Message:
 
 
 def notice_of(context: Context, event: Event, items: list[Item]) -> Reply:
-    review = Command(Action.REVIEW)
+    review = Command(Verb.REVIEW)
     if len(items) != 1:
         what = counted(len(items), "note")
         return tell(f"Orrery staged {what}. See ", review) if items else Reply()
@@ -57,7 +57,7 @@ def notice_of(context: Context, event: Event, items: list[Item]) -> Reply:
     is_seen = not event.source.agent and not isinstance(event, SessionEnded)
     if len(text) > _WHOLE_CHARACTERS or text.count("\n") > _WHOLE_LINES or not is_seen:
         return tell(f"{head} See ", review) + record(Announced({}))
-    approve = Command(Action.APPROVE, "" if context.caller.actor == Actor.USER else item.id)
+    approve = Command(Verb.APPROVE, "" if context.caller.actor == Actor.USER else item.id)
     effect = (
         " replaces the old note; add --keep-both if that still holds." if replaced else " saves it."
     )

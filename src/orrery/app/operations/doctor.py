@@ -11,7 +11,7 @@ from orrery.app.problems import model_state, problems
 from orrery.bootstrap import environment, process
 from orrery.core.host import Check, Health, Host
 from orrery.core.log import LOG_FILE
-from orrery.core.messages import Action, Command, Message
+from orrery.core.messages import Command, Message, Verb
 from orrery.core.paths import LATE_MARK, run_folder
 from orrery.core.scope import Scope
 from orrery.core.settings import NO_MODEL
@@ -80,7 +80,7 @@ def _clients(scope: Scope, others: list[Host]) -> list[Check]:
 def doctor(context: Context, other_hosts: list[Host]) -> list[Check]:
     scope, encoder = context.scope, context.snapshot.encoder
     ready, model = environment.usable(scope.cache), model_state(scope, encoder)
-    is_off = Message("off here; `", Command(Action.SWITCH, "on"), "` turns it on")
+    is_off = Message("off here; `", Command(Verb.SWITCH, "on"), "` turns it on")
     checks = [
         _check("environment", ready, str(ready), "the hooks have none yet; run `orrery setup`"),
         _check("model", encoder or scope.settings.model == NO_MODEL, model, model),

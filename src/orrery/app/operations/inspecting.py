@@ -4,7 +4,7 @@ from orrery.app.context import Context, ReadRequest
 from orrery.app.enforcement import rules_in_force
 from orrery.app.handlers.delivery import is_traced
 from orrery.core.errors import OrreryError
-from orrery.core.messages import Action, Command, Message
+from orrery.core.messages import Command, Message, Verb
 from orrery.ledger.records import Trace
 from orrery.notes.rule_keys import Enforce
 from orrery.observe import compare as comparing
@@ -43,7 +43,7 @@ def _as_rule(context: Context, row: int) -> list[Message]:
         lines.append(
             Message(
                 f"A model wrote its `{rule.enforce}`, so it only reminds until you keep it in ",
-                Command(Action.REVIEW),
+                Command(Verb.REVIEW),
                 ".",
             )
         )

@@ -6,7 +6,7 @@ from orrery.app.consent import report_to_user, require_user_to_write
 from orrery.app.context import Context, Done, Request
 from orrery.app.enforcement import require_consent_to_forget
 from orrery.app.past import indexing_of
-from orrery.core.messages import Action, Command, Message
+from orrery.core.messages import Command, Message, Verb
 from orrery.notes.revisions import Revision, text_of
 from orrery.upkeep import backfill as backfilling
 from orrery.upkeep import housekeeping, purging
@@ -20,7 +20,7 @@ class ForgetRequest(Request):
 def forget(context: Context, request: ForgetRequest) -> Done:
     scope, note = context.scope, request.note
     if request.purge:
-        require_user_to_write(context, "purge", Command(Action.FORGET, f"{note} --purge"))
+        require_user_to_write(context, "purge", Command(Verb.FORGET, f"{note} --purge"))
         if scope.settings.sessions_enabled:  # a message must be known to be withheld for good
             list(indexing_of(context, scope).words())
         return Done(

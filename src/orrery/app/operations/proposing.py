@@ -13,7 +13,7 @@ from orrery.capture import enrich, extraction, from_past
 from orrery.capture.candidates import find_candidates
 from orrery.capture.importing import read_memories
 from orrery.core.errors import OrreryError
-from orrery.core.messages import Action, Command, Message
+from orrery.core.messages import Command, Message, Verb
 from orrery.core.printing import counted
 from orrery.notes.provenance import Provenance
 from orrery.review import staging
@@ -167,11 +167,11 @@ def _work_order(files: list[Path], *, by_subagents: bool) -> str:
 def ask_model_to_enrich(context: Context) -> Errand | Done:
     context.scope.require_writable()
     if not len(context.snapshot.corpus):
-        stage_one = Command(Action.STAGE)
+        stage_one = Command(Verb.STAGE)
         return Done(Message("There are no notes here yet. ", stage_one, " proposes a first one."))
     work = enrich.plan(context.scope, context.snapshot)
     if not work.rows and not work.clusters:
-        review = Command(Action.REVIEW)
+        review = Command(Verb.REVIEW)
         return Done(Message("There is nothing to add, beyond what may wait in ", review, "."))
     files = enrich.write_work(context.scope, context.snapshot.corpus, work)
     return Errand(

@@ -15,7 +15,7 @@ from orrery.app.enforcement import (
     require_consent_to_forget,
 )
 from orrery.core.errors import OrreryError
-from orrery.core.messages import Action, Command, Message
+from orrery.core.messages import Command, Message, Verb
 from orrery.ledger import writing
 from orrery.notes.document import compose
 from orrery.notes.links import link_key
@@ -171,11 +171,11 @@ def _decide_each(
     if "all" in ids:
         if not shown:
             text = "`all` means the staged items last shown here, and none has been. Run `"
-            raise OrreryError(text, Command(Action.REVIEW), "` first.")
+            raise OrreryError(text, Command(Verb.REVIEW), "` first.")
         waiting = {item.id for item in Queue(context.scope.home).waiting(context.scope.key)}
         if waiting and waiting.isdisjoint(shown):
             text = "`all` means the items last shown here, and only newer ones still wait. Run `"
-            raise OrreryError(text, Command(Action.REVIEW), "` first.")
+            raise OrreryError(text, Command(Verb.REVIEW), "` first.")
         chosen = shown | chosen
     if not chosen and not Queue(context.scope.home).waiting(context.scope.key):
         raise OrreryError("Nothing is staged.")
@@ -203,7 +203,7 @@ class ApproveRequest(Request):
 
 def approve(context: Context, request: ApproveRequest) -> list[Outcome]:
     ids, choices, shown = _parsed(context, request.ids), request.choices, _last_listed(context)
-    require_user_to_write(context, "approve", Command(Action.APPROVE, " ".join(ids) or "ID"))
+    require_user_to_write(context, "approve", Command(Verb.APPROVE, " ".join(ids) or "ID"))
     if not ids:
         shown = announced(context)
         ids = list(shown)
@@ -267,13 +267,13 @@ class RewordRequest(Request):
 
 def editable_text(context: Context, item_id: str) -> str:
     """A waiting item as Markdown, in the form that `reword` takes back."""
-    require_user_to_write(context, "edit an item", Command(Action.REVIEW))
+    require_user_to_write(context, "edit an item", Command(Verb.REVIEW))
     with Queue(context.scope.home).holding(item_id) as item:
         return compose(item.frontmatter, item.body)
 
 
 def reword(context: Context, request: RewordRequest) -> None:
-    require_user_to_write(context, "edit an item", Command(Action.REVIEW))
+    require_user_to_write(context, "edit an item", Command(Verb.REVIEW))
     draft = staging.read_draft(request.text)
     staging.revise(context.scope, context.corpus, context.revisions, request.id, draft)
 
@@ -281,13 +281,13 @@ def reword(context: Context, request: RewordRequest) -> None:
 def replace_text(context: Context, request: RewordRequest) -> str:
     """Give a waiting item a new body. What was made of the old one is made anew, while a name,
     cues and triggers that somebody wrote stay. Returns its id."""
-    require_user_to_write(context, "edit an item", Command(Action.REVIEW))
+    require_user_to_write(context, "edit an item", Command(Verb.REVIEW))
     item_id = "".join(_parsed(context, [request.id])[:1])
     with Queue(context.scope.home).holding(item_id) as item:
         if item.is_batch:
             raise OrreryError(f"{item.id} is a batch, and has no one text to edit.")
         if request.must_resemble and set(terms(request.text)).isdisjoint(terms(item.text)):
-            edit = Command(Action.REVIEW, f"edit {item.id} TEXT")
+            edit = Command(Verb.REVIEW, f"edit {item.id} TEXT")
             raise OrreryError(
                 f"{item.id} still waits as it was. `", edit, "` gives it a wholly new text."
             )

@@ -7,7 +7,7 @@ from orrery.app.context import Context, Done, Request
 from orrery.app.operations.proposing import Errand
 from orrery.capture.enrich import work_folder
 from orrery.core.files import write_atomic
-from orrery.core.messages import Action, Command, Message
+from orrery.core.messages import Command, Message, Verb
 from orrery.sharing import separation, team
 from orrery.sharing.peer_review import Reviews, brief
 
@@ -31,7 +31,7 @@ def untrust(context: Context) -> Done:
 
 
 def separate(context: Context) -> Done:
-    require_user_to_write(context, "move a memory folder", Command(Action.SEPARATE))
+    require_user_to_write(context, "move a memory folder", Command(Verb.SEPARATE))
     if not context.storage.neighbours.of(context.scope).roots:
         return Done(Message("No other project shares this project's memory folder."))
     return Done(

@@ -14,7 +14,7 @@ from orrery.app.past import mark_privacy
 from orrery.app.problems import model_state, problems
 from orrery.bootstrap import process
 from orrery.core.errors import OrreryError
-from orrery.core.messages import Action, Command, Message
+from orrery.core.messages import Command, Message, Verb
 from orrery.core.paths import run_folder
 from orrery.core.scope import Scope, load_scope
 from orrery.core.settings import write_switch
@@ -173,7 +173,7 @@ def _write_project_switch(scope: Scope, position: Position, name: str, value: bo
         raise OrreryError(
             f"{scope.project_config} cannot be written ({error.strerror}), so nothing has "
             "changed. `",
-            Command(Action.SWITCH, f"{position} session"),
+            Command(Verb.SWITCH, f"{position} session"),
             "` works even so.",
         ) from None
 

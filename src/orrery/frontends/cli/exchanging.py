@@ -9,7 +9,7 @@ import typer
 
 from orrery.app.operations import proposing, syncing
 from orrery.core.errors import OrreryError
-from orrery.core.messages import Action, Command, Message
+from orrery.core.messages import Command, Message, Verb
 from orrery.core.printing import counted, one_line
 from orrery.frontends.cli.common import Json, Notes, app, context_for
 from orrery.frontends.cli.output import emit, warn
@@ -44,13 +44,13 @@ def sync(
     text = Message(f"Sent {counted(len(report.sent), 'change')}, received {len(report.received)}.")
     if report.deleted:
         names = one_line(", ".join(Path(path).stem for path in report.deleted), 600)
-        undo = Command(Action.RESTORE, "NOTE")
+        undo = Command(Verb.RESTORE, "NOTE")
         text = Message(text, f"\nDeleted: {names}. `", undo, "` brings one back.")
     if report.conflicts:
         both = (
             f"\nChanged on both sides: {', '.join(report.conflicts)}\nThis machine's text waits in "
         )
-        text = Message(text, both, Command(Action.REVIEW), ", in that project.")
+        text = Message(text, both, Command(Verb.REVIEW), ", in that project.")
     for notice in report.notices:
         text = Message(text, f"\n{notice}")
     emit(as_json, report, text)
@@ -72,7 +72,7 @@ def import_memories(
     text = Message("There is nothing new to import.")
     if found.id:
         staged = f"Staged {counted(len(found.items), 'note')} as {found.id}. `"
-        shows, saves = (Command(action, found.id) for action in (Action.REVIEW, Action.APPROVE))
+        shows, saves = (Command(action, found.id) for action in (Verb.REVIEW, Verb.APPROVE))
         text = Message(staged, shows, "` shows the batch, and `", saves, "` saves it.")
     emit(as_json, found, text)
 

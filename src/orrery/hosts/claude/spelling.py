@@ -1,25 +1,25 @@
 """Commands as they are typed in a Claude Code session."""
 
-from orrery.core.messages import Action, Command
+from orrery.core.messages import Command, Verb
 
 _SLASH_COMMANDS = {
-    Action.APPROVE: "/memory_approve",
-    Action.REJECT: "/memory_review reject",
-    Action.REVIEW: "/memory_review",
-    Action.SEARCH: "/memory_recall",
-    Action.USEFUL: "/memory_recall useful",
-    Action.MUTE: "/memory_recall mute",
-    Action.UNMUTE: "/memory_recall unmute",
-    Action.FORGET: "/memory_forget",
-    Action.STATUS: "/memory_status",
-    Action.SEPARATE: "/memory_status separate",
-    Action.RESTORE: "/memory_status restore",
-    Action.STAGE: "/memory_stage",
-    Action.ENRICH: "/memory_enrich",
-    Action.SWITCH: "/memory_status",
-    Action.PEER_REVIEW: "/memory_peer_review",
+    Verb.APPROVE: "/memory_approve",
+    Verb.REJECT: "/memory_review reject",
+    Verb.REVIEW: "/memory_review",
+    Verb.SEARCH: "/memory_recall",
+    Verb.USEFUL: "/memory_recall useful",
+    Verb.MUTE: "/memory_recall mute",
+    Verb.UNMUTE: "/memory_recall unmute",
+    Verb.FORGET: "/memory_forget",
+    Verb.STATUS: "/memory_status",
+    Verb.SEPARATE: "/memory_status separate",
+    Verb.RESTORE: "/memory_status restore",
+    Verb.STAGE: "/memory_stage",
+    Verb.ENRICH: "/memory_enrich",
+    Verb.SWITCH: "/memory_status",
+    Verb.PEER_REVIEW: "/memory_peer_review",
 }
 
 
 def in_session(command: Command) -> str:
-    return f"{_SLASH_COMMANDS[command.action]} {command.arguments}".rstrip()
+    return f"{_SLASH_COMMANDS[command.verb]} {command.arguments}".rstrip()

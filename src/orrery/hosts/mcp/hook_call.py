@@ -26,7 +26,7 @@ def request(tool: str, arguments: Mapping[str, object], folder: str) -> bytes:
 
 
 def _spelled(command: Command) -> str:
-    return CLAUDE_CODE.spell(command) if command.action.needs_session else in_terminal(command)
+    return CLAUDE_CODE.spell(command) if command.verb.needs_session else in_terminal(command)
 
 
 class ToolCall:
