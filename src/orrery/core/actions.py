@@ -12,7 +12,7 @@ class ActionKind(StrEnum):
     FINISH = "finish"  # the end of a turn
 
 
-class Result(StrEnum):
+class Ending(StrEnum):
     UNKNOWN = "unknown"  # it has yet to run, or nothing says how it went
     DONE = "done"
     FAILED = "failed"
@@ -31,4 +31,4 @@ class Action:
     id: str = ""  # of the tool call, or of the answer's row
     at: float = 0.0
     branch: str = ""
-    result: Result = Result.UNKNOWN
+    ending: Ending = Ending.UNKNOWN
