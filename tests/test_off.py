@@ -2,12 +2,14 @@
 
 import json
 import os
+import shutil
 import signal
 import time
 import uuid
 
 import pytest
 
+from orrery.core.paths import spare_folder
 from orrery.core.switches import Switch, is_set
 from test_hosts import Other, is_refused
 from test_sessions_privacy import PRIVATE, everything
@@ -110,3 +112,80 @@ def test_codex_names_its_own_switch_when_its_daemon_has_the_variable(world):
     world.set(enabled="false")
     assert "$orrery:memory_status off" in started(world, "codex").greeting
     assert started(world, "gemini").greeting == ""
+
+
+def test_a_switch_that_cannot_be_saved_does_not_offer_codex_the_variable(world):
+    codex = started(world, "codex")
+    (world.home / "switches").touch()
+    spare_folder(world.env).touch()
+    refusal = codex.prompt("$orrery:memory_status off").reason
+    spare_folder(world.env).unlink()
+    assert "could not be saved" in refusal and "ORRERY_ENABLED" not in refusal
+
+
+def move(world, name):
+    """As between two disks, where nothing keeps its inode."""
+    old, world.project = world.project, shutil.copytree(world.project, world.base / name)
+    shutil.rmtree(old)
+
+
+@pytest.mark.parametrize("has_git", [True, False])
+def test_off_follows_the_projects_folder_and_so_do_its_private_times(world, has_git):
+    world.note(
+        "push", "Never push.", on=world.home / "notes", commands=["git push"], enforce="deny"
+    )
+    if has_git:
+        world.git("init")
+    world.session().command("/memory_status off project")
+    said = Transcript(world).user(PRIVATE)
+    old = str(world.project).encode()
+    move(world, "renamed")
+    assert world.session().shell("git push") == {}
+    world.session().command("/memory_status on")
+    move(world, "again")
+    assert world.session().shell("git push").decision == "deny"
+    rows = said.path.read_bytes().replace(old, str(world.project).encode())
+    Transcript(world, said.id).append(rows).user("after")
+    assert everything(world) == ["after"]
+    assert not has_git or world.git("status", "--porcelain") == ""
+
+
+def test_a_switch_set_by_hand_follows_too_but_no_other_setting(world):
+    world.scope.project_config.parent.mkdir(parents=True)
+    world.scope.project_config.write_text("enabled = false\nunattended_approval = true\n")
+    world.session().start()
+    move(world, "renamed")
+    assert not world.json("status")["enabled"] and not world.scope.settings.unattended_approval
+
+
+@pytest.mark.parametrize("deleted", [".", ".git"])
+def test_the_sessions_of_a_nested_repository_that_was_off_stay_out(world, deleted):
+    outer, nested = world.project, world.project / "client"
+    world.git("init")
+    world.git("init", nested)
+    Transcript(world, folder=nested / "src").user(PRIVATE)
+    Transcript(world, folder=outer / "gone").user("of a deleted subfolder")
+    world.project = nested
+    world.session().command("/memory_status off project")
+    world.project = outer
+    shutil.rmtree(nested / deleted)
+    assert everything(world) == ["of a deleted subfolder"]
+
+
+def test_an_unattended_session_cannot_switch_the_project(world):
+    script = world.session(CLAUDE_CODE_SESSION_ATTENDED="0")
+    for position in ("off", "read-only"):
+        assert "Only the user" in script.command(f"/memory_status {position} project")
+    assert world.scope.settings.enabled and not world.scope.read_only
+    assert "off for this session" in script.command("/memory_status off")
+    world.session().command("/memory_status off project")
+    assert "Only the user" in script.command("/memory_status on")
+    assert not world.scope.settings.enabled
+
+
+def test_a_project_switched_off_with_perhaps_nobody_there_is_announced_once(world):
+    codex, user = Other(world, "codex"), world.session()
+    codex.prompt("$orrery:memory_status off project")
+    assert codex.prompt("hello") == world.session(CLAUDE_CODE_SESSION_ATTENDED="0").start() == {}
+    assert "off for this project from Codex" in user.prompt("hello").told
+    assert user.prompt("hello") == {}

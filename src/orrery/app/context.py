@@ -12,6 +12,7 @@ from orrery.app.stale_cache import StaleCache
 from orrery.app.storage import Storage
 from orrery.core.host import Caller
 from orrery.core.messages import Message
+from orrery.core.project_switches import follow_move
 from orrery.core.scope import Scope
 from orrery.index.corpus import Corpus
 from orrery.ledger import writing
@@ -110,5 +111,6 @@ class Context:
 def open_context(scope: Scope, storage: Storage, caller: Caller) -> Context:
     """A context under the caller's session's own switches."""
     session = storage.ledger.session(caller.session)
-    scope = scope.for_session(session.id).restricted(off=session.off, read_only=session.read_only)
+    scope = follow_move(scope).for_session(session.id)
+    scope = scope.restricted(off=session.off, read_only=session.read_only)
     return Context(scope, storage, caller, session)

@@ -5,7 +5,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from orrery.core.files import digest
+from orrery.core.files import digest, write_atomic
 from orrery.core.git import GitError, git_lines
 
 # What the file HEAD names, whatever the branch, where git keeps its references in a reftable.
@@ -30,6 +30,22 @@ def git_folder(worktree: Path) -> Path:
         return worktree / os.fsdecode(marker.read_bytes()).removeprefix("gitdir:").strip()
     except OSError:
         return marker
+
+
+def own_files(root: Path, name: str) -> tuple[Path, Path]:
+    """Where a clone has a file of Orrery's: in its git folder or, without git, hidden in itself."""
+    is_bare = (root / "HEAD").is_file() and (root / "objects").is_dir()
+    is_bare = is_bare and not os.path.lexists(root / ".git")
+    folder = root if is_bare else git_folder(root)
+    return folder / name, root / f".{name}"
+
+
+def write_own_file(root: Path, name: str, data: bytes) -> None:
+    """Write the first of `own_files` that the project has a folder for."""
+    in_git, in_project = own_files(root, name)
+    path = in_git if in_git.parent.is_dir() else in_project
+    path.unlink(missing_ok=True)  # never write through a link that came with the project
+    write_atomic(path, data)
 
 
 def find_project(folder: Path) -> Project:

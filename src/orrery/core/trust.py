@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from orrery.core.files import is_inside, write_atomic
-from orrery.core.project import Project, git_folder
+from orrery.core.project import Project, own_files, write_own_file
 
 _TOKEN_FILE = "orrery-trust"
 
@@ -31,11 +31,7 @@ class Trust:
 
     @property
     def token_files(self) -> tuple[Path, Path]:
-        """In the git folder or, for a project without git, in the project itself."""
-        is_bare = (self.root / "HEAD").is_file() and (self.root / "objects").is_dir()
-        is_bare = is_bare and not os.path.lexists(self.root / ".git")
-        folder = self.root if is_bare else git_folder(self.root)
-        return folder / _TOKEN_FILE, self.root / f".{_TOKEN_FILE}"
+        return own_files(self.root, _TOKEN_FILE)
 
     def _token(self) -> bytes:
         return self.marker.read_bytes().partition(b"\n")[2].strip()
@@ -58,10 +54,7 @@ class Trust:
 
     def grant(self) -> None:
         token = secrets.token_hex(16).encode()
-        in_git, in_project = self.token_files
-        path = in_git if in_git.parent.is_dir() else in_project
-        path.unlink(missing_ok=True)  # never write through a link that came with the project
-        write_atomic(path, token)
+        write_own_file(self.root, _TOKEN_FILE, token)
         write_atomic(self.marker, os.fsencode(self.root) + b"\n" + token + b"\n")
 
     def add_missing_token(self) -> None:

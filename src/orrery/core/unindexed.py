@@ -56,7 +56,14 @@ class Marks:
         last_at, last_state = max(self._of(owner), default=(-1.0, ON))
         if state == last_state:
             return
-        at = max(at, last_at + 0.001)
+        self._leave(owner, state, max(at, last_at + 0.001))
+
+    def copy(self, owner: str, heir: str) -> None:
+        """Give `heir` the marks of `owner`."""
+        for at, state in self._of(owner):
+            self._leave(heir, state, at)
+
+    def _leave(self, owner: str, state: str, at: float) -> None:
         name = f"{digest(owner)}_{at:.3f}_{state}"
         own, spare = _folders(self._env)
         try:

@@ -15,3 +15,8 @@ def waiting(ledger: Ledger, project: str, session: str, *, attended: bool) -> di
     """By key, oldest first. An unattended session gets only its own, since nobody may be there."""
     found = ledger.facts(f"notice:{project}:", list[str])
     return {key: deed for key, (own, deed) in found.items() if attended or own == session}
+
+
+def switch_key(project: str, name: str = "") -> str:
+    """The fact that holds news of a project's switch; without `name`, the start of all such."""
+    return f"switched:{project}:{name}"

@@ -1,6 +1,7 @@
 """Which transcripts are a project's."""
 
 import functools
+import itertools
 import os
 import stat
 from collections.abc import Iterable, Iterator, Mapping
@@ -9,7 +10,9 @@ from typing import NamedTuple
 
 from orrery.core.host import Host, TranscriptHead, format_of
 from orrery.core.project import find_project, worktrees
+from orrery.core.project_switches import kept_apart
 from orrery.core.scope import Scope
+from orrery.core.unindexed import Marks
 
 
 class Transcript(NamedTuple):
@@ -50,15 +53,25 @@ def in_folder(host: Host, folder: Path) -> list[Transcript]:
     ]
 
 
+def _began_in_former_project(scope: Scope, marks: Marks, folder: str) -> bool:
+    """Once a nested repository is deleted, its path looks like any other in the outer one."""
+    start, checkouts = Path(os.path.realpath(folder)), worktrees(scope.project)
+    below = itertools.takewhile(lambda place: place not in checkouts, (start, *start.parents))
+    return any(kept_apart(scope.home, marks, place) for place in below)
+
+
 def of_project(scope: Scope, known: Mapping[str, str]) -> list[Transcript]:
     """`known` has the sessions that are ours already, by path: their worktree may be gone."""
     found = []
+    is_foreign = functools.cache(
+        functools.partial(_began_in_former_project, scope, Marks(scope.env))
+    )
     for path, size, modified in _files({*known, *_candidates(scope, worktrees(scope.project))}):
         if path in known:
             found.append(Transcript(known[path], path, size, modified))
             continue
         head, root = head_of(scope.host, path, modified)
-        if root == scope.project.root:
+        if root == scope.project.root and not is_foreign(head.folder):
             found.append(Transcript(head.session, path, size, modified))
     return found
 

@@ -41,8 +41,15 @@ def _tell_if_new(context: Context, key: str, value: str, *parts: str | Command |
 
 
 def report_settings(context: Context, _: Event) -> Replies:
+    """Tell of wrong settings, and of a switch that a session set with perhaps nobody there."""
     for problem in context.scope.problems:
         yield tell_once(context.session, f"Orrery: {problem}")
+    if context.caller.actor == Actor.UNATTENDED:
+        return
+    switched = context.ledger.facts(notices.switch_key(context.scope.project.key), list[str])
+    for key, (session, deed) in switched.items():
+        if session != context.session.id:
+            yield tell(f"Orrery {deed}.") + record(Fact(key, None))
 
 
 def report_still_off(context: Context, event: SessionStarted) -> Replies:

@@ -14,14 +14,16 @@ from orrery.app.past import mark_privacy
 from orrery.app.problems import model_state, problems
 from orrery.bootstrap import process
 from orrery.core.errors import OrreryError
+from orrery.core.host import Actor
 from orrery.core.messages import Command, Message, Verb
 from orrery.core.paths import run_folder
+from orrery.core.project_switches import tag_project
 from orrery.core.scope import Scope, load_scope
-from orrery.core.settings import write_switch
+from orrery.core.settings import CAUTIOUS, write_switch
 from orrery.core.switches import Switch, set_switch
 from orrery.formatter.block import size
 from orrery.formatter.rules import standing_block, standing_budget
-from orrery.ledger import writing
+from orrery.ledger import notices, writing
 from orrery.ledger.records import Spending
 from orrery.notes.provenance import timestamp
 from orrery.recall_core.snapshot import Snapshot
@@ -178,6 +180,26 @@ def _write_project_switch(scope: Scope, position: Position, name: str, value: bo
         ) from None
 
 
+def _switch_project(context: Context, position: Position, name: str, value: bool) -> None:
+    """Set a switch for all sessions. Unless the user surely did it, the next other one says so."""
+    scope, caller = context.scope, context.caller
+    if caller.actor == Actor.UNATTENDED and not scope.settings.unattended_approval:
+        raise OrreryError(
+            f"Only the user can switch the whole project, and this came from {caller.origin}. "
+            "The user can type `",
+            Command(Verb.SWITCH, f"{position} project"),
+            f"` in an interactive session, or set `{name}` in {scope.project_config}.",
+        )
+    _write_project_switch(scope, position, name, value)
+    if value is CAUTIOUS[name]:
+        tag_project(scope.project)
+    news = None
+    if caller.actor != Actor.USER:
+        news = [caller.session, f"was switched to {position} for this project from {caller.origin}"]
+    with contextlib.suppress(apsw.Error):  # a full disk must not keep Orrery on
+        writing.set_fact(context.ledger, notices.switch_key(scope.project.key, name), news)
+
+
 def _mark_privacy(context: Context, extent: Extent) -> None:
     """Keeps what is said from now on out of the index of sessions, or lets it in again."""
     old, now = context.scope, context.now
@@ -211,7 +233,7 @@ def switch(context: Context, request: SwitchRequest) -> Done:
     if request.extent is None and not restricts and settings_disagree():
         extent = Extent.PROJECT
     if extent == Extent.PROJECT:
-        _write_project_switch(scope, position, name, value)
+        _switch_project(context, position, name, value)
     for_session = restricts and extent == Extent.SESSION
     set_switch(scope.env, context.caller.session, which, to=for_session)
     # A resident of the first release looks in the ledger. It may be full, and the file is enough.
