@@ -7,7 +7,10 @@ import shutil
 import pytest
 
 from harness import Client, seen, text, tool
+from orrery.app.replies import Reply
+from orrery.core.messages import Message
 from orrery.hosts.codex.patches import changes_in
+from orrery.hosts.registry import call_for
 from orrery.review.queue import Queue
 from orrery.review.staging import Draft
 from world import LOCKFILE_PROMPT, ROOT, Answer
@@ -166,6 +169,55 @@ def test_a_patch_is_read_file_by_file():
     )
     results = [(path, change.applied_to("x\ny\nz\n")) for path, change in changes_in(patch, "")]
     assert results == [("a b.md", "one\n"), ("gone", ""), ("c", "x\nY\nZ\n")]
+
+
+def call_of(role, event, **fields):
+    return call_for(role, json.dumps({"hook_event_name": event, **fields}).encode(), {})
+
+
+PATCH = "*** Begin Patch\n*** Update File: a.py\n@@\n kept\n-gone\n+new\n*** End Patch"
+REPLACED = {"file_path": "a.py", "old_string": "kept\ngone", "new_string": "kept\nnew"}
+WRITTEN = {"file_path": "a.py", "content": "kept\nnew\n"}
+LINEAR = ("tool", '{"title": "题"}', "mcp__my_linear__create_issue", "")
+
+
+@pytest.mark.parametrize(
+    ("role", "name", "given", "expected"),
+    [
+        ("", "Bash", {"command": "ls"}, ("command", "ls", "Bash", "")),
+        ("gemini", "run_shell_command", {"command": "ls"}, ("command", "ls", "Bash", "")),
+        ("", "Edit", REPLACED, ("edit", "new", "Edit", "a.py")),
+        (
+            "",
+            "MultiEdit",
+            {"file_path": "a.py", "edits": [REPLACED]},
+            ("edit", "new", "MultiEdit", "a.py"),
+        ),
+        ("", "Write", WRITTEN, ("edit", "new", "Write", "a.py")),
+        ("gemini", "write_file", WRITTEN, ("edit", "new", "Write", "a.py")),
+        ("codex", "apply_patch", {"command": PATCH}, ("edit", "new", "apply_patch", "a.py")),
+        ("gemini", "read_file", {"file_path": "a.py"}, ("read", "", "Read", "a.py")),
+        ("codex", "mcp__my_linear__create_issue", {"title": "题"}, LINEAR),
+        ("gemini", "mcp_my_linear_create_issue", {"title": "题"}, LINEAR),
+        ("gemini", "web_fetch", {}, ("tool", "{}", "WebFetch", "")),
+    ],
+)
+def test_every_clients_call_is_the_same_action(tmp_path, role, name, given, expected):
+    (tmp_path / "a.py").write_text("kept\r\ngone\r\n")
+    fields = {"cwd": str(tmp_path), "tool_name": name, "tool_input": given}
+    event = "BeforeTool" if role == "gemini" else "PreToolUse"
+    call = call_of(role, event, **fields, mcp_context={"server_name": "my_linear"})
+    [action] = call.events[0].actions
+    path = action.path.removeprefix(f"{tmp_path}/")
+    assert (action.kind, action.text, action.tool, path) == expected
+
+
+def test_the_reason_for_sending_gemini_back_is_not_the_users_prompt():
+    ended = call_of("gemini", "AfterAgent", stop_hook_active=True)
+    assert ended.events[0].was_sent_back
+    answer = json.loads(ended.output(Reply(send_back=Message("Never skip the tests."))))
+    assert answer["decision"] == "deny" and answer["reason"].endswith("Never skip the tests.")
+    assert call_of("gemini", "BeforeAgent", prompt=answer["reason"]).events == []
 
 
 def real_client(world, name, program, settings_file, settings):

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
 
+from orrery.core.actions import Action
 from orrery.core.host import Caller, Host, Prompt
 from orrery.sharing.guard import FileChange
 
@@ -62,6 +63,20 @@ class CommandTyped(Event):
     name: str
     arguments: str
     has_dialogs: bool = False  # the client can put Questions to the user, and renders Markdown
+
+
+@dataclass(frozen=True)
+class BeforeAction(Event):
+    """A tool call is about to run. Paths are as the tool was given them, perhaps through a link."""
+
+    actions: tuple[Action, ...]
+
+
+@dataclass(frozen=True)
+class AfterAction(Event):
+    """A tool call has ended. Two of Claude Code's hooks may tell of one call, with the same id."""
+
+    actions: tuple[Action, ...]
 
 
 @dataclass(frozen=True)
@@ -140,6 +155,7 @@ class BeforeCompaction(Event):
 @dataclass(frozen=True)
 class TurnEnded(Event):
     answer: str
+    was_sent_back: bool = False  # by any hook, in this turn; in Gemini CLI a tool call resets it
 
 
 @dataclass(frozen=True)

@@ -63,6 +63,7 @@ class Reply:
     records: tuple[Record, ...] = ()
     chores: tuple[Chore, ...] = ()
     questions: tuple[Question, ...] = ()  # asked in turn; `answer` is shown if none is answered
+    send_back: Message | None = None  # why the agent must go on, at the end of its turn
 
     def __add__(self, other: "Reply") -> "Reply":
         return Reply(
@@ -74,7 +75,14 @@ class Reply:
             self.records + other.records,
             self.chores + other.chores,
             self.questions + other.questions,
+            _both(self.send_back, other.send_back),
         )
+
+
+def _both(one: Message | None, other: Message | None) -> Message | None:
+    if one is None or other is None:
+        return one or other
+    return Message(one, "\n\n", other)
 
 
 def _stronger(one: Decision | None, other: Decision | None) -> Decision | None:

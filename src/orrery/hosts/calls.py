@@ -1,14 +1,17 @@
 """What every adapter's hook call offers the resident, and what those without dialogs share."""
 
 import dataclasses
-from collections.abc import Iterable
-from typing import Protocol
+from collections.abc import Iterable, Mapping
+from typing import Any, Protocol
 
-from orrery.app.events import Event
+from orrery.app.events import AfterAction, BeforeAction, Event, Source
 from orrery.app.records import Asked
 from orrery.app.replies import Decision, Permission, Reply
+from orrery.core.actions import Ending
 from orrery.core.host import Actor, Caller
 from orrery.core.messages import Message, Speller
+from orrery.hosts.actions import actions_of
+from orrery.notes.note import read_bytes
 
 
 class Call(Protocol):
@@ -18,6 +21,27 @@ class Call(Protocol):
         """The reply, less what this client would drop, so that this is not recorded as shown."""
 
     def output(self, reply: Reply) -> bytes: ...
+
+
+def _present_text(path: str) -> str:
+    try:
+        return (read_bytes(path) or b"").decode("utf-8-sig", "replace")
+    except OSError:
+        return ""
+
+
+def action_event(
+    source: Source,
+    tool: str,
+    given: Mapping[str, Any],
+    folder: str,
+    call: str,
+    ending: Ending | None,
+) -> Event:
+    """The event before a tool call or, with `ending`, after it."""
+    if ending is None:
+        return BeforeAction(source, actions_of(tool, given, folder, call, read=_present_text))
+    return AfterAction(source, actions_of(tool, given, folder, call, ending))
 
 
 def unknown_caller(session: str, title: str) -> Caller:

@@ -62,6 +62,8 @@ class Payload(Lenient):
     tool_input: dict[str, Any] = {}
     tool_response: dict[str, Any] = {}
     error: str = ""
+    stop_hook_active: bool = False
+    mcp_context: dict[str, Any] = {}  # in Gemini CLI
     is_interrupt: bool = False
     last_assistant_message: str = ""
 
@@ -163,7 +165,9 @@ def event_of(payload: Payload, env: Mapping[str, str], role: str) -> events.Even
         case "PreCompact":
             return events.BeforeCompaction(source)
         case "Stop":
-            return events.TurnEnded(source, payload.last_assistant_message)
+            return events.TurnEnded(
+                source, payload.last_assistant_message, payload.stop_hook_active
+            )
         case "SubagentStop":
             return events.SubagentEnded(source, payload.last_assistant_message)
         case "SessionEnd":

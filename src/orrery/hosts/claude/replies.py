@@ -44,6 +44,8 @@ def render_reply(payload: Payload, reply: Reply) -> bytes:
     if reply.answer is not None:  # blocking is how a plugin answers without a model call
         output = {"decision": "block", "reason": _answer(reply.answer.spelled(in_session))}
         specific["suppressOriginalPrompt"] = True
+    elif reply.send_back is not None:
+        output = {"decision": "block", "reason": _for_model(reply.send_back.spelled(in_session))}
     elif context := as_lines(reply.context, in_session):
         specific["additionalContext"] = _for_model(context)
     if reply.decision:

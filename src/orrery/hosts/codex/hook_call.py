@@ -8,10 +8,11 @@ from typing import Any
 
 from orrery.app import events
 from orrery.app.replies import Reply
+from orrery.core.actions import Ending
 from orrery.core.messages import Message
 from orrery.core.printing import printable
 from orrery.core.serializing import to_json
-from orrery.hosts.calls import as_lines, unknown_caller, without_dialog
+from orrery.hosts.calls import action_event, as_lines, unknown_caller, without_dialog
 from orrery.hosts.claude.payloads import Payload, ToolInput, read_payload
 from orrery.hosts.claude.transcripts import read_prompt
 from orrery.hosts.codex.host import CODEX
@@ -29,6 +30,9 @@ def _tool_events(payload: Payload, source: events.Source) -> Iterator[events.Eve
     command = ToolInput.model_validate(payload.tool_input).command
     working_folder = os.path.join(source.folder, payload.cwd) if payload.cwd else source.folder
     is_before = payload.hook_event_name == "PreToolUse"
+    call = payload.tool_name, payload.tool_input, working_folder, payload.tool_use_id
+    ending = Ending.UNKNOWN if payload.tool_name == "Bash" else Ending.DONE  # it gives no exit code
+    yield action_event(source, *call, None if is_before else ending)
     if payload.tool_name == "Bash" and is_before:
         yield events.BeforeShell(source, command, working_folder)
     elif payload.tool_name == "Bash":
@@ -60,7 +64,7 @@ def _events(payload: Payload, source: events.Source) -> Iterator[events.Event]:
         case "PreCompact":
             yield events.BeforeCompaction(source)
         case "Stop":
-            yield events.TurnEnded(source, payload.last_assistant_message)
+            yield events.TurnEnded(source, payload.last_assistant_message, payload.stop_hook_active)
         case "SessionEnd":
             yield events.SessionEnded(source)
 
@@ -111,7 +115,9 @@ class CodexCall:
             return to_json({"decision": "block", "reason": answer})
         output: dict[str, Any] = {}
         specific = {}
-        if context := as_lines(reply.context, CODEX.spell):
+        if reply.send_back is not None:
+            output = {"decision": "block", "reason": reply.send_back.spelled(CODEX.spell)}
+        elif context := as_lines(reply.context, CODEX.spell):
             specific["additionalContext"] = _within_cap(context)
         if reply.decision:
             specific["permissionDecision"] = "deny"

@@ -8,17 +8,22 @@ from typing import Any
 
 from orrery.app import events, records
 from orrery.app.replies import Reply
+from orrery.core.actions import Ending
 from orrery.core.printing import printable
 from orrery.core.serializing import to_json
-from orrery.hosts.calls import as_lines, unknown_caller, without_dialog
+from orrery.hosts.actions import text_at
+from orrery.hosts.calls import action_event, as_lines, unknown_caller, without_dialog
 from orrery.hosts.claude.payloads import Payload, ToolInput, read_payload
 from orrery.hosts.claude.transcripts import read_prompt
 from orrery.hosts.gemini.host import GEMINI
 from orrery.hosts.gemini.rows import EDITORS, last_prompt
+from orrery.hosts.tools import tool_name
 from orrery.hosts.typed import typed_command
 from orrery.sharing.guard import FileChange
 
 _FAILURE = re.compile(r"Output: (.*)\nExit Code: [1-9]", re.DOTALL)
+# The reason for sending the agent back reaches BeforeAgent as a prompt, with no mark but this.
+_SENT_BACK = "Stop hook feedback from Orrery:\n"
 # Context from BeforeTool is dropped, and that from SessionStart can cost a session a prompt.
 _INJECTING = ("BeforeAgent", "AfterTool")
 _OF_CONTEXT = (records.Delivered, records.TracedLater, records.RevisionSeen, records.FileEdited)
@@ -49,6 +54,13 @@ def _file_events(
 def _tool_events(payload: Payload, source: events.Source) -> Iterator[events.Event]:
     given, tool = ToolInput.model_validate(payload.tool_input), payload.tool_name
     is_before = payload.hook_event_name == "BeforeTool"
+    failure = _FAILURE.search(str(payload.tool_response.get("llmContent")))
+    has_failed = "error" in payload.tool_response or (failure and tool == "run_shell_command")
+    ending = Ending.FAILED if has_failed else Ending.DONE
+    name = tool_name(tool, text_at(payload.mcp_context, "server_name"))
+    yield action_event(
+        source, name, payload.tool_input, source.folder, "", None if is_before else ending
+    )
     if tool in (*EDITORS, "read_file") and given.file_path and "\0" not in given.file_path:
         yield from _file_events(payload, source, given)
     elif tool == "run_shell_command" and is_before:
@@ -56,7 +68,7 @@ def _tool_events(payload: Payload, source: events.Source) -> Iterator[events.Eve
         yield events.BeforeShell(source, given.command, str(folder))
     elif tool == "run_shell_command":
         yield events.AfterShell(source, given.command)
-        if failure := _FAILURE.search(str(payload.tool_response.get("llmContent"))):
+        if failure:
             yield events.ToolFailed(source, failure[1])
     elif tool == "invoke_agent" and is_before:
         yield events.BeforeDelegation(source, given.prompt)
@@ -67,6 +79,8 @@ def _events(payload: Payload, source: events.Source) -> Iterator[events.Event]:
         case "SessionStart":
             takes_over = payload.source == "clear"
             yield events.SessionStarted(source, after_compaction=False, takes_over=takes_over)
+        case "BeforeAgent" if payload.prompt.startswith(_SENT_BACK):
+            return
         case "BeforeAgent" if command := typed_command(payload.prompt):
             yield events.CommandTyped(source, *command)
         case "BeforeAgent":
@@ -75,7 +89,7 @@ def _events(payload: Payload, source: events.Source) -> Iterator[events.Event]:
         case "BeforeTool" | "AfterTool":
             yield from _tool_events(payload, source)
         case "AfterAgent":
-            yield events.TurnEnded(source, payload.prompt_response)
+            yield events.TurnEnded(source, payload.prompt_response, payload.stop_hook_active)
         case "SessionEnd":
             yield events.SessionEnded(source)
 
@@ -116,6 +130,9 @@ class GeminiCall:
         specific: dict[str, Any] = {}
         if refusal := reply.decision.reason if reply.decision else reply.answer:
             output = {"decision": "deny", "reason": printable(refusal.spelled(GEMINI.spell))}
+        elif reply.send_back is not None:
+            reason = _SENT_BACK + printable(reply.send_back.spelled(GEMINI.spell))
+            output = {"decision": "deny", "reason": reason}
         elif context := as_lines(reply.context, GEMINI.spell):
             specific["additionalContext"] = context
         if reply.task:
