@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from bench import CASES, Bench, percent, read_lines, table
-from orrery.recall_core.by_file import recall_for_file
 from orrery.recall_core.choosing import WindowState
-from orrery.recall_core.pipeline import recall
+from orrery.recall_core.pipeline import recall, recall_for_file
 from orrery.recall_core.query import from_failure, from_prompt
 from orrery.recall_core.result import Recall
 from orrery.recall_core.snapshot import Snapshot

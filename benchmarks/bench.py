@@ -13,8 +13,7 @@ from orrery.core.decoding import decode
 from orrery.core.paths import cache_folder
 from orrery.core.scope import Scope, load_scope
 from orrery.hosts.claude.host import CLAUDE_CODE
-from orrery.notes.document import compose
-from orrery.notes.editing import set_keys
+from orrery.notes.document import compose, set_keys
 from orrery.observe.evaluation import Case
 from orrery.recall_core.snapshot import Snapshot
 from orrery.text.prepare import prepare_model

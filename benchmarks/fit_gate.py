@@ -27,11 +27,10 @@ from bench import (
 from orrery.core.serializing import to_json
 from orrery.hosts.claude.host import CLAUDE_CODE
 from orrery.observe.evaluation import Case, read_cases
-from orrery.recall_core import gate, rank
+from orrery.recall_core import rank
 from orrery.recall_core.candidates import measure
 from orrery.recall_core.query import from_prompt
-from orrery.recall_core.snapshot import Snapshot
-from orrery.recall_core.weights import WEIGHTS_FILE, Bars, Fit
+from orrery.recall_core.snapshot import WEIGHTS_FILE, Bars, Fit, Snapshot
 
 FEATURES_FILE = ROOT / "benchmarks/gate_features.npz"
 VARIANTS = ("plain", "cues")
@@ -68,7 +67,7 @@ def _sample(snapshot: Snapshot, case: Case, *origin: str) -> tuple[list[str], Sa
     notes = [snapshot.corpus.note_row(row) for row in found.rows.tolist()]
     labels = np.where(np.isin(notes, list(case.acceptable)), ACCEPTABLE, WRONG)
     labels[np.isin(notes, list(case.relevant))] = RELEVANT
-    offsets = rank.sole_bonus(found) - gate.crowding(snapshot.corpus, found.rows)
+    offsets = rank.sole_bonus(found) - rank.crowding(snapshot.corpus, found.rows)
     features = np.array(list(values.values())).T
     source, project, variant = origin
     return list(values), Sample(

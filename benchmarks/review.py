@@ -17,8 +17,7 @@ from orrery.capture.requests import find_requests
 from orrery.hosts.claude.rows import read_row
 from orrery.notes.note import parse_note
 from orrery.review.likeness import compare
-from orrery.text.encoder import Encoder
-from orrery.text.profile import model_folder, read_profile
+from orrery.text.encoder import Encoder, model_folder, read_profile
 
 KINDS = ("duplicate", "contradiction")
 NEIGHBOURS = 3

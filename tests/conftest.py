@@ -5,10 +5,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from harness import Client
-from orrery.text.encoder import Encoder
+from orrery.text.encoder import Encoder, model_folder
+from orrery.text.lexicon import prepare_dictionary
 from orrery.text.prepare import prepare_model
-from orrery.text.profile import model_folder
-from orrery.text.segmenter import prepare_dictionary
 from world import EXAMPLES, ROOT, SHARED_CACHE, World
 
 _common = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}

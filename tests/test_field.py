@@ -11,7 +11,7 @@ from orrery.app.operations.inspecting import ConnectionsRequest, HealthRequest
 from orrery.app.operations.recalling import UsefulRequest
 from orrery.core.settings import Settings
 from orrery.formatter.reason import reason
-from orrery.notes.editing import set_keys
+from orrery.notes.document import set_keys
 from orrery.observe import compare
 from orrery.recall_core import dynamics
 from orrery.recall_core.result import Breakdown

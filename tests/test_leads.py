@@ -8,10 +8,10 @@ import pytest
 from orrery.core.serializing import from_json
 from orrery.core.settings import Settings
 from orrery.formatter.reason import reason
-from orrery.notes.editing import set_keys
+from orrery.notes.document import set_keys
 from orrery.notes.provenance import Provenance
 from orrery.recall_core.result import Breakdown
-from orrery.recall_core.weights import Weights, shipped_weights
+from orrery.recall_core.snapshot import Weights, shipped_weights
 from world import LOCKFILE_PROMPT, ROOT, names
 
 NAME = "lockfile-before-deploy"

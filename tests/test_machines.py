@@ -17,11 +17,10 @@ import numpy as np
 import pytest
 
 from harness import seen, tool
-from orrery.bootstrap import environment, machine
+from orrery.bootstrap import environment
 from orrery.capture.ingest import read_source
 from orrery.core.errors import OrreryError
-from orrery.index.centres import Centres
-from orrery.index.reader import pack
+from orrery.index.reader import Centres, pack
 from orrery.text.encoder import unit
 from world import LOCKFILE_PROMPT, ROOT, wait_for
 
@@ -44,7 +43,7 @@ def test_each_machine_gets_a_lock_with_builds(monkeypatch, system, version, proc
     monkeypatch.setattr(platform, "mac_ver", lambda: (version, "", ""))
     monkeypatch.setattr(platform, "libc_ver", lambda: ("glibc" if version else "", version))
     monkeypatch.setattr(platform, "machine", lambda: processor)
-    assert machine.lock_file() == lock and machine.description().endswith(named)
+    assert environment.lock_file() == lock and environment.machine_description().endswith(named)
 
 
 def test_a_machine_without_builds_is_named_and_the_network_is_not_blamed(monkeypatch, tmp_path):
@@ -170,7 +169,7 @@ def test_a_download_resumes_through_socks_from_a_mirror_with_only_main(tmp_path,
         file = tmp_path / "model.safetensors"
         file.write_bytes(CONTENT[:5_000])
         code = (
-            "import pathlib, sys; from orrery.text.download import download_file;"
+            "import pathlib, sys; from orrery.text.prepare import download_file;"
             "download_file(pathlib.Path(sys.argv[1]), sys.argv[2])"
         )
         env = {

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from orrery.core.errors import OrreryError
-from orrery.notes import editing
+from orrery.notes import document
 from orrery.notes.document import compose
 from orrery.notes.links import find_files
 from orrery.notes.note import parse_note
@@ -145,7 +145,7 @@ def test_setting_a_key_leaves_every_other_byte():
         "--- \r\nBody\r\n"
     )
     expected = text.replace("- old", '- "a: b"').replace("--- \r", "type: t\r\n--- \r")
-    assert editing.set_keys(text, {"cues": ["a: b"], "type": "t"}) == expected
+    assert document.set_keys(text, {"cues": ["a: b"], "type": "t"}) == expected
 
 
 @pytest.mark.parametrize(

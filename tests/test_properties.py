@@ -14,7 +14,7 @@ from orrery.core.settings import Settings
 from orrery.formatter.block import render, size
 from orrery.formatter.reason import reason_line
 from orrery.hosts.claude.transcripts import utterances
-from orrery.notes import editing, header
+from orrery.notes import document, header
 from orrery.notes.document import compose, keys_and_body
 from orrery.notes.note import Note, parse_note
 from orrery.notes.provenance import Provenance
@@ -22,8 +22,8 @@ from orrery.recall_core import dynamics
 from orrery.recall_core.query import from_failure, from_prompt
 from orrery.recall_core.result import Breakdown, Hit, Recall
 from orrery.text import secrets
-from orrery.text.passages import passages
 from orrery.text.scripts import width
+from orrery.text.sentences import passages
 from orrery.text.terms import extra_terms, terms
 
 PIECES = [
@@ -86,7 +86,7 @@ def test_what_is_composed_reads_back(name, description, cues):
 @given(text, line)
 def test_adding_a_key_only_inserts_lines(whole, value):
     assume(not header.split(whole).header.lstrip().startswith("{"))  # that is refused
-    remaining = iter(header.lines_of(editing.add_keys(whole, {"source_ref": value})))
+    remaining = iter(header.lines_of(document.add_keys(whole, {"source_ref": value})))
     assert all(original in remaining for original in header.lines_of(whole))
 
 

@@ -5,7 +5,7 @@ import random
 import numpy as np
 import pytest
 
-from orrery.text.profile import DEFAULT_MODEL, DEFAULT_REVISION
+from orrery.text.encoder import DEFAULT_MODEL, DEFAULT_REVISION
 from orrery.text.secrets import redact
 from orrery.text.terms import terms
 from world import EXAMPLES, SHARED_CACHE, names

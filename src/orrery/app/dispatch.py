@@ -38,7 +38,7 @@ from orrery.core.scope import ScopeCache
 from orrery.core.settings import NO_MODEL
 from orrery.sharing.peer_review import Reviews
 from orrery.sync import projects
-from orrery.upkeep.retention import expire_prompts
+from orrery.upkeep.uses import expire_prompts
 
 log = logging.getLogger(__name__)
 Handler = Callable[[Context, Any], Replies]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from orrery import __version__
 from orrery.app.launcher import launcher_link
-from orrery.bootstrap.machine import FALLBACK_LOCK_FILE, LOCK_FILE
+from orrery.bootstrap.environment import FALLBACK_LOCK_FILE, LOCK_FILE
 from orrery.core.paths import expand, plugin_folder, source_folder
 from orrery.core.scope import Scope
 from orrery.index.indexer import index_files

@@ -22,8 +22,8 @@ class Progress(Protocol):
 
 def prepare(scope: Scope, say: Callable[[str], object], *, background: bool = False) -> None:
     """Make the model and the dictionary ready, and leave word of how it went."""
+    from orrery.text.lexicon import prepare_dictionary
     from orrery.text.prepare import prepare_model
-    from orrery.text.segmenter import prepare_dictionary
 
     model = scope.settings.model
     with progress.running(scope.cache):

@@ -14,7 +14,7 @@ from orrery.core.settings import NO_MODEL
 from orrery.notes.shelves import list_shelf
 from orrery.review.queue import Queue
 from orrery.sync import projects
-from orrery.sync.stranded import stranded_shelves
+from orrery.sync.identity import stranded_shelves
 from orrery.text.encoder import Encoder
 
 

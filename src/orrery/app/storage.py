@@ -20,8 +20,7 @@ from orrery.notes.revisions import GONE, Revisions
 from orrery.notes.rule_keys import Enforce
 from orrery.recall_core.learning import Learning, MutedPrompt, row_of
 from orrery.recall_core.relations import Relations
-from orrery.recall_core.snapshot import Snapshot
-from orrery.recall_core.weights import shipped_weights
+from orrery.recall_core.snapshot import Snapshot, shipped_weights
 from orrery.rules.authority import Authority
 from orrery.sessions import store
 from orrery.sharing.neighbours import Neighbours

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import glob
 import os
+import platform
 import re
 import shutil
 import subprocess
@@ -15,10 +16,13 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from orrery import __version__
-from orrery.bootstrap import machine, progress
+from orrery.bootstrap import progress
 from orrery.core.errors import OrreryError
 from orrery.core.files import digest, replace_link, write_atomic
 from orrery.core.paths import plugin_folder, source_folder
+
+LOCK_FILE, FALLBACK_LOCK_FILE = "requirements.lock", "requirements-fallback.lock"
+_PROCESSORS = ("x86_64", "aarch64", "arm64")
 
 COMMAND_LINE = "orrery.frontends.cli.main"
 _PYTHONS = ("3.13", "3.12", "3.11", "3.14")
@@ -32,12 +36,47 @@ _START = "import sys; sys.path.insert(0, sys.argv.pop(1)); from {} import main; 
 _INSTALL_SECONDS = 1800
 
 
+def _numbers(version: str) -> tuple[int, ...]:
+    return tuple(int(part) for part in version.split(".")[:2] if part.isdigit())
+
+
+def _system() -> tuple[str, str]:
+    """Its name and version; on Linux, those of the C library."""
+    if sys.platform == "darwin":
+        return "macOS", platform.mac_ver()[0]
+    name, version = platform.libc_ver()
+    return ("glibc", version) if name == "glibc" else ("musl", "")
+
+
+def machine_description() -> str:
+    name, version = _system()
+    system = f"{name} {version}".strip()
+    system = system if name == "macOS" else f"{platform.system()} with {system}"
+    return f"{system} on {platform.machine()}"
+
+
+def is_machine_supported() -> bool:
+    name, version = _system()
+    is_ancient = name == "glibc" and _numbers(version) < (2, 17)
+    is_known = sys.platform in ("linux", "darwin") and platform.machine() in _PROCESSORS
+    return is_known and not is_ancient
+
+
+def lock_file() -> str:
+    name, version = _system()
+    if name == "macOS":
+        is_current = platform.machine() != "arm64" or _numbers(version) >= (14,)
+    else:
+        is_current = name == "glibc" and _numbers(version) >= (2, 28)
+    return LOCK_FILE if is_current else FALLBACK_LOCK_FILE
+
+
 def version_key(version: str) -> list[int]:
     return [int(number) for number in re.findall(r"\d+", version)]
 
 
 def folder_for(cache: Path, plugin: Path) -> Path:
-    return cache / "envs" / digest((plugin / machine.LOCK_FILE).read_bytes(), 12)
+    return cache / "envs" / digest((plugin / LOCK_FILE).read_bytes(), 12)
 
 
 def _marker(folder: Path) -> Path:
@@ -189,17 +228,17 @@ def _make(folder: Path, say: Callable[[str], object], *, show: bool) -> None:
         folder.unlink()
     if not _borrow(folder):
         say(f"Setting up Orrery's Python environment in {folder} (once; about a minute)")
-        install(folder, plugin_folder() / machine.lock_file(), show=show)
+        install(folder, plugin_folder() / lock_file(), show=show)
         _run([str(folder / "bin/python"), "-I", "-c", _SMOKE_TEST])
 
 
 def _needs(cache: Path) -> str:
-    if not machine.is_supported():
+    if not is_machine_supported():
         return (
             "Its libraries are built only for macOS, for Linux with glibc 2.17 or later (x86-64 "
             "and 64-bit Arm) and for musl on x86-64; elsewhere pip needs compilers to build them"
         )
-    newest = "3.14" if machine.lock_file() == machine.LOCK_FILE else "3.13"
+    newest = "3.14" if lock_file() == LOCK_FILE else "3.13"
     return (
         f"It needs the network, a writable {cache}, and Python 3.11 to {newest} with venv "
         "(on Debian, python3-venv), which ORRERY_PYTHON can name"
@@ -222,7 +261,7 @@ def ensure(cache: Path, say: Callable[[str], object], *, show: bool) -> Path:
                 replace_link(cache / "current", folder.relative_to(cache))
     except (OrreryError, OSError) as error:
         raise OrreryError(
-            f"Could not set up the Python environment for {machine.description()}: {error}. "
+            f"Could not set up the Python environment for {machine_description()}: {error}. "
             f"{_needs(cache)}. Then run `{plugin_folder() / 'bin/orrery'} setup`."
         ) from error
     return folder

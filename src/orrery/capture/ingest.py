@@ -11,7 +11,7 @@ import httpx2
 from orrery import __version__
 from orrery.core.decoding import decode, read_file, read_text
 from orrery.core.errors import OrreryError
-from orrery.core.proxies import respell_socks_proxies
+from orrery.core.settings import respell_socks_proxies
 from orrery.notes.note import headline
 from orrery.notes.provenance import Provenance
 from orrery.review.staging import Draft, read_draft, slug

@@ -170,3 +170,10 @@ def write_switch(path: Path, name: str, value: bool) -> None:
         if _normal_name(_key_under(heading, line.partition("=")[0].strip())) != name:
             lines.append(line)
     write_atomic(path, "".join(lines).encode())
+
+
+def respell_socks_proxies() -> None:
+    """GNOME exports `socks://`, which curl takes and httpx refuses. Call before any request."""
+    for name, address in list(os.environ.items()):
+        if name.lower().endswith("_proxy") and address.startswith("socks://"):
+            os.environ[name] = address.replace("socks://", "socks5://", 1)

@@ -15,9 +15,9 @@ from orrery.notes.listing_file import loaded_lines, without_pointers
 from orrery.notes.markdown import readable
 from orrery.notes.note import Note, headline
 from orrery.notes.shelves import is_list_name
-from orrery.text.passages import passages
 from orrery.text.scripts import is_mostly_cjk
 from orrery.text.secrets import redact
+from orrery.text.sentences import passages
 from orrery.text.terms import extra_terms, terms
 
 _TITLE = 100

@@ -18,8 +18,7 @@ from orrery.core.errors import OrreryError
 from orrery.core.messages import Command, Verb
 from orrery.core.printing import one_line
 from orrery.core.scope import Shelf
-from orrery.index.centres import Centres
-from orrery.index.reader import IndexedNote, IndexReader
+from orrery.index.reader import Centres, IndexedNote, IndexReader
 from orrery.index.shelf import ShelfIndex
 from orrery.notes.links import link_key
 from orrery.notes.note import Note

@@ -15,8 +15,7 @@ from orrery.index.corpus import Corpus
 from orrery.index.shelf import ShelfIndex
 from orrery.index.tables import IndexTables
 from orrery.notes.revisions import Revisions
-from orrery.text.encoder import Encoder
-from orrery.text.profile import model_folder, read_profile
+from orrery.text.encoder import Encoder, model_folder, read_profile
 
 log = logging.getLogger(__name__)
 

@@ -1,5 +1,6 @@
-"""The queries that recall makes of the index. Nothing here can write."""
+"""What recall reads of the index: postings, passages and each row's direction. It cannot write."""
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,9 +10,13 @@ from numpy.typing import NDArray
 
 from orrery.notes.note import Note
 from orrery.notes.rule_keys import Triggers
-from orrery.text.encoder import Vector
+from orrery.text.encoder import Vector, unit
 
 _COSINE = "1 - vec_distance_cosine(vec_int8(whole), vec_int8(?1))"
+
+_EXACT_ROWS = 15_000  # up to here, every row is compared with the vector
+_PRESELECTED = 1_000
+_CHUNK = 1_024
 
 
 @dataclass(slots=True)
@@ -85,3 +90,58 @@ class IndexReader:
     def body(self, number: int) -> str:
         found = self._rows("SELECT body FROM bodies WHERE note = ?", number)
         return found[0][0] if found else ""
+
+
+def highest(scores: NDArray[np.floating], count: int) -> list[int]:
+    """The places of the highest scores, in no order, leaving out zeros."""
+    places = np.flatnonzero(scores)
+    if len(places) > count:
+        places = places[np.argpartition(scores[places], -count)[-count:]]
+    found: list[int] = places.tolist()
+    return found
+
+
+class Centres:
+    """A row that is not yet embedded is all zeros."""
+
+    def __init__(self, packed: list[bytes], dimensions: int) -> None:
+        self._packed = packed  # the shelves' own objects: a copy would double what they take
+        self._dimensions = dimensions
+
+    def _unpacked(self, packed: list[bytes]) -> Vector:
+        return unpack(b"".join(packed), self._dimensions)
+
+    def of(self, rows: NDArray[np.int64] | list[int]) -> Vector:
+        return unit(self._unpacked([self._packed[row] for row in np.asarray(rows).tolist()]))
+
+    @functools.cached_property
+    def _all(self) -> Vector:
+        return unit(self._unpacked(self._packed))
+
+    @functools.cached_property
+    def _mean(self) -> Vector:
+        spread = np.linspace(0, len(self._packed) - 1, _CHUNK).astype(np.int64)
+        return unit(self.of(spread).mean(axis=0))
+
+    def _signs(self, vectors: Vector) -> NDArray[np.uint64]:
+        """One bit a dimension. All texts share a large part of their direction, so that goes."""
+        own = vectors - np.outer(vectors @ self._mean, self._mean)
+        bits = np.packbits(own > 0, axis=1)
+        return np.pad(bits, ((0, 0), (0, -bits.shape[1] % 8))).view(np.uint64)
+
+    @functools.cached_property
+    def _all_signs(self) -> NDArray[np.uint64]:
+        chunks = (self._packed[at : at + _CHUNK] for at in range(0, len(self._packed), _CHUNK))
+        signs = np.concatenate([self._signs(self._unpacked(chunk)) for chunk in chunks])
+        return np.ascontiguousarray(signs.T)
+
+    def nearest(self, vector: Vector, count: int) -> list[int]:
+        """In no order. On a very large shelf, only rows whose signs agree most are compared."""
+        if len(self._packed) <= _EXACT_ROWS:
+            return highest(self._all @ vector, count)
+        differing = np.bitwise_count(self._all_signs ^ self._signs(vector[None]).T)
+        distances = differing.sum(axis=0, dtype=np.int32)
+        preselected = max(_PRESELECTED, count)
+        rows = np.argpartition(distances, preselected)[:preselected]
+        found: list[int] = rows[highest(self.of(rows) @ vector, count)].tolist()
+        return found

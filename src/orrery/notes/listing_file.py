@@ -9,7 +9,7 @@ from orrery.core.decoding import decode
 from orrery.core.errors import OrreryError
 from orrery.core.printing import one_line
 from orrery.core.scope import INDEX_FILE
-from orrery.notes.editing import newline_of
+from orrery.notes.document import newline_of
 from orrery.notes.header import lines_of
 from orrery.notes.revisions import Revisions
 from orrery.notes.writing import open_for_change

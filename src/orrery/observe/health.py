@@ -12,8 +12,8 @@ import numpy as np
 from orrery.core.messages import Command, Message, Verb
 from orrery.core.printing import one_line
 from orrery.core.scope import Scope
-from orrery.index.centres import highest
 from orrery.index.corpus import Corpus
+from orrery.index.reader import highest
 from orrery.ledger.reading import Ledger
 from orrery.ledger.records import Trace
 from orrery.notes.document import keys_and_body

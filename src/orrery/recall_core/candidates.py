@@ -10,9 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from orrery.index.centres import Centres, highest
 from orrery.index.corpus import Corpus, Rows
-from orrery.index.reader import unpack
+from orrery.index.reader import Centres, highest, unpack
 from orrery.recall_core.snapshot import Snapshot
 from orrery.rules.book import Match
 from orrery.rules.spellings import Invocation

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from orrery.index.centres import highest
 from orrery.index.corpus import Corpus
+from orrery.index.reader import highest
 from orrery.ledger.records import Mute, Use
 from orrery.recall_core.dynamics import UNUSED, NoteUsage, UseEvent
 from orrery.text.encoder import Vector, unit

@@ -1,13 +1,12 @@
-"""Score each candidate: the log-odds that it bears on the query, before any bar is set."""
+"""Score each candidate, as the log-odds that it bears on the query, and set the bars to pass."""
 
 import math
 
 import numpy as np
 
-from orrery.index.corpus import Corpus
+from orrery.index.corpus import Corpus, Rows
 from orrery.recall_core.candidates import Measures, Numbers
-from orrery.recall_core.snapshot import Snapshot
-from orrery.recall_core.weights import Fit
+from orrery.recall_core.snapshot import Fit, Snapshot
 
 _MIDDLE = 0.5  # closeness is centred here, which keeps the fitted bias small
 _SMALL_SHELF = 16
@@ -21,6 +20,10 @@ _SOLE_BONUS = 5.0
 _RESEMBLANCE = {"tokens": 4, "words": 3, "best": 7, "centre": 7}
 _UNRELATED = {"tokens": 0.2, "words": 0.1, "best": 0.25, "centre": 0.3}
 _IMAGINED_NOTES = 6  # unrelated ones, so that a shelf of one has a background too
+
+# No labelled shelf is much larger than this, so the rise beyond it is set by hand.
+_LARGE_SHELF, _SLOPE, _CAP = 100, 1.2, 2.5
+_SECTION_RISE = 0.4  # a note that is cut up has several tries; see benchmarks/long_file.py
 
 
 def _background(found: Measures, channel: str, corpus: Corpus) -> Numbers:
@@ -86,3 +89,19 @@ def scores(snapshot: Snapshot, found: Measures) -> Numbers:
         by_words = _weighted(features(corpus, found, by_words=True), weights.keyword)
         result = np.where(found.embedded, result, by_words)
     return result + sole_bonus(found)
+
+
+def crowding(corpus: Corpus, rows: Rows) -> Numbers:
+    """More notes give more chances of a match by accident."""
+    rise = np.minimum(_SLOPE * np.log(np.maximum(corpus.rivals(rows) / _LARGE_SHELF, 1)), _CAP)
+    return np.asarray(rise + _SECTION_RISE * (rows >= len(corpus)))
+
+
+def bars(snapshot: Snapshot, found: Measures) -> tuple[Numbers, Numbers]:
+    """For each candidate, the bar for an entry and the lower one for a lead."""
+    weights = snapshot.weights
+    kinds = (weights.keyword.plain, weights.keyword.cued, weights.full.plain, weights.full.cued)
+    table = np.array([(kind.entry, kind.lead) for kind in kinds])
+    own = table[np.where(found.embedded, 2, 0) + found.cued]
+    entry, lead = own.T + crowding(snapshot.corpus, found.rows) + snapshot.settings.strictness
+    return entry, lead

@@ -1,13 +1,14 @@
 """Take a query through the candidates, rank and gate stages, and hand on the notes as hits."""
 
+import dataclasses
 from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 
-from orrery.recall_core import gate, rank
+from orrery.recall_core import rank
 from orrery.recall_core.candidates import SHORTLIST, Measures, Numbers, measure
-from orrery.recall_core.dynamics import nudge
+from orrery.recall_core.dynamics import DAY, IDLE_DAYS, lowest_tenth, nudge
 from orrery.recall_core.query import Query, View
 from orrery.recall_core.result import Breakdown, Hit
 from orrery.recall_core.snapshot import Snapshot
@@ -86,7 +87,7 @@ def _hits(snapshot: Snapshot, found: Measures, margins: Numbers) -> dict[int, Hi
 def _score_view(snapshot: Snapshot, view: View, also: Collection[int], shortlist: int) -> Scoring:
     found = measure(snapshot, view.text, also, shortlist, is_request=view.is_request)
     scores = rank.scores(snapshot, found) - view.handicap
-    entry_bars, lead_bars = gate.bars(snapshot, found)
+    entry_bars, lead_bars = rank.bars(snapshot, found)
     margins = scores - entry_bars
     leading = set(found.rows[(scores > lead_bars) & ~found.sampled].tolist())
     return Scoring(
@@ -105,3 +106,32 @@ def score(
             if row not in first.hits or hit.breakdown.margin > first.hits[row].breakdown.margin:
                 first.hits[row] = hit
     return first
+
+
+def idle_days(snapshot: Snapshot, row: int) -> float:
+    """Since the note's last use or, if it was never used, its first indexing."""
+    return (
+        snapshot.now - (snapshot.usage_of(row).used_at or snapshot.corpus.file_at(row).first_seen)
+    ) / DAY
+
+
+def dormant(snapshot: Snapshot, hits: list[Hit]) -> list[Hit]:
+    """Copies of the dormant ones among `hits`, with their age and mass percentile."""
+    idle = [hit for hit in hits if idle_days(snapshot, hit.row) >= IDLE_DAYS]
+    if not idle:
+        return []
+    masses = [usage.mass_at(snapshot.now) for usage in list(snapshot.learning.usage.values())]
+    count = max(len(snapshot.corpus), 1)
+    ceiling, found = lowest_tenth(masses, count), []
+    for hit in idle:
+        if (mass := hit.breakdown.mass) <= ceiling:
+            lighter = sum(other < mass for other in masses)
+            if mass > 1:
+                lighter += count - len(masses)  # those never used
+            breakdown = dataclasses.replace(
+                hit.breakdown,
+                dormant_days=int(idle_days(snapshot, hit.row)),
+                mass_percentile=100 * lighter // count,
+            )
+            found.append(dataclasses.replace(hit, breakdown=breakdown))
+    return found

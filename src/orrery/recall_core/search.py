@@ -5,10 +5,9 @@ import numpy as np
 from orrery.core.errors import OrreryError
 from orrery.recall_core.candidates import SHORTLIST
 from orrery.recall_core.details import add_details
-from orrery.recall_core.dormancy import dormant
 from orrery.recall_core.query import literal
 from orrery.recall_core.result import Hit
-from orrery.recall_core.scoring import score
+from orrery.recall_core.scoring import dormant, score
 from orrery.recall_core.snapshot import Snapshot
 from orrery.text.terms import terms
 

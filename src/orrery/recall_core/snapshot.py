@@ -1,22 +1,56 @@
 """Everything that recall reads, gathered for one caller at one moment."""
 
+import functools
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from orrery.core.files import digest
+from orrery.core.serializing import from_json, to_json
 from orrery.core.settings import Settings
 from orrery.index.corpus import Corpus
 from orrery.recall_core.dynamics import UNUSED, NoteUsage
 from orrery.recall_core.learning import Learning
 from orrery.recall_core.relations import Relations
 from orrery.recall_core.result import Breakdown, Hit
-from orrery.recall_core.weights import Weights
 from orrery.text.encoder import Encoder, Vector
 from orrery.text.lexicon import Lexicon
 
+WEIGHTS_FILE = Path(__file__).with_name("gate.json")
+
 _DRAWN = 4  # notes that join the shortlist for their displacement alone
+
+
+@dataclass(frozen=True)
+class Bars:
+    """The scores from which a note is an entry, and a lead."""
+
+    entry: float
+    lead: float
+
+
+@dataclass(frozen=True)
+class Fit:
+    weights: dict[str, float]  # by the names in `rank.features`
+    plain: Bars
+    cued: Bars  # cues lie closer to any prompt than passages do, so they have bars of their own
+
+
+@dataclass(frozen=True)
+class Weights:
+    full: Fit
+    keyword: Fit  # for a note that has no vectors
+
+    @functools.cached_property
+    def version(self) -> str:
+        return digest(to_json([self.full, self.keyword]), 8)
+
+
+@functools.cache
+def shipped_weights() -> Weights:
+    return from_json(Weights, WEIGHTS_FILE.read_bytes())
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from orrery.core.messages import Command, Message, Verb
 from orrery.core.printing import clip, counted, indent
 from orrery.core.scope import Scope
 from orrery.index.corpus import Corpus
-from orrery.notes import editing
+from orrery.notes import document
 from orrery.notes.document import compose, keys_and_body
 from orrery.notes.listing_file import set_line
 from orrery.notes.note import parse_note, read_bytes
@@ -72,14 +72,14 @@ def updated_note(item: Item, old: bytes) -> bytes:
     had = read_draft(saved.text)
     wanted = {"description": item.description, "type": item.type} | item.keys
     present = {"description": had.description, "type": had.type} | had.keys
-    changes: dict[str, editing.Value] = {
+    changes: dict[str, document.Value] = {
         k: v for k, v in wanted.items() if v and v != present.get(k)
     }
     if not note.provenance.known and item.provenance.source_type != SYNC_CONFLICT:
         # All three fields come from one donor, never a mixture.
         changes |= dataclasses.asdict(item.provenance)
-    text = editing.set_keys(saved.text, changes)
-    text = editing.set_body(text, _with_own_secrets(item, had.body)) if item.body else text
+    text = document.set_keys(saved.text, changes)
+    text = document.set_body(text, _with_own_secrets(item, had.body)) if item.body else text
     if any(key not in keys_and_body(text)[0] for key, value in changes.items() if value):
         raise OrreryError(
             f"The frontmatter of {item.target} cannot be edited safely. Edit it by hand."
@@ -237,8 +237,8 @@ def _save_cues(scope: Scope, revisions: Revisions, item: Item) -> Message:
         with open_for_change(scope.home, revisions, Path(entry.path)) as file:
             if file.data is not None and file.revision == entry.revision:
                 saved = decode(file.data)
-                with contextlib.suppress(editing.UneditableError):
-                    file.write(saved.encode(editing.set_keys(saved.text, entry.keys)))
+                with contextlib.suppress(document.UneditableError):
+                    file.write(saved.encode(document.set_keys(saved.text, entry.keys)))
         present = read_draft(text_of(read_bytes(entry.path))).keys
         if any(present.get(key) != values for key, values in entry.keys.items()):
             skipped.append(entry.name)

@@ -8,7 +8,7 @@ from orrery.core.files import digest
 from orrery.core.printing import one_line
 from orrery.core.scope import Scope
 from orrery.index.corpus import Corpus
-from orrery.notes import editing
+from orrery.notes import document
 from orrery.notes.listing_file import set_line
 from orrery.notes.revisions import Revisions
 from orrery.notes.rule_keys import enforcement_of
@@ -65,8 +65,8 @@ def reinstate(scope: Scope, corpus: Corpus, revisions: Revisions, row: int) -> l
             with open_for_change(scope.home, revisions, Path(note.path)) as file:
                 if file.data is not None:
                     saved = decode(file.data)
-                    changes: dict[str, editing.Value] = {"supersedes": rest or None}
-                    file.write(saved.encode(editing.set_keys(saved.text, changes)))
+                    changes: dict[str, document.Value] = {"supersedes": rest or None}
+                    file.write(saved.encode(document.set_keys(saved.text, changes)))
             names.append(note.name)
     if names:
         set_listed(scope, corpus, revisions, row, to=True)

@@ -8,7 +8,7 @@ from pathlib import Path
 from orrery.core.decoding import decode, unix_lines
 from orrery.core.project import Project
 from orrery.core.scope import Scope, Shelf
-from orrery.notes.editing import newline_of
+from orrery.notes.document import newline_of
 from orrery.notes.provenance import Provenance, timestamp
 from orrery.notes.revisions import Revisions, text_of
 from orrery.review.items import SYNC_CONFLICT, Item, ItemKind

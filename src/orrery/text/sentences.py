@@ -1,7 +1,9 @@
-"""Where sentences end, in English, Chinese, Japanese and Korean."""
+"""Cut text into sentences, and into the passages that are embedded."""
 
 import re
 from collections.abc import Iterator
+
+from orrery.text.scripts import width
 
 Span = tuple[int, int]
 
@@ -16,6 +18,9 @@ _ANY_GAP = re.compile(f"(?P<gap>{_GAP})")
 _GAP_OUTSIDE_QUOTES = re.compile(f"(?P<gap>{_GAP})|{_QUOTATION}|{_ABBREVIATION}")
 # Where a text that is too long may be cut.
 LINE_OR_SENTENCE_GAP = re.compile(rf"\n|{_AFTER_STOP} +|{_AFTER_WIDE_STOP}")
+
+_WIDTH = 160
+_OVERRUN = 1.2  # a sentence this much too long is still better whole
 
 
 def sentence_spans(text: str, *, whole_quotes: bool = False) -> Iterator[Span]:
@@ -36,3 +41,28 @@ def sentence_spans(text: str, *, whole_quotes: bool = False) -> Iterator[Span]:
 def sentences(text: str) -> list[str]:
     """Return the sentences of a text. A quotation or a code span is never cut."""
     return [text[start:end].strip() for start, end in sentence_spans(text, whole_quotes=True)]
+
+
+def _pieces(text: str) -> Iterator[tuple[int, int, float]]:
+    for start, end in sentence_spans(text):
+        size = width(" ".join(text[start:end].split()))
+        if size <= _WIDTH * _OVERRUN:
+            yield start, end, size
+            continue
+        step = int(_WIDTH * (end - start) / size)
+        for at in range(start, end, step):
+            stop = min(at + step, end)
+            yield at, stop, size * (stop - at) / (end - start)
+
+
+def passages(text: str) -> list[Span]:
+    found: list[Span] = []
+    used = float(_WIDTH)
+    for start, end, size in _pieces(text):
+        if used + size > _WIDTH:
+            found.append((start, end))
+            used = size
+        else:
+            found[-1] = (found[-1][0], end)
+            used += size + 1
+    return found

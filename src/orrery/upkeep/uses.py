@@ -1,23 +1,29 @@
-"""Record uses and mutes: the two ways in which the user teaches recall."""
+"""Record uses and mutes, by which the user teaches recall, and let their prompts expire."""
 
+import contextlib
 import re
 import time
 import uuid
 from collections.abc import Collection, Iterable
+from pathlib import Path
 
 from orrery.core.errors import OrreryError
 from orrery.core.messages import Command, Message, Verb
-from orrery.core.scope import Scope
+from orrery.core.scope import Scope, load_scope
 from orrery.index.corpus import Corpus
-from orrery.ledger import writing
+from orrery.ledger import erasing, writing
 from orrery.ledger.reading import Ledger
-from orrery.ledger.records import Mute, Turn, Use
+from orrery.ledger.records import Fingerprint, Mute, Turn, Use
 from orrery.notes.rule_keys import Enforce, enforcement_of
 from orrery.recall_core.query import PROMPT_LIMIT, from_prompt
+from orrery.recall_core.snapshot import Snapshot
 from orrery.text.secrets import redact
+from orrery.text.terms import term_digests
 
 _WORD = re.compile(r"[\w./-]{1,200}", re.ASCII)
 _MARKED = re.compile(r"\[([^\[\]\n]{1,200})\]|`([^`\n]{1,200})`|\*\*([^*\n]{1,200})\*\*")
+
+_DAY = 86_400
 
 
 def kept_prompt(prompt: str) -> str:
@@ -80,3 +86,35 @@ def unmute(scope: Scope, corpus: Corpus, ledger: Ledger, reference: str) -> str:
     note, root = corpus.notes[row], str(corpus.shelves[row].root)
     removed = writing.remove_mutes(ledger, note.path, root, note.name)
     return f"{note.name} is no longer muted." if removed else f"{note.name} was not muted."
+
+
+def _fingerprint(snapshot: Snapshot, prompt: str) -> Fingerprint:
+    kept = Fingerprint(term_digests=sorted(term_digests(prompt)))
+    if snapshot.encoder:
+        kept.model = snapshot.encoder.profile.identity
+        kept.vector = [round(value, 4) for value in snapshot.encoder.encode(prompt).tolist()]
+    return kept
+
+
+def _trace_days(scope: Scope, project: str, root: str) -> int:
+    """Each project keeps its prompts as long as its own settings say."""
+    if project == scope.key:
+        return scope.settings.trace_days
+    return load_scope(scope.host, scope.env, Path(root or "/")).settings.trace_days
+
+
+def expire_prompts(scope: Scope, snapshot: Snapshot, ledger: Ledger) -> None:
+    shortest = scope.settings.trace_days
+    for project, root in ledger.project_roots().items():
+        days = _trace_days(scope, project, root)
+        erasing.expire_project(ledger, project, snapshot.now - days * _DAY)
+        shortest = min(shortest, days)
+    erasing.expire_sessions(ledger, snapshot.now)
+    # Uses, pages and damaged ledgers belong to no one project.
+    before = snapshot.now - shortest * _DAY
+    erasing.expire_learnt_prompts(ledger, before, lambda prompt: _fingerprint(snapshot, prompt))
+    for path in (*scope.home.glob("pages/timeline.html"), *scope.home.glob("ledger.db.damaged-*")):
+        with contextlib.suppress(OSError):
+            if path.stat().st_mtime < before:
+                path.unlink()
+    ledger.db.empty_log()

@@ -15,8 +15,8 @@ from orrery.capture.enrich import work_folder
 from orrery.ledger.records import Moment
 from orrery.notes.shelves import shelf_of
 from orrery.recall_core import pipeline
-from orrery.recall_core.by_file import recall_for_file
 from orrery.recall_core.choosing import WindowState
+from orrery.recall_core.pipeline import recall_for_file
 from orrery.recall_core.query import from_failure, from_prompt
 from orrery.recall_core.result import Recall
 from orrery.sharing.peer_review import MARKER

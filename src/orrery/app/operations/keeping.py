@@ -8,7 +8,6 @@ from orrery.app.enforcement import require_consent_to_forget
 from orrery.app.past import indexing_of
 from orrery.core.messages import Command, Message, Verb
 from orrery.notes.revisions import Revision, text_of
-from orrery.upkeep import backfill as backfilling
 from orrery.upkeep import housekeeping, purging
 
 
@@ -81,7 +80,7 @@ class BackfillRequest(Request):
     apply: bool = False
 
 
-def backfill(context: Context, request: BackfillRequest) -> backfilling.Report:
+def backfill(context: Context, request: BackfillRequest) -> housekeeping.BackfillReport:
     if request.apply:
         require_user_to_write(context, "change notes", "orrery backfill --apply")
-    return backfilling.backfill(context.scope, context.revisions, apply=request.apply)
+    return housekeeping.backfill(context.scope, context.revisions, apply=request.apply)

@@ -8,7 +8,7 @@ from orrery.app.operations.proposing import Errand
 from orrery.capture.enrich import work_folder
 from orrery.core.files import write_atomic
 from orrery.core.messages import Command, Message, Verb
-from orrery.sharing import separation, team
+from orrery.sharing import neighbours, team
 from orrery.sharing.peer_review import Reviews, brief
 
 _LONGEST_INJECTED_BRIEF = 4_500
@@ -35,7 +35,7 @@ def separate(context: Context) -> Done:
     if not context.storage.neighbours.of(context.scope).roots:
         return Done(Message("No other project shares this project's memory folder."))
     return Done(
-        Message(separation.separate(context.scope, context.quick_snapshot, context.revisions))
+        Message(neighbours.separate(context.scope, context.quick_snapshot, context.revisions))
     )
 
 
