@@ -13,6 +13,7 @@ import pytest
 from playwright.sync_api import Browser, Page, expect
 
 from browser import chromium, settle, visit
+from orrery.ledger.journal import Delivery, Moment
 from orrery.ledger.records import Trace, TracedNote, TracedTerm
 from orrery.observe.pages import render_map, render_timeline
 
@@ -108,12 +109,13 @@ def turn(**fields: Any) -> Data:
             TracedNote("undo", "/n/d.md", 0.2, 0.1, 0, 1, "associations", via=["release", "undo"]),
         ],
         block="<orrery-recall>\n- [lockfile] Staging rejects a stale lock file\n</orrery-recall>",
-        later_blocks=["- [migrate-first] Old code must survive the new schema"],
         timings_ms={"embed": 11.2, "keywords": 2.4, "gate": 0.3},
     )
     capture = {"decision": "staged", "why": "the user corrected a command", "item": "s-12"}
     capture_ended = {"digest": "c0ffee1234567890", "status": "approved", "indexed": True}
+    given = Delivery(0, Moment.EDIT, block="- [migrate-first] Old code must survive the new schema")
     later = {
+        "deliveries": [dataclasses.asdict(given)],
         "used": [{"name": "lockfile", "path": "/n/a.md", "kind": "named"}],
         "captures": [capture | capture_ended],
     }

@@ -23,7 +23,6 @@ from orrery.app.handlers import (
 )
 from orrery.app.launcher import link_launcher
 from orrery.app.past import expire_sessions
-from orrery.app.records import Told
 from orrery.app.replies import Chore, Permission, Replies, Reply, tell_once
 from orrery.app.stale_cache import StaleCache
 from orrery.app.storage import Storage
@@ -195,7 +194,7 @@ class Dispatcher:
                 failure = _failure(context, event, error)
                 if reply.decision and reply.decision == failure.decision:
                     continue
-                if not set(failure.records) & {r for r in reply.records if isinstance(r, Told)}:
+                if not any(told in reply.records for told in failure.records):
                     reply += failure
         return reply
 

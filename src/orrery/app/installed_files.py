@@ -81,6 +81,7 @@ def remains(scope: Scope) -> Iterator[tuple[str, Path]]:
         ("archive", home / "archive"),
         ("revisions", home / "revisions.db"),
         ("uses (and any traces)", home / "ledger.db"),
+        ("journal of deliveries", home / "journal.db"),
         ("settings", home / "config.toml"),
         *(("index", path) for path in index_files(home)),
         ("index of past sessions", home / "sessions"),

@@ -1,13 +1,16 @@
 """What Orrery answers to an Event, as data. A host adapter renders it."""
 
-from collections.abc import Iterator
+import dataclasses
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import Enum, IntEnum, auto
+from typing import TypeVarTuple
 
-from orrery.app.records import Record, Told
 from orrery.core.files import digest
 from orrery.core.messages import Command, Message
 from orrery.ledger.records import Session
+
+Arguments = TypeVarTuple("Arguments")
 
 
 class Permission(IntEnum):
@@ -53,6 +56,23 @@ class Chore(Enum):
     INDEX_SESSIONS = auto()
 
 
+class Channel(Enum):
+    """A way to the model or the user that not every client has at every moment."""
+
+    CONTEXT = auto()
+    DIALOG = auto()
+
+
+@dataclass(frozen=True)
+class Record:
+    """A call that is made only once the hook has printed its answer."""
+
+    function: Callable[..., object]
+    arguments: tuple[object, ...]
+    changes_session: bool = False  # the session's record goes before the arguments
+    needs: Channel | None = None  # it is true only if the answer went that way
+
+
 @dataclass(frozen=True)
 class Reply:
     context: tuple[Message, ...] = ()  # for the model
@@ -64,6 +84,16 @@ class Reply:
     chores: tuple[Chore, ...] = ()
     questions: tuple[Question, ...] = ()  # asked in turn; `answer` is shown if none is answered
     send_back: Message | None = None  # why the agent must go on, at the end of its turn
+
+    def needing(self, channel: Channel) -> "Reply":
+        """Return this reply with records that count only if the client has `channel`."""
+        records = (dataclasses.replace(record, needs=channel) for record in self.records)
+        return dataclasses.replace(self, records=tuple(records))
+
+    def lacking(self, channel: Channel) -> "Reply":
+        """Return this reply without the records that need `channel`."""
+        records = (record for record in self.records if record.needs != channel)
+        return dataclasses.replace(self, records=tuple(records))
 
     def __add__(self, other: "Reply") -> "Reply":
         return Reply(
@@ -109,8 +139,14 @@ def decide(permission: Permission, *reason: str | Command | Message) -> Reply:
     return Reply(decision=Decision(permission, Message(*reason)))
 
 
-def record(*what: Record) -> Reply:
-    return Reply(records=what)
+def afterwards(function: Callable[[*Arguments], object], *arguments: *Arguments) -> Reply:
+    return Reply(records=(Record(function, arguments),))
+
+
+def change_session(
+    change: Callable[[Session, *Arguments], object], *arguments: *Arguments
+) -> Reply:
+    return Reply(records=(Record(change, arguments, changes_session=True),))
 
 
 def tell_once(session: Session, *parts: str | Command | Message) -> Reply:
@@ -118,4 +154,4 @@ def tell_once(session: Session, *parts: str | Command | Message) -> Reply:
     key = digest(str(Message(*parts)), 8)
     if key in session.told:
         return Reply()
-    return tell(*parts) + record(Told(key))
+    return tell(*parts) + change_session(Session.note_told, key)

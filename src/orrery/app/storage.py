@@ -69,7 +69,7 @@ class Storage:
     def _databases(self) -> list[Database]:
         indexes = [indexer.tables.db for indexer in list(self.indexers.values())]
         sessions = [one.db for one in list(self._sessions.values())]
-        return [self.ledger.db, self.revisions.db, *indexes, *sessions]
+        return [self.ledger.db, self.ledger.journal.db, self.revisions.db, *indexes, *sessions]
 
     def is_sound(self) -> bool:
         return all(db.is_sound() for db in self._databases())

@@ -25,14 +25,13 @@ from orrery.app.operations import (
 )
 from orrery.app.operations.proposing import Errand
 from orrery.app.operations.rules import RulesRequest, list_rules
-from orrery.app.records import QueueShown, TurnBegun
-from orrery.app.replies import Replies, Reply, inject, record, tell
+from orrery.app.replies import Replies, Reply, afterwards, change_session, inject, tell
 from orrery.core.errors import OrreryError
 from orrery.core.messages import Message, in_terminal
 from orrery.frontends import texts
 from orrery.frontends.dialogs import review_questions
 from orrery.frontends.status_text import status_text
-from orrery.ledger.records import Turn
+from orrery.ledger.records import Session, Turn
 from orrery.recall_core.search import DIVERSITY
 from orrery.review.approval import Choices
 
@@ -200,7 +199,9 @@ def _review(context: Context, event: CommandTyped) -> Answer:
     # With an id, the user wants to read an item that is too long for a dialog.
     may_ask = event.has_dialogs and verb != "list" and not context.scope.read_only
     questions = review_questions(page) if may_ask and (is_edit or not ids) else ()
-    return Reply(answer=Message(text), questions=questions) + record(QueueShown(page.items))
+    return Reply(answer=Message(text), questions=questions) + afterwards(
+        reviewing.mark_shown, context, page.items
+    )
 
 
 def _forget(context: Context, event: CommandTyped) -> Answer:
@@ -268,7 +269,11 @@ def on_command(context: Context, event: CommandTyped) -> Replies:
             return  # the client's own hook comes next, and hands it over
         # The notes that the model opens for an errand are no uses of them.
         turn = Turn(event.source.turn, context.now, housekeeping=True)
-        yield inject(answer.instructions) + tell(answer.notice) + record(TurnBegun(turn))
+        yield (
+            inject(answer.instructions)
+            + tell(answer.notice)
+            + change_session(Session.begin_turn, turn)
+        )
     elif isinstance(answer, Done):
         yield Reply(answer=answer.message)
     else:

@@ -9,7 +9,8 @@ from orrery.app.operations.reviewing import QueuePage, WrittenNote
 from orrery.app.operations.rules import RuleData
 from orrery.core.messages import Command, Message, Speller, Verb
 from orrery.core.printing import clip, counted, indent, one_line
-from orrery.ledger.records import Delivery, TracedNote
+from orrery.ledger.journal import Delivery
+from orrery.ledger.records import TracedNote
 from orrery.notes.note import headline
 from orrery.observe.health import HealthReport
 from orrery.observe.why import Explanation

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Protocol
 
 from orrery.app.events import AfterAction, BeforeAction, Event, Source
-from orrery.app.records import Asked
-from orrery.app.replies import Decision, Permission, Reply
+from orrery.app.replies import Channel, Decision, Permission, Reply
 from orrery.core.actions import Ending
 from orrery.core.host import Actor, Caller
 from orrery.core.messages import Message, Speller
@@ -63,13 +62,12 @@ def without_dialog(reply: Reply, title: str) -> Reply:
         decision.reason,
     )
     return dataclasses.replace(
-        reply,
+        reply.lacking(Channel.DIALOG),
         decision=Decision(Permission.DENY, refusal),
         notices=(
             *reply.notices,
             Message(f"Orrery refused a call, since it cannot ask you in {title}"),
         ),
-        records=tuple(one for one in reply.records if not isinstance(one, Asked)),
     )
 
 

@@ -5,6 +5,7 @@ import re
 import uuid
 from collections.abc import Callable, Collection
 
+from orrery.core.database import Database
 from orrery.core.serializing import to_json
 from orrery.ledger.reading import Ledger
 from orrery.ledger.records import FINGERPRINT, Fingerprint, Session, Turn, Window
@@ -37,18 +38,33 @@ def _purge_traces(ledger: Ledger, paths: Collection[str], lines: Collection[str]
         trace = ledger.traces_of_turn(turn)[0]
         trace.notes = [note for note in trace.notes if note.path not in paths]
         trace.block = _without_entries(trace.block, paths)
-        later = (_without_entries(block, paths) for block in trace.later_blocks)
-        trace.later_blocks = list(filter(None, later))
-        for delivery in trace.deliveries:
-            delivery.notes = {
-                path: name for path, name in delivery.notes.items() if path not in paths
-            }
-        trace.deliveries = [delivery for delivery in trace.deliveries if delivery.notes]
         rest = to_json(trace)
         if any(_in_json(mark) in rest for mark in (*paths, *lines)):
             ledger.db.write("DELETE FROM traces WHERE turn = ?", turn)
         else:
             save_trace(ledger, trace)
+
+
+def _purge_journal(db: Database, paths: Collection[str], lines: Collection[str]) -> None:
+    marks = [*paths, *lines]
+    with db.transaction():
+        for path in paths:
+            db.write("DELETE FROM notes WHERE path = ?", path)
+        for number, action, block in db.rows("SELECT delivery, action, block FROM texts"):
+            if any(mark in action or mark in block for mark in marks):
+                rest = _without_entries(block, paths)
+                if rest and not any(mark in action or mark in rest for mark in marks):
+                    db.write("UPDATE texts SET block = ? WHERE delivery = ?", rest, number)
+                else:
+                    db.write("DELETE FROM texts WHERE delivery = ?", number)
+    db.scrub()
+
+
+def _drop_texts(ledger: Ledger, condition: str, *values: object) -> None:
+    """Drop the commands and blocks of the deliveries that meet an SQL condition."""
+    sql = f"DELETE FROM texts WHERE delivery IN (SELECT id FROM deliveries WHERE {condition})"
+    ledger.journal.db.write(sql, *values)
+    ledger.journal.db.empty_log()
 
 
 def _purge_session(session: Session, marks: Collection[str]) -> None:
@@ -93,10 +109,12 @@ def purge_note(ledger: Ledger, paths: Collection[str], lines: Collection[str]) -
                 with editing_session(ledger, found) as session:
                     _purge_session(session, marks)
     db.scrub()
+    _purge_journal(ledger.journal.db, paths, lines)
 
 
 def expire_project(ledger: Ledger, project: str, before: float) -> None:
     """Drop a project's traces from before that time, and the prompts of sessions quiet since."""
+    _drop_texts(ledger, "project = ? AND at < ?", project, before)
     db = ledger.db
     with db.transaction():
         for table in ("traces", "audit"):
@@ -136,6 +154,7 @@ def expire_learnt_prompts(
 
 def forget_session(ledger: Ledger, session: str) -> None:
     """Its own traces, and those of turns that were given an excerpt of it."""
+    _drop_texts(ledger, "session = ?", session)
     quoted = f"orrery sessions show {session} ".encode()
     ledger.db.write("DELETE FROM traces WHERE session = ? OR instr(data, ?)", session, quoted)
     with editing_session(ledger, session) as known:

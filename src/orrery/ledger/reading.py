@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from orrery.core.database import Database
 from orrery.core.printing import one_line
 from orrery.core.serializing import from_json
+from orrery.ledger.journal import Journal
 from orrery.ledger.records import FINGERPRINT, Fingerprint, Mute, Session, Spending, Trace, Use
 
 T = TypeVar("T")
@@ -50,6 +51,7 @@ ACTIVE_SECONDS = 2 * 3600
 class Ledger:
     def __init__(self, home: Path) -> None:
         self.db = Database(home / "ledger.db", _MIGRATIONS)
+        self.journal = Journal(home)
 
     def edition(self) -> tuple[int, int]:
         """Changes whenever mutes do, or uses other than by a new one."""

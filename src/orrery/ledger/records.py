@@ -1,7 +1,13 @@
 """What the ledger holds. A new field needs a default, so that older rows still open."""
 
 from dataclasses import dataclass, field
-from enum import StrEnum
+
+from orrery.core.printing import one_line
+
+_FAMILIAR_NOTES = 40
+_KEPT_PROMPTS = 4
+_EDITED_FILES = 500
+_TITLE_CHARACTERS = 40
 
 
 @dataclass(frozen=True)
@@ -106,6 +112,77 @@ class Session:
     def window(self, agent: str = "") -> Window:
         return self.windows.setdefault(agent, Window())
 
+    def note_told(self, key: str) -> None:
+        """Remember a notice that this session need not get again."""
+        self.told.append(key)
+
+    def _make_familiar(self, paths: list[str]) -> None:
+        earlier = [path for path in self.familiar if path not in paths]
+        self.familiar = [*earlier, *paths][-_FAMILIAR_NOTES:]
+
+    def receive(self, agent: str, given: Window) -> None:
+        window = self.window(agent)
+        window.shown |= given.shown
+        window.leads += given.leads
+        window.held += given.held
+        window.guessed_holds += given.guessed_holds
+        window.spent += given.spent
+        self.spent += given.spent
+        self._make_familiar(list(given.shown))
+
+    def delegate(self, given: Window) -> None:
+        self.delegated += given.shown
+        self.spent += given.spent
+
+    def unshow(self, paths: list[str]) -> None:
+        """Let notes of the main window that have changed be shown anew."""
+        for path in paths:
+            self.window().shown.pop(path, None)
+
+    def clear_window(self, agent: str) -> None:
+        self.windows.pop(agent, None)
+
+    def park(self, text: str, window: Window) -> None:
+        self.parked, self.parked_window = text, window
+
+    def note_opened(self, agent: str, path: str, revision: str, is_use: bool) -> None:
+        self.window(agent).shown[path] = revision
+        if is_use and path not in self.turn.opened:
+            self.turn.opened.append(path)
+
+    def note_edited(self, agent: str, relative: str) -> None:
+        window = self.window(agent)
+        window.edited = [*window.edited, relative][-_EDITED_FILES:]
+
+    def note_asked(self, calls: dict[str, str]) -> None:
+        self.turn.asked = calls
+
+    def expect(self, paths: list[str]) -> None:
+        """Keep notes to offer as leads with the next prompt."""
+        self.expected = paths
+
+    def begin_turn(self, turn: Turn, prompt: str = "") -> None:
+        """Start a turn. `prompt` is given if it said something that may be kept."""
+        if prompt:
+            self.title = self.title or one_line(prompt, _TITLE_CHARACTERS)
+            self.prompts = [*self.prompts, prompt][-_KEPT_PROMPTS:]
+        self.turn = turn
+        self.delegated = []
+        self.expected = []
+
+    def settle_turn(self, used: list[str]) -> None:
+        self.turn.requests, self.turn.opened = [], []
+        self._make_familiar(used)
+
+    def open(self) -> None:
+        self.ended = False
+
+    def close(self) -> None:
+        self.ended = True
+        self.prompts = []
+        self.turn = Turn()
+        self.windows = {"": self.window()}
+
 
 @dataclass
 class Spending:
@@ -150,30 +227,6 @@ class Capture:
     digest: str = ""
 
 
-class Moment(StrEnum):
-    """When, and how, notes reached the model."""
-
-    PROMPT = "recalled for the prompt"
-    START = "given at the session's start"
-    COMPACTION = "given after a compaction"
-    SUBAGENT = "given to a subagent"
-    FAILURE = "recalled after a failure"
-    EDIT = "recalled after an edit"
-    EARLY = "given ahead of its action"
-    UNHELD = "given without a hold"
-    HELD = "held once"
-    ASKED = "asked you"
-    DENIED = "refused"
-
-
-@dataclass
-class Delivery:
-    at: float
-    moment: Moment
-    action: str  # the prompt, command or file
-    notes: dict[str, str]  # path: name
-
-
 @dataclass
 class Trace:
     """One turn's recall, redacted."""
@@ -190,8 +243,6 @@ class Trace:
     dropped: list[str] = field(default_factory=list)
     notes: list[TracedNote] = field(default_factory=list)
     block: str = ""
-    later_blocks: list[str] = field(default_factory=list)  # injected while the agent worked
-    deliveries: list[Delivery] = field(default_factory=list)  # what each of those was
     timings_ms: dict[str, float] = field(default_factory=dict)
     captures: list[Capture] = field(default_factory=list)
     previous_prompt: str = ""  # a follow-up was also searched with it

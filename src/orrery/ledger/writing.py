@@ -5,6 +5,7 @@ import dataclasses
 from collections.abc import Iterable, Iterator
 
 from orrery.core.serializing import to_json
+from orrery.ledger.journal import Delivery, Sequel
 from orrery.ledger.reading import Ledger
 from orrery.ledger.records import Mute, Session, Trace, Use
 
@@ -62,6 +63,28 @@ def editing_trace(ledger: Ledger, turn_id: str) -> Iterator[Trace]:
             save_trace(ledger, trace)
 
 
+def add_delivery(ledger: Ledger, project: str, delivery: Delivery) -> None:
+    db = ledger.journal.db
+    with db.transaction():
+        [(number,)] = db.write(
+            "INSERT INTO deliveries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, '') RETURNING id",
+            *(delivery.at, project, delivery.session, delivery.turn),
+            *(delivery.moment.name, delivery.size, delivery.call),
+        )
+        for path, name in delivery.notes.items():
+            role = delivery.roles[path].value
+            db.write("INSERT INTO notes VALUES (?, ?, ?, ?)", number, path, name, role)
+        if delivery.action or delivery.block:
+            db.write("INSERT INTO texts VALUES (?, ?, ?)", number, delivery.action, delivery.block)
+
+
+def note_sequel(ledger: Ledger, session: str, call: str, sequel: Sequel) -> None:
+    """Record what followed the latest stop of that call."""
+    latest = "SELECT max(id) FROM deliveries WHERE session = ? AND call = ?"
+    sql = f"UPDATE deliveries SET sequel = ? WHERE id = ({latest})"
+    ledger.journal.db.write(sql, sequel.value, session, call)
+
+
 def record_seen(
     ledger: Ledger,
     viewer: tuple[str, str],
@@ -99,6 +122,7 @@ def move_note(ledger: Ledger, old: str, new: str, shelf: str) -> None:
         for table in ("uses", "mutes"):
             sql = f"UPDATE OR IGNORE {table} SET path = ?, shelf = ? WHERE path = ?"
             ledger.db.write(sql, new, shelf, old)
+    ledger.journal.db.write("UPDATE OR IGNORE notes SET path = ? WHERE path = ?", new, old)
 
 
 def drop_traces(ledger: Ledger) -> None:
@@ -106,3 +130,5 @@ def drop_traces(ledger: Ledger) -> None:
     ledger.db.write("DELETE FROM traces")
     ledger.db.write("UPDATE sessions SET data = NULL")
     ledger.db.scrub()
+    ledger.journal.db.write("DELETE FROM texts")
+    ledger.journal.db.scrub()

@@ -8,8 +8,9 @@ from orrery.core.errors import OrreryError
 from orrery.core.printing import one_line
 from orrery.core.scope import Scope
 from orrery.index.corpus import Corpus
+from orrery.ledger.journal import Moment
 from orrery.ledger.reading import Ledger
-from orrery.ledger.records import Capture
+from orrery.ledger.records import Capture, Trace
 from orrery.notes.links import EDGE_KINDS
 from orrery.notes.revisions import Revisions
 from orrery.observe.stale import stale_notes
@@ -36,6 +37,11 @@ def _capture(scope: Scope, corpus: Corpus, capture: Capture) -> dict[str, Any]:
     return {**dataclasses.asdict(capture), "status": status, "indexed": indexed}
 
 
+def _later_deliveries(ledger: Ledger, trace: Trace) -> list[dict[str, Any]]:
+    found = ledger.journal.of_turn(trace.session, trace.turn_id)
+    return [dataclasses.asdict(one) for one in found if one.moment != Moment.PROMPT]
+
+
 def timeline_data(
     scope: Scope, corpus: Corpus, ledger: Ledger, turn_id: str, latest: int
 ) -> Timeline:
@@ -54,6 +60,7 @@ def timeline_data(
     turns = [
         dataclasses.asdict(trace)
         | {"captures": [_capture(scope, corpus, capture) for capture in trace.captures]}
+        | {"deliveries": _later_deliveries(ledger, trace)}
         | {
             "used": [
                 {"name": u.name, "path": u.path, "kind": u.kind}

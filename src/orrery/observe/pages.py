@@ -12,6 +12,7 @@ from typing import Any
 import jinja2
 
 from orrery.core.printing import counted, one_line, printable
+from orrery.ledger.journal import Role
 from orrery.observe.note_html import note_html
 from orrery.recall_core.result import SLOTS
 
@@ -39,7 +40,9 @@ def render_timeline(data: Mapping[str, Any]) -> str:
 def _given(turn: Mapping[str, Any]) -> int:
     """How many notes reached the model, with the prompt or later."""
     paths = {note["path"] for note in turn["notes"] if note["outcome"] in SLOTS}
-    return len(paths.union(*(delivery["notes"] for delivery in turn["deliveries"])))
+    for delivery in turn["deliveries"]:
+        paths |= {path for path, role in delivery["roles"].items() if role != Role.LEAD}
+    return len(paths)
 
 
 def _render(page: str, scripts: tuple[str, ...], **context: object) -> str:

@@ -1,12 +1,14 @@
 """Why the last prompt recalled what it did, and why not another note."""
 
+import dataclasses
 from typing import NotRequired, TypedDict
 
 from orrery.core.messages import Command, Message, Verb
 from orrery.core.printing import one_line
 from orrery.core.scope import Scope
 from orrery.formatter.block import render
-from orrery.ledger.records import Delivery, Moment, Trace, TracedNote
+from orrery.ledger.journal import Delivery, Moment, Role
+from orrery.ledger.records import Trace, TracedNote
 from orrery.observe.tracing import traced_notes
 from orrery.recall_core.choosing import WindowState
 from orrery.recall_core.pipeline import recall
@@ -99,18 +101,22 @@ def _about(snapshot: Snapshot, trace: Trace, row: int) -> tuple[TracedNote, list
     return traced, advice
 
 
-def _deliveries(traces: list[Trace]) -> list[Delivery]:
+def _entries(deliveries: list[Delivery], traces: list[Trace]) -> list[Delivery]:
+    """Return the deliveries without their leads and blocks, and each prompt's with its text."""
+    prompts = {trace.turn_id: one_line(trace.prompt) for trace in traces}
     found = []
-    for trace in traces:
-        recalled = {note.path: note.name for note in trace.notes if note.outcome in SLOTS}
-        if recalled:
-            found.append(Delivery(trace.at, Moment.PROMPT, one_line(trace.prompt), recalled))
-        found += trace.deliveries
-    return sorted(found, key=lambda delivery: delivery.at)
+    for one in deliveries:
+        notes = {path: name for path, name in one.notes.items() if one.roles[path] != Role.LEAD}
+        action = prompts.get(one.turn, "") if one.moment == Moment.PROMPT else one.action
+        if notes:
+            found.append(dataclasses.replace(one, action=action, notes=notes, block=""))
+    return found
 
 
-def explain(snapshot: Snapshot, traces: list[Trace], row: int | None) -> Explanation:
-    """`traces` are a session's, newest first."""
+def explain(
+    snapshot: Snapshot, traces: list[Trace], deliveries: list[Delivery], row: int | None
+) -> Explanation:
+    """Explain a session by its deliveries, and by its traces, which come newest first."""
     trace = next((trace for trace in traces if trace.prompt), traces[0])
     data: Explanation = {
         "turn_id": trace.turn_id,
@@ -118,7 +124,7 @@ def explain(snapshot: Snapshot, traces: list[Trace], row: int | None) -> Explana
         "skipped": trace.skipped,
         "recalled": [note for note in trace.notes if note.outcome in SLOTS],
         "near_misses": [note for note in trace.notes if note.outcome not in SLOTS],
-        "session": _deliveries(traces),
+        "session": _entries(deliveries, traces),
     }
     if row is not None:
         data["note"], data["advice"] = _about(snapshot, trace, row)

@@ -1,11 +1,16 @@
 """Bring what earlier versions stored into today's form. Each step is done once."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import orjson
 
 from orrery.core.files import digest
 from orrery.ledger import writing
+from orrery.ledger.journal import Delivery, Moment, Role
 from orrery.ledger.reading import Ledger
 from orrery.notes.note import Note
+from orrery.recall_core.result import SLOTS
 from orrery.rules.authority import Authority
 
 _APPROVAL = "rule approved:"
@@ -30,3 +35,38 @@ def carry_approvals(ledger: Ledger, authority: Authority, rules: Iterable[Note])
         if key in waiting:
             authority.approve(note)
             writing.set_fact(ledger, key, "carried")  # a resident of 0.2 may still look for it
+
+
+def _deliveries_in(trace: dict[str, Any]) -> Iterator[Delivery]:
+    """Yield what a trace of format 1 or 2 says was delivered. Format 1 kept only the texts."""
+    if block := trace.get("block"):
+        notes = {n["path"]: n["name"] for n in trace["notes"] if n["outcome"] in SLOTS}
+        roles = dict.fromkeys(notes, Role.ENTRY)
+        yield Delivery(trace["at"], Moment.PROMPT, "", notes, roles, size=len(block))
+    listed, blocks = trace.get("deliveries", []), trace["later_blocks"]
+    unpaired = [] if len(listed) == len(blocks) else blocks
+    for place, old in enumerate(listed):
+        moment, block = Moment(old["moment"]), "" if unpaired else blocks[place]
+        has_stopped = moment in (Moment.HELD, Moment.ASKED, Moment.DENIED)
+        roles = dict.fromkeys(old["notes"], Role.CAUSE if has_stopped else Role.ENTRY)
+        yield Delivery(old["at"], moment, old["action"], old["notes"], roles, block, len(block))
+    for block in unpaired:
+        yield Delivery(trace["at"], Moment.UNHELD, block=block, size=len(block))
+
+
+def move_deliveries(ledger: Ledger) -> None:
+    """Move the deliveries that earlier releases kept inside each trace into the journal."""
+    sql = "SELECT turn, session, project, data FROM traces WHERE instr(data, ?)"
+    with ledger.db.transaction(), ledger.journal.db.transaction():
+        for turn, session, project, data in ledger.db.rows(sql, b'"later_blocks":'):
+            trace = orjson.loads(data)
+            known = {(one.at, one.moment) for one in ledger.journal.of_turn(session, turn)}
+            has_prompt = any(moment == Moment.PROMPT for _, moment in known)
+            for delivery in _deliveries_in(trace):
+                is_known = (delivery.at, delivery.moment) in known
+                if not is_known and not (has_prompt and delivery.moment == Moment.PROMPT):
+                    delivery.session, delivery.turn = session, turn
+                    writing.add_delivery(ledger, project, delivery)
+            trace.pop("deliveries", None)
+            del trace["later_blocks"]
+            ledger.db.write("UPDATE traces SET data = ? WHERE turn = ?", orjson.dumps(trace), turn)

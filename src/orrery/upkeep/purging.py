@@ -26,6 +26,7 @@ from orrery.sessions.privacy import erase
 from orrery.sessions.store import SessionStore, every_store
 from orrery.text.secrets import redact
 from orrery.upkeep.housekeeping import archived_copy, find_path, update_listing
+from orrery.upkeep.migrating import move_deliveries
 
 _LEAST_LINE, _MOST_LINES = 16, 200
 _ANSWERS = (
@@ -147,6 +148,7 @@ def purge(
         _purge_messages(scope, store, lines)
     for place in paths:
         _purge_listing_history(scope, ledger, revisions, Path(place))
+    move_deliveries(ledger)
     erasing.purge_note(ledger, paths, lines)
     damaged = _purge_damaged_files(scope.home)
     revisions.purge(str(path))

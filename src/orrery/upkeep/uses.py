@@ -19,6 +19,7 @@ from orrery.recall_core.query import PROMPT_LIMIT, from_prompt
 from orrery.recall_core.snapshot import Snapshot
 from orrery.text.secrets import redact
 from orrery.text.terms import term_digests
+from orrery.upkeep.migrating import move_deliveries
 
 _WORD = re.compile(r"[\w./-]{1,200}", re.ASCII)
 _MARKED = re.compile(r"\[([^\[\]\n]{1,200})\]|`([^`\n]{1,200})`|\*\*([^*\n]{1,200})\*\*")
@@ -104,6 +105,7 @@ def _trace_days(scope: Scope, project: str, root: str) -> int:
 
 
 def expire_prompts(scope: Scope, snapshot: Snapshot, ledger: Ledger) -> None:
+    move_deliveries(ledger)
     shortest = scope.settings.trace_days
     for project, root in ledger.project_roots().items():
         days = _trace_days(scope, project, root)
@@ -113,7 +115,8 @@ def expire_prompts(scope: Scope, snapshot: Snapshot, ledger: Ledger) -> None:
     # Uses, pages and damaged ledgers belong to no one project.
     before = snapshot.now - shortest * _DAY
     erasing.expire_learnt_prompts(ledger, before, lambda prompt: _fingerprint(snapshot, prompt))
-    for path in (*scope.home.glob("pages/timeline.html"), *scope.home.glob("ledger.db.damaged-*")):
+    damaged = [*scope.home.glob("ledger.db.damaged-*"), *scope.home.glob("journal.db.damaged-*")]
+    for path in (*scope.home.glob("pages/timeline.html"), *damaged):
         with contextlib.suppress(OSError):
             if path.stat().st_mtime < before:
                 path.unlink()

@@ -12,8 +12,7 @@ from orrery.app.problems import (
     refused_folder_warning,
     stranded_warnings,
 )
-from orrery.app.records import ExpiryWarned, Fact
-from orrery.app.replies import Chore, Replies, Reply, record, tell, tell_once
+from orrery.app.replies import Chore, Replies, Reply, afterwards, tell, tell_once
 from orrery.bootstrap import progress
 from orrery.capture import enrich, inbox
 from orrery.core.database import set_aside_files
@@ -24,7 +23,7 @@ from orrery.core.messages import Command, Message, Verb
 from orrery.core.printing import counted
 from orrery.core.settings import NO_MODEL
 from orrery.core.switches import Switch, is_set
-from orrery.ledger import notices
+from orrery.ledger import notices, writing
 from orrery.review.queue import Queue
 from orrery.sync import news, projects
 
@@ -37,7 +36,7 @@ def _tell_if_new(context: Context, key: str, value: str, *parts: str | Command |
     """Tell the user, across sessions, unless `key` already stands at `value`."""
     if context.ledger.fact(key, str, "") == value:
         return Reply()
-    return tell(*parts) + record(Fact(key, value))
+    return tell(*parts) + afterwards(writing.set_fact, context.ledger, key, value)
 
 
 def report_settings(context: Context, _: Event) -> Replies:
@@ -49,7 +48,7 @@ def report_settings(context: Context, _: Event) -> Replies:
     switched = context.ledger.facts(notices.switch_key(context.scope.project.key), list[str])
     for key, (session, deed) in switched.items():
         if session != context.session.id:
-            yield tell(f"Orrery {deed}.") + record(Fact(key, None))
+            yield tell(f"Orrery {deed}.") + afterwards(writing.drop_fact, context.ledger, key)
 
 
 def report_still_off(context: Context, event: SessionStarted) -> Replies:
@@ -63,10 +62,12 @@ def report_deeds(context: Context, _: Event) -> Replies:
         context.ledger, context.scope.key, context.session.id, attended=attended
     )
     for key, deed in found.items():
-        yield tell(f"Orrery, at the model's request: {deed}") + record(Fact(key, None))
+        yield tell(f"Orrery, at the model's request: {deed}") + afterwards(
+            writing.drop_fact, context.ledger, key
+        )
     if attended:
         for key, notice in itertools.islice(news.waiting(context.ledger).items(), _SYNC_NEWS_TOLD):
-            yield tell(f"Orrery: {notice}") + record(Fact(key, None))
+            yield tell(f"Orrery: {notice}") + afterwards(writing.drop_fact, context.ledger, key)
 
 
 def _report_set_up(context: Context, event: Event) -> Replies:
@@ -173,7 +174,7 @@ def _report_queue(context: Context) -> Replies:
             context, f"queue told:{scope.key}", today, f"{line}. See ", Command(Verb.REVIEW)
         )
         if reply.notices:
-            yield reply + record(ExpiryWarned([item.id for item in due]))
+            yield reply + afterwards(queue.mark_warned, [item.id for item in due], context.now)
 
 
 def on_start(context: Context, event: SessionStarted) -> Replies:

@@ -4,15 +4,16 @@ from orrery.app.context import Context
 from orrery.app.events import BeforeDelegation, ProjectFileEdited, ToolFailed
 from orrery.app.handlers.delivery import (
     deliver,
+    delivery_of,
+    journal,
     rendered,
-    traced,
     window_of,
     window_state,
 )
-from orrery.app.records import Delegated, FileEdited
-from orrery.app.replies import Replies, Reply, Task, record
+from orrery.app.replies import Channel, Replies, Reply, Task, change_session
 from orrery.capture.enrich import work_folder
-from orrery.ledger.records import Moment
+from orrery.ledger.journal import Moment
+from orrery.ledger.records import Session
 from orrery.notes.shelves import shelf_of
 from orrery.recall_core import pipeline
 from orrery.recall_core.choosing import WindowState
@@ -31,14 +32,14 @@ def for_subagent(context: Context, event: BeforeDelegation) -> Replies:
     block = rendered(context, pipeline.recall(context.snapshot, query, WindowState()))
     if block.text:
         yield Reply(task=Task(f"{task}\n\n{block.text}"))
-        yield record(Delegated(window_of(block)))
-        yield traced(context, Moment.SUBAGENT, task, window_of(block).shown, block.text)
+        given = window_of(block)
+        yield change_session(Session.delegate, given)
+        yield journal(context, delivery_of(context, Moment.SUBAGENT, task, given, block.text))
 
 
 def _deliver(context: Context, agent: str, found: Recall, moment: Moment) -> Replies:
     block = rendered(context, found, context.session.window(agent).spent)
-    yield from deliver(context, agent, block)
-    yield traced(context, moment, found.query, window_of(block).shown, block.text)
+    yield from deliver(context, agent, block, moment, found.query)
 
 
 def on_failure(context: Context, event: ToolFailed) -> Replies:
@@ -56,7 +57,7 @@ def on_edit(context: Context, event: ProjectFileEdited) -> Replies:
     relative = event.path.relative_to(scope.project.worktree).as_posix()
     if relative in context.session.window(agent).edited or shelf_of(scope, event.path):
         return
-    yield record(FileEdited(agent, relative))
+    yield change_session(Session.note_edited, agent, relative).needing(Channel.CONTEXT)
     window = window_state(context.session, agent, single=True)
     yield from _deliver(
         context, agent, recall_for_file(context.snapshot, relative, window), Moment.EDIT

@@ -1,5 +1,6 @@
 """Reads and writes of guarded files go past the write guard."""
 
+import functools
 import logging
 from pathlib import Path
 
@@ -12,9 +13,20 @@ from orrery.app.handlers.own_files import (
     stage_in_place_of_writing,
     take_from_inbox,
 )
-from orrery.app.records import Opened, RevisionSeen
-from orrery.app.replies import Permission, Replies, Reply, decide, inject, record, tell
+from orrery.app.replies import (
+    Channel,
+    Permission,
+    Replies,
+    Reply,
+    afterwards,
+    change_session,
+    decide,
+    inject,
+    tell,
+)
 from orrery.capture import inbox
+from orrery.ledger import writing
+from orrery.ledger.records import Session
 from orrery.notes.note import read_bytes
 from orrery.notes.revisions import revision_of
 from orrery.notes.shelves import shelf_of
@@ -32,7 +44,7 @@ def _guard(context: Context, event: Event) -> Guard:
 
 def on_start(context: Context, event: SessionStarted) -> Replies:
     _guard(context, event).record_start()
-    yield record(Opened())
+    yield change_session(Session.open)
 
 
 def after_read(context: Context, event: AfterRead) -> Replies:
@@ -55,7 +67,10 @@ def _checked(context: Context, event: BeforeEdit, path: Path) -> Reply:
     else:
         reply = decide(_PERMISSIONS[check.ruling], check.message)
     if check.shown is not None:
-        reply += record(RevisionSeen(event.source.agent, str(path), check.shown, check.refused))
+        viewer = context.session.id, event.source.agent
+        write = functools.partial(writing.record_seen, refused=check.refused)
+        seen = afterwards(write, context.ledger, viewer, str(path), check.shown)
+        reply += seen.needing(Channel.CONTEXT)
     return reply
 
 

@@ -16,19 +16,29 @@ from orrery.app.events import (
     Source,
 )
 from orrery.app.handlers.staged import notice_of
-from orrery.app.records import Fact, MemoryWritten, NoteOpened
-from orrery.app.replies import Permission, Replies, Reply, decide, inject, record
+from orrery.app.replies import (
+    Permission,
+    Replies,
+    Reply,
+    afterwards,
+    change_session,
+    decide,
+    inject,
+)
 from orrery.capture import inbox
 from orrery.capture.enrich import work_folder
 from orrery.core.errors import OrreryError
 from orrery.core.messages import Command, Verb
 from orrery.core.scope import Scope, Shelf
+from orrery.ledger import writing
+from orrery.ledger.records import Session
 from orrery.notes.document import keys_and_body
 from orrery.notes.note import parse_note, read_bytes
 from orrery.notes.revisions import revision_of, text_of
 from orrery.notes.shelves import shelf_of
 from orrery.review import staging
 from orrery.review.staging import read_draft
+from orrery.text.secrets import redact
 
 _SHOW = re.compile(r"""\borrery +show +(?:--\w+ +)*(?:"([^"]+)"|'([^']+)'|([^\s;|&]+))""")
 _SAVED_CHARACTERS = 2_000
@@ -110,11 +120,20 @@ def take_from_inbox(context: Context, event: AfterEdit) -> Reply:
     )
 
 
+def _note_write(session: Session, agent: str, path: str, revision: str | None, text: str) -> None:
+    """Record a write to a guarded file. `revision` is None for one that is no note."""
+    session.turn.worked_on.append(path)
+    if session.turn.requests:
+        session.turn.saved.append(redact(text))
+    if revision is not None:  # its author needs no news of it, and no recall
+        session.window(agent).shown[path] = revision
+
+
 def memory_written(scope: Scope, event: AfterEdit) -> Reply:
     keys, body = keys_and_body(event.change.content or event.change.new)
     text = f"{keys.get('description', '')}\n{body}".strip()[:_SAVED_CHARACTERS]
     revision = revision_of(read_bytes(event.path)) if shelf_of(scope, event.path) else None
-    return record(MemoryWritten(event.source.agent, str(event.path), revision, text))
+    return change_session(_note_write, event.source.agent, str(event.path), revision, text)
 
 
 def ask_for_cues(context: Context, event: AfterEdit) -> Reply:
@@ -132,7 +151,7 @@ def ask_for_cues(context: Context, event: AfterEdit) -> Reply:
         return Reply()
     if not note.lacks_cues or note.triggers:
         return Reply()
-    return record(Fact(f"cues asked:{path}", "yes")) + inject(
+    return afterwards(writing.set_fact, context.ledger, f"cues asked:{path}", "yes") + inject(
         "Orrery: so that this note is found again, add to its frontmatter `cues:` (four things the "
         "user might type when it applies) and, if it is a rule about an action, `commands:` (such "
         "as git push) or `paths:` (globs)."
@@ -141,7 +160,7 @@ def ask_for_cues(context: Context, event: AfterEdit) -> Reply:
 
 def note_opened(source: Source, path: str, revision: str) -> Reply:
     is_use = source.agent_role == AgentRole.ORDINARY
-    return record(NoteOpened(source.agent, path, revision, is_use))
+    return change_session(Session.note_opened, source.agent, path, revision, is_use)
 
 
 def after_shell(context: Context, event: AfterShell) -> Replies:

@@ -6,9 +6,9 @@ from orrery.app import past
 from orrery.app.context import Context
 from orrery.app.events import Event, SessionStarted
 from orrery.app.launcher import launcher_link
-from orrery.app.records import Fact
-from orrery.app.replies import Chore, Replies, Reply, inject, record, tell
+from orrery.app.replies import Chore, Replies, Reply, afterwards, inject, tell
 from orrery.formatter.past import searchable
+from orrery.ledger import writing
 
 _INTRODUCED = "sessions told"
 
@@ -36,7 +36,7 @@ def on_start(context: Context, event: SessionStarted) -> Replies:
                 )
             )
     elif not context.ledger.fact(_INTRODUCED, str, ""):
-        yield record(Fact(_INTRODUCED, "yes")) + tell(
+        yield afterwards(writing.set_fact, context.ledger, _INTRODUCED, "yes") + tell(
             "Orrery indexes your past sessions, on this machine only: ask “where were we?” or "
             "“what did we decide about …?”. `sessions_enabled = false` in "
             f"{context.scope.home / 'config.toml'} turns that off."

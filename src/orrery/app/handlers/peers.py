@@ -12,21 +12,22 @@ from orrery.app.events import (
     SubagentEnded,
     TurnEnded,
 )
-from orrery.app.records import EarlyFindings, FindingsDelivered
 from orrery.app.replies import (
     Permission,
     Replies,
     Reply,
     Task,
+    afterwards,
+    change_session,
     decide,
     inject,
-    record,
     tell,
     tell_once,
 )
 from orrery.core.errors import OrreryError
 from orrery.core.messages import Command, Verb
 from orrery.core.printing import one_line
+from orrery.ledger.records import Session
 from orrery.sharing.peer_review import MARKER, Reviews, brief, kept_findings
 
 
@@ -52,13 +53,17 @@ def after_delegation(context: Context, event: AfterDelegation) -> Replies:
     yield Reply()
 
 
+def _keep_early(session: Session, reviewer: str, findings: str) -> None:
+    session.turn.early_findings[reviewer] = findings
+
+
 def collect_findings(context: Context, event: TurnEnded | SubagentEnded) -> Replies:
     reviewer = context.session.id
     if isinstance(event, SubagentEnded):
         reviewer = f"agent {event.source.agent}"
     closed = Reviews(context.scope).submit(reviewer, event.answer)
     if not closed and event.source.agent_role == AgentRole.REVIEWER:
-        yield record(EarlyFindings(reviewer, kept_findings(event.answer)))
+        yield change_session(_keep_early, reviewer, kept_findings(event.answer))
     for review in closed:
         yield tell(f"Orrery: the findings of {review.id} will reach its author's next prompt.")
 
@@ -85,7 +90,7 @@ def pass_on_news(context: Context, _: PromptSubmitted) -> Replies:
                 Command(Verb.REVIEW),
                 " shows them.",
             )
-            yield record(FindingsDelivered(review.id))
+            yield afterwards(reviews.mark_delivered, review.id)
             return  # one a prompt, to stay under the client's limit
 
 

@@ -10,15 +10,17 @@ from orrery.app.context import Context
 from orrery.app.events import PromptSubmitted, Source
 from orrery.app.handlers.delivery import deliver, is_traced, rendered, window_of, window_state
 from orrery.app.past import excerpts_for
-from orrery.app.records import Outdated, Told, Traced, TurnBegun
-from orrery.app.replies import Replies, Reply, inject, record, tell
+from orrery.app.replies import Replies, Reply, afterwards, change_session, inject, tell
 from orrery.capture import moments
 from orrery.capture.requests import find_requests
 from orrery.core.files import digest
 from orrery.core.scope import Scope
 from orrery.formatter.block import Block
 from orrery.index.corpus import path_in
-from orrery.ledger.records import Capture, Trace, Turn
+from orrery.ledger import writing
+from orrery.ledger.journal import Moment
+from orrery.ledger.records import Capture, Session, Trace, Turn
+from orrery.observe.tracing import filled
 from orrery.recall_core import pipeline
 from orrery.recall_core.query import PROMPT_LIMIT, Query, from_prompt, is_follow_up
 from orrery.text.secrets import redact
@@ -92,23 +94,26 @@ def _ask_model_to_stage(context: Context, words: str, block: Block) -> Reply:
     key = f"asked to stage:{digest(said, 8)}"
     if not said or key in context.session.told:
         return Reply()
-    return record(Told(key)) + inject(
+    return change_session(Session.note_told, key) + inject(
         "Orrery: if this prompt corrects you in a way that should outlast this task, and no note "
         "says so yet, stage a note or an update with the memory_stage skill once the work is done."
     )
 
 
-def _new_turn(context: Context, event: PromptSubmitted, query: Query, block: Block) -> TurnBegun:
+def _new_turn(
+    context: Context, event: PromptSubmitted, query: Query, block: Block
+) -> tuple[Turn, str]:
+    """Return the turn that begins, and as much of its prompt as may be kept."""
     turn = Turn(event.source.turn or str(uuid.uuid4()), context.now)
     if context.scope.read_only:
-        return TurnBegun(turn)
+        return turn, ""
     if context.scope.settings.capture_enabled:
         requests = list(filter(moments.stands_alone, find_requests(event.prompt.words)))
         requests = requests or _corrections(context, event.prompt.words, block)
         turn.requests = list(map(redact, requests))
     kept = kept_prompt(event.prompt.words) if query.views else ""
     turn.prompt = kept or "".join(context.session.prompts[-1:])  # "go on" continues the last one
-    return TurnBegun(turn, kept)
+    return turn, kept
 
 
 def _blank_trace(context: Context, event: PromptSubmitted, turn: Turn, query: Query) -> Trace:
@@ -119,6 +124,10 @@ def _blank_trace(context: Context, event: PromptSubmitted, turn: Turn, query: Qu
     elif not turn.requests:
         trace.captures = [Capture("skipped", "the prompt asks for nothing to be remembered")]
     return trace
+
+
+def _save_trace(context: Context, trace: Trace, block: Block) -> None:
+    writing.save_trace(context.ledger, filled(trace, context.snapshot, block))
 
 
 def on_prompt(context: Context, event: PromptSubmitted) -> Replies:
@@ -135,15 +144,15 @@ def on_prompt(context: Context, event: PromptSubmitted) -> Replies:
     found.past = excerpts_for(context, event.prompt.words, agent, found.direct)
     block = rendered(context, found, context.session.window(agent).spent)
     timings = {"index": 1e3 * (synced - started), "total": 1e3 * (time.perf_counter() - started)}
-    yield record(Outdated(list(news)))
-    yield from deliver(context, agent, block)
+    turn, kept = _new_turn(context, event, query, block)
+    yield change_session(Session.unshow, list(news))
+    yield from deliver(context, agent, block, Moment.PROMPT, turn=turn.id)
     if scope.read_only and find_requests(event.prompt.words):
         yield tell(f"Orrery staged nothing: {_why_no_capture(scope)}.")
-    begun = _new_turn(context, event, query, block)
-    if not begun.turn.requests:
+    if not turn.requests:
         yield _ask_model_to_stage(context, event.prompt.words, block)
-    yield record(begun)
+    yield change_session(Session.begin_turn, turn, kept)
     if is_traced(scope):
-        trace = _blank_trace(context, event, begun.turn, query)
+        trace = _blank_trace(context, event, turn, query)
         trace.timings_ms = timings
-        yield record(Traced(trace, block))
+        yield afterwards(_save_trace, context, trace, block)

@@ -9,11 +9,11 @@ from pathlib import Path
 from orrery.app.context import Context
 from orrery.app.enforcement import FORGETTING, enforcement, is_enforced
 from orrery.app.events import AfterEdit, BeforeEdit, BeforeShell, Event
-from orrery.app.records import Asked
-from orrery.app.replies import Permission, Replies, Reply, decide, record
+from orrery.app.replies import Channel, Permission, Replies, Reply, change_session, decide
 from orrery.core.errors import OrreryError
 from orrery.core.printing import one_line
 from orrery.formatter.block import defused
+from orrery.ledger.records import Session
 from orrery.notes.note import Note, parse_note, read_bytes
 from orrery.notes.shelves import shelf_of
 from orrery.rules.shell import Change, Script
@@ -33,7 +33,9 @@ def protect_from_edit(context: Context, event: BeforeEdit) -> Replies:
     if row is not None and is_enforced(context, row):
         note = context.corpus.notes[row]
         asked = context.session.turn.asked | {note.path: event.change.call}
-        yield _ask(note, "change") + record(Asked(asked))
+        yield _ask(note, "change") + change_session(Session.note_asked, asked).needing(
+            Channel.DIALOG
+        )
 
 
 def note_the_answer(context: Context, event: AfterEdit) -> Replies:
@@ -42,7 +44,7 @@ def note_the_answer(context: Context, event: AfterEdit) -> Replies:
     if shelf_of(context.scope, event.path):
         context.storage.enforcements.clear()  # the guard has just logged its author
     if path in asked and asked.pop(path) == event.change.call:
-        yield record(Asked(asked))
+        yield change_session(Session.note_asked, asked)
         if event.succeeded:
             with contextlib.suppress(OrreryError):
                 context.storage.authority.approve(parse_note(path, read_bytes(path) or b"")[0])
@@ -86,7 +88,7 @@ def protect_from_shell(context: Context, event: BeforeShell, script: Script) -> 
         asked[notes[row].path] = FORGETTING
         yield _ask(notes[row], "forget")
     if asked != context.session.turn.asked:
-        yield record(Asked(asked))
+        yield change_session(Session.note_asked, asked).needing(Channel.DIALOG)
     # What a shell writes cannot be told from what the user writes by hand.
     may_write_a_rule = re.search(r"enforce:\W*(?:ask|deny)", event.command)
     if not (forces or may_write_a_rule):

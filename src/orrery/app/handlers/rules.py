@@ -3,18 +3,26 @@
 from orrery.app.context import Context
 from orrery.app.enforcement import enforcement, leave_word_of_rules, rules_in_force, step_of
 from orrery.app.events import BeforeEdit, BeforeRead, BeforeShell, Event
-from orrery.app.handlers.delivery import traced, window_of
+from orrery.app.handlers.delivery import deliver, delivery_of, journal, window_of
 from orrery.app.handlers.rule_files import protect_from_edit, protect_from_shell
-from orrery.app.records import Delivered
-from orrery.app.replies import Permission, Replies, Reply, decide, inject, record, tell, tell_once
+from orrery.app.replies import (
+    Permission,
+    Replies,
+    Reply,
+    change_session,
+    decide,
+    tell,
+    tell_once,
+)
 from orrery.capture import inbox
 from orrery.core import last_known
 from orrery.core.last_known import KnownRule
 from orrery.core.printing import one_line
 from orrery.core.switches import Switch, is_set
 from orrery.formatter import rules as wording
-from orrery.formatter.block import Block, defused, summary
-from orrery.ledger.records import Moment, Window
+from orrery.formatter.block import Block, defused
+from orrery.ledger.journal import Moment, Role
+from orrery.ledger.records import Session, Window
 from orrery.notes.shelves import shelf_of
 from orrery.recall_core.by_rule import recall_of_rules
 from orrery.rules.book import Match
@@ -39,48 +47,54 @@ def _block(context: Context, matches: list[Match]) -> Block:
     return wording.rules_block(found, context.scope.settings)
 
 
-def _delivered(context: Context, agent: str, action: str, block: Block, moment: Moment) -> Reply:
-    window = window_of(block)
-    text = f"(in a subagent) {action}" if agent else action
-    trace = traced(context, moment, text, window.shown, block.text)
-    return record(Delivered(agent, window)) + trace
+def _stopped(
+    context: Context, agent: str, action: str, block: Block, moment: Moment, causes: list[Match]
+) -> Reply:
+    given = window_of(block)
+    delivery = delivery_of(context, moment, action, given, block.text)
+    for match in causes:
+        delivery.notes[match.rule.note.path] = match.rule.note.name
+        delivery.roles[match.rule.note.path] = Role.CAUSE
+    if moment == Moment.ASKED:  # the dialog's text is for the user
+        delivery.size = 0
+        return journal(context, delivery)
+    return change_session(Session.receive, agent, given) + journal(context, delivery)
 
 
 def _ask(context: Context, action: str, matches: list[Match]) -> Replies:
-    """The dialog's text is for the user, so the rule does not count as being in the window."""
-    hits = recall_of_rules(context.quick_snapshot, matches[:_MOST_AT_ONCE]).direct
-    text = wording.for_dialog(hits)
+    found = recall_of_rules(context.quick_snapshot, matches[:_MOST_AT_ONCE])
+    text = wording.for_dialog(found.direct)
     yield decide(Permission.ASK, text)
-    yield traced(context, Moment.ASKED, action, [hit.note.path for hit in hits], text)
+    yield _stopped(context, "", action, Block(text, found), Moment.ASKED, matches)
 
 
 def _apply(context: Context, agent: str, action: str, step: Step) -> Replies:
     window = context.session.window(agent)
+    where = f"(in a subagent) {action}" if agent else action
     history = History(window.shown, window.held, window.guessed_holds)
     verdict = judge(rules_in_force(context), step, history)
     if refused := verdict.refused:
         block = _block(context, refused)
         yield decide(Permission.DENY, f"{wording.REFUSAL}\n{block.text}")
         yield tell(f"Orrery refused {_label(action, refused)}, by your rule {_names(refused)}")
-        yield _delivered(context, agent, action, block, Moment.DENIED)
+        yield _stopped(context, agent, where, block, Moment.DENIED, refused)
     elif held := verdict.held:
         block = _block(context, held + verdict.early)
         yield decide(Permission.DENY, f"{wording.HOLD}\n{block.text}")
         yield tell(f"Orrery held {_label(action, held)} once, to show {_names(held)}")
-        yield _delivered(context, agent, action, block, Moment.HELD)
+        yield _stopped(context, agent, where, block, Moment.HELD, held)
         paths = [match.rule.note.path for match in held]
         is_guess = all(match.rule.inferred for match in held)
-        yield record(Delivered(agent, Window(held=paths, guessed_holds=int(is_guess))))
+        yield change_session(
+            Session.receive, agent, Window(held=paths, guessed_holds=int(is_guess))
+        )
     else:
         if verdict.asked:
             yield from _ask(context, action, verdict.asked)
         if verdict.unheld or verdict.early:
             block = _block(context, verdict.unheld + verdict.early)
             moment = Moment.UNHELD if verdict.unheld else Moment.EARLY
-            yield inject(block.text)
-            yield _delivered(context, agent, action, block, moment)
-            if context.scope.settings.show_recalled:
-                yield tell(summary(block.recall))
+            yield from deliver(context, agent, block, moment, where)
 
 
 def keep_last_known(context: Context, _: Event) -> Replies:

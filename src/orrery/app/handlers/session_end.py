@@ -4,9 +4,9 @@ import sys
 
 from orrery.app.context import Context
 from orrery.app.events import Event, SessionEnded, SessionStarted
-from orrery.app.records import Closed
-from orrery.app.replies import Replies, Reply, record
+from orrery.app.replies import Replies, Reply, change_session
 from orrery.bootstrap import environment
+from orrery.ledger.records import Session
 
 
 def start_extraction(context: Context, event: Event) -> Replies:
@@ -29,4 +29,4 @@ def start_sync(context: Context, event: Event) -> Replies:
 
 
 def on_end(_context: Context, _event: SessionEnded) -> Replies:
-    yield record(Closed())
+    yield change_session(Session.close)

@@ -2,8 +2,7 @@
 
 from orrery.app.context import Context
 from orrery.app.events import Event, SessionEnded
-from orrery.app.records import Announced
-from orrery.app.replies import Reply, record, tell
+from orrery.app.replies import Reply, afterwards, tell
 from orrery.core.host import Actor
 from orrery.core.messages import Command, Message, Verb
 from orrery.core.printing import counted, indent, one_line
@@ -34,6 +33,12 @@ def _contradictions(context: Context, item: Item) -> Message:
     return lines
 
 
+def _mark_announced(context: Context, items: dict[str, str]) -> None:
+    from orrery.app.operations.reviewing import mark_announced  # a prompt never needs it
+
+    mark_announced(context, items)
+
+
 def notice_of(context: Context, event: Event, items: list[Item]) -> Reply:
     review = Command(Verb.REVIEW)
     if len(items) != 1:
@@ -56,11 +61,11 @@ def notice_of(context: Context, event: Event, items: list[Item]) -> Reply:
     # Nobody may see what a hook says inside a subagent, or as the session ends.
     is_seen = not event.source.agent and not isinstance(event, SessionEnded)
     if len(text) > _WHOLE_CHARACTERS or text.count("\n") > _WHOLE_LINES or not is_seen:
-        return tell(f"{head} See ", review) + record(Announced({}))
+        return tell(f"{head} See ", review) + afterwards(_mark_announced, context, {})
     approve = Command(Verb.APPROVE, "" if context.caller.actor == Actor.USER else item.id)
     effect = (
         " replaces the old note; add --keep-both if that still holds." if replaced else " saves it."
     )
     warnings = _contradictions(context, item)
     shown = tell(f"{head}\n{indent(text, '  │ ')}\n", warnings, approve, effect)
-    return shown + record(Announced({item.id: item.digest}))
+    return shown + afterwards(_mark_announced, context, {item.id: item.digest})

@@ -3,12 +3,12 @@
 from orrery.app.context import Context
 from orrery.app.events import Event, TurnEnded
 from orrery.app.handlers.staged import notice_of
-from orrery.app.records import Expected, TurnSettled
-from orrery.app.replies import Chore, Replies, Reply, record, tell_once
+from orrery.app.replies import Chore, Replies, Reply, change_session, tell_once
 from orrery.capture.moments import changed_facts
 from orrery.capture.requests import find_requests
 from orrery.index.corpus import path_in
 from orrery.ledger import writing
+from orrery.ledger.records import Session
 from orrery.recall_core.pipeline import expected_notes
 from orrery.review.items import Item
 from orrery.review.queue import Queue
@@ -83,10 +83,10 @@ def on_turn_end(context: Context, event: Event) -> Replies:
         yield Reply(chores=(Chore.EMBED_PROMPTS,))
     if requests := _typed_requests(context, event):
         yield from _capture(context, event, requests)
-    yield record(TurnSettled(used))
+    yield change_session(Session.settle_turn, used)
 
 
 def expect_next_prompt(context: Context, event: TurnEnded) -> Replies:
     """Done now, so that the next prompt does not wait for a second pass of the encoder."""
     if context.scope.settings.recall_follow_ups and not context.session.turn.housekeeping:
-        yield record(Expected(expected_notes(context.snapshot, event.answer)))
+        yield change_session(Session.expect, expected_notes(context.snapshot, event.answer))

@@ -63,7 +63,12 @@ def _storage(context: Context) -> Iterator[Check]:
         yield _check(
             "disk", free > _LOW_DISK, f"{free / 1e9:.1f} GB free", "nearly full; free some"
         )
-    for db in (context.ledger.db, context.revisions.db, context.storage.indexer(scope).tables.db):
+    for db in (
+        context.ledger.db,
+        context.ledger.journal.db,
+        context.revisions.db,
+        context.storage.indexer(scope).tables.db,
+    ):
         remedy = f"damaged; run `orrery stop`, then move {db.path} away. Notes are not in it"
         yield _check(
             db.path.name, db.value("PRAGMA quick_check") == "ok", "sound", remedy, Health.FAIL

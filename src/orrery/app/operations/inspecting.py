@@ -15,6 +15,7 @@ from orrery.observe.connections import Pair
 from orrery.observe.health import HealthReport
 from orrery.observe.page_data import ShelfMap, Timeline, map_data, timeline_data
 from orrery.observe.why import Explanation, explain, no_turns
+from orrery.upkeep.migrating import move_deliveries
 
 _TRACES = 500
 
@@ -62,16 +63,20 @@ def why(context: Context, request: WhyRequest) -> Explanation:
     scope, session = context.scope, context.caller.session
     latest = context.ledger.traces(scope.key, 1, session)
     traces = context.ledger.traces(scope.key, _TRACES, latest[0].session) if latest else []
+    move_deliveries(context.ledger)
+    deliveries = context.ledger.journal.of_session(latest[0].session) if latest else []
     is_question = request.note.endswith(("?", "？")) and not context.corpus.named(request.note)
     if not request.note or is_question:
         if not traces:
             raise OrreryError(no_turns(scope))
-        return explain(context.quick_snapshot, traces, None)
+        return explain(context.quick_snapshot, traces, deliveries, None)
     if not traces and not is_traced(scope):
         raise OrreryError(no_turns(scope))
     snapshot = context.complete_snapshot()
     row = snapshot.corpus.find_loosely(request.note, scope.folder)
-    data = explain(snapshot, traces or [Trace("", session, scope.key, context.now, "")], row)
+    data = explain(
+        snapshot, traces or [Trace("", session, scope.key, context.now, "")], deliveries, row
+    )
     data["as_rule"] = _as_rule(context, row)
     data["has_triggers"] = row in snapshot.corpus.rules.rules
     return data
@@ -104,6 +109,7 @@ class TimelineRequest(ReadRequest):
 
 def timeline(context: Context, request: TimelineRequest) -> Timeline:
     context = context.for_reading(request, "timeline")
+    move_deliveries(context.ledger)
     return timeline_data(
         context.scope, context.corpus, context.ledger, request.turn_id, request.latest
     )

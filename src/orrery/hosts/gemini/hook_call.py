@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from orrery.app import events, records
-from orrery.app.replies import Reply
+from orrery.app import events
+from orrery.app.replies import Channel, Reply
 from orrery.core.actions import Ending
 from orrery.core.printing import printable
 from orrery.core.serializing import to_json
@@ -26,7 +26,6 @@ _FAILURE = re.compile(r"Output: (.*)\nExit Code: [1-9]", re.DOTALL)
 _SENT_BACK = "Stop hook feedback from Orrery:\n"
 # Context from BeforeTool is dropped, and that from SessionStart can cost a session a prompt.
 _INJECTING = ("BeforeAgent", "AfterTool")
-_OF_CONTEXT = (records.Delivered, records.TracedLater, records.RevisionSeen, records.FileEdited)
 
 
 def _file_events(
@@ -121,9 +120,8 @@ class GeminiCall:
             or not any(map(str, reply.context))
         ):
             return reply
-        kept = tuple(one for one in reply.records if not isinstance(one, _OF_CONTEXT))
         notices = tuple(one for one in reply.notices if not str(one).startswith("Orrery recalled"))
-        return dataclasses.replace(reply, context=(), notices=notices, records=kept)
+        return dataclasses.replace(reply.lacking(Channel.CONTEXT), context=(), notices=notices)
 
     def output(self, reply: Reply) -> bytes:
         output: dict[str, Any] = {}
