@@ -155,6 +155,19 @@ def test_what_is_written_is_a_string_to_any_yaml_reader(value):
     assert yaml.safe_load(compose({"k": value}, "b").split("---\n")[1]) == {"k": value}
 
 
+def test_a_new_note_is_written_as_a_person_would():
+    keys = {
+        "name": "x",
+        "description": "It's 🚀: " + "go " * 40 + "on",
+        "type": "",
+        "cues": ["a: b"],
+    }
+    assert compose(keys | {"always": "true"}, "    code\n\n") == (
+        f"---\nname: x\ndescription: 'It''s 🚀: {'go ' * 40}on'\n"
+        'cues:\n  - "a: b"\nalways: true\n---\n\n    code\n'
+    )
+
+
 def test_which_files_are_notes(tmp_path):
     shelf = tmp_path / "shelf"
     for name in (

@@ -1,96 +1,85 @@
 """A note's text as keys and a body: read it, write a new one, or change a few of its lines."""
 
-import json
+import math
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import frontmatter
-from frontmatter.default_handlers import BaseHandler
+import yaml
 
 from orrery.core.decoding import unix_lines
 from orrery.core.errors import OrreryError
 from orrery.notes import header
-from orrery.notes.header import KeyLines, entries, lines_of, split
+from orrery.notes.header import YAML, KeyLines, entries, lines_of, split
 
 Value = str | Sequence[str] | None
 
 # What every YAML reader takes for this very string, and not for a number, date or switch.
 _PLAIN = re.compile(r"[^\W\d][\w ./()+-]*(?<! )|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _TYPED = re.compile(r"(?i)true|false|yes|no|on|off|null|y|n")
-_UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+_EMOJI = re.compile("[\U00010000-\U0010ffff]")  # PyYAML would escape these in double quotes
 
 
-class LenientYaml(BaseHandler):
-    """Reads headers that are not quite YAML, and writes values that every reader takes as text."""
-
-    FM_BOUNDARY = re.compile(r"^---\s*$", re.MULTILINE)
-
-    def detect(self, text: str) -> bool:
-        return bool(header.split(text).opening)
-
-    def split(self, text: str) -> tuple[str, str]:
-        parts = header.split(text)
-        return header.all_keys(parts), parts.body
-
-    def load(self, fm: str) -> dict[str, Any]:
-        return header.parse(fm)
-
-    def export(self, metadata: dict[str, Any], **_: object) -> str:
-        return add_keys("---\n---\n", metadata)
-
-    def format(self, post: frontmatter.Post, **_: object) -> str:
-        return f"{self.export(post.metadata)}\n{post.content.rstrip()}\n"
+class UneditableError(OrreryError):
+    """The header has a form to which lines cannot be added."""
 
 
-_HANDLER = LenientYaml()
+class _Dumper(yaml.SafeDumper):
+    """Indents lists, and writes each text on one line, in quotes where a reader might err."""
+
+    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
+        super().increase_indent(flow, indentless=False)
+
+    def represent_text(self, text: str) -> yaml.Node:
+        text, quote = " ".join(text.split()), None
+        if _TYPED.fullmatch(text) or not _PLAIN.fullmatch(text):
+            quote = "'" if _EMOJI.search(text) else '"'
+        return self.represent_scalar("tag:yaml.org,2002:str", text, quote)
+
+
+_Dumper.add_multi_representer(str, _Dumper.represent_text)
+_Dumper.add_representer(str, _Dumper.represent_text)
+_STYLE: dict[str, Any] = {"Dumper": _Dumper, "sort_keys": False, "width": math.inf}
 
 
 def keys_and_body(text: str) -> tuple[dict[str, Any], str]:
-    text = unix_lines(text)
-    if not _HANDLER.detect(text):
-        return {}, text.strip("\n").rstrip()
-    keys, body = frontmatter.parse(text, handler=_HANDLER)
-    # The library strips the first line's indentation, which in Markdown makes it code.
-    before = text.rstrip().removesuffix(body)
-    return keys, before.rpartition("\n")[2] + body if body else ""
+    """Read a note. The body keeps its first line's indentation, which in Markdown makes code."""
+    parts = split(unix_lines(text))
+    if not parts.opening:
+        return {}, parts.body.strip("\n").rstrip()
+    return header.parse(header.all_keys(parts)), re.sub(r"\A\s*\n", "", parts.body).rstrip()
 
 
 def text_by_lines(text: str) -> str:
     """What a note says, with empty lines in the place of its keys, so that lines can be counted."""
-    parts = header.split(text)
+    parts = split(text)
     if not parts.opening:
         return text
     stray = "".join(f"{line}\n" for line in header.stray_prose(parts.header))
     return "\n" * parts.opening.count("\n") + stray + "\n" + parts.body
 
 
+def _to_write(values: Mapping[str, Value]) -> dict[str, object]:
+    """Leave out empty values, and make a switch of `always`, the one key that is meant as one."""
+    kept: dict[str, object] = {key: value for key, value in values.items() if value}
+    if kept.get("always") in ("true", "false"):
+        kept["always"] = kept["always"] == "true"
+    return kept
+
+
 def compose(values: Mapping[str, Value], body: str) -> str:
-    """The text of a new note. A user's own note is never rewritten this way; see `editing`."""
+    """Return the text of a new note. A note that exists is only changed line by line."""
     post = frontmatter.Post(body)
-    post.metadata.update(values)
-    return frontmatter.dumps(post, _HANDLER)
-
-
-class UneditableError(OrreryError):
-    pass
-
-
-def _scalar(value: str) -> str:
-    value = " ".join(value.split())
-    if _PLAIN.fullmatch(value) and not _TYPED.fullmatch(value):
-        return value
-    return _UNSAFE.sub(lambda m: f"\\u{ord(m[0]):04x}", json.dumps(value, ensure_ascii=False))
+    post.metadata.update(_to_write(values))
+    return frontmatter.dumps(post, YAML, **_STYLE) + "\n"
 
 
 def _render(key: str, value: Value, indent: str, newline: str) -> list[str]:
     if not value:
         return []
-    if key == "always" and value in ("true", "false"):  # the one key that is meant as a switch
-        return [f"{indent}{key}: {value}{newline}"]
-    if isinstance(value, str):
-        return [f"{indent}{key}: {_scalar(value)}{newline}"]
-    return [f"{indent}{key}:{newline}", *(f"{indent}  - {_scalar(v)}{newline}" for v in value)]
+    lines = YAML.export(_to_write({key: value}), **_STYLE).split("\n")
+    return [indent + line + newline for line in lines]
 
 
 def newline_of(text: str) -> str:

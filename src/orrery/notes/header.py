@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import yaml
+from frontmatter.default_handlers import YAMLHandler
 
+YAML = YAMLHandler()
 _OPENING = re.compile(r"(?:[\s\ufeff]|(?><!--[\s\S]*?-->))*?^\ufeff*---[ \t]*\r?\n", re.MULTILINE)
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)", re.MULTILINE)
 _KEY = re.compile(r"""([ \t]*)["']?(\w[\w.-]*(?: \w[\w.-]*){0,3})["']?[ \t]*[:：](?!//)""")
@@ -17,22 +19,10 @@ _FAST_LIMIT = 4_000
 _FAST_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _PROSE_KEYS = ("description", "summary", "title", "source_ref")
 _NAMING_KEYS = ("name", "description", "summary", "title")
-_OWN_KEYS = (
-    *(
-        "type",
-        "cues",
-        "aliases",
-        "tags",
-        "tag",
-        "keywords",
-        "salience",
-        "metadata",
-        "commands",
-        "paths",
-        "globs",
-    ),
-    *("enforce", "always", "alwaysapply", "depends_on", "supersedes", "conflicts_with"),
-    *("source_type", "source_ref", "captured_at"),
+_OWN_KEYS = frozenset(
+    """type cues aliases tags tag keywords salience metadata commands paths globs enforce always
+    alwaysapply depends_on supersedes conflicts_with source_type source_ref captured_at
+    """.split()  # noqa: SIM905
 )
 _SENTENCE_WORDS, _SENTENCE_BYTES = 4, 24
 
@@ -131,7 +121,7 @@ def _load(text: str) -> Any:
     """Every scalar stays the string it was typed as, and an alias is shared, not copied."""
     try:
         loader = _FAST_LOADER if len(text) <= _FAST_LIMIT else yaml.BaseLoader
-        return yaml.load(text, Loader=loader)
+        return YAML.load(text, Loader=loader)
     except (yaml.YAMLError, RecursionError, ValueError, OverflowError):
         return None
 
