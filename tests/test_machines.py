@@ -135,7 +135,7 @@ class _Mirror(BaseHTTPRequestHandler):
         if status == 206:
             self.send_header("Content-Range", f"bytes {start}-{len(CONTENT) - 1}/{len(CONTENT)}")
         self.end_headers()
-        self.wfile.write(body)
+        self.wfile.write(body[:70_000])  # the connection breaks there
 
     def log_message(self, *_):
         pass
@@ -182,7 +182,8 @@ def test_a_download_resumes_through_socks_from_a_mirror_with_only_main(tmp_path,
         subprocess.run(argv, env=env, check=True, timeout=60)
         mirror.shutdown()
         proxy.shutdown()
-    assert file.read_bytes() == CONTENT and mirror.starts == [5_000, 5_000] and proxy.uses == 2
+    assert file.read_bytes() == CONTENT and proxy.uses == 3
+    assert mirror.starts[:2] == [5_000, 5_000] and 60_000 < mirror.starts[2] <= 75_000
 
 
 def test_a_saved_page_keeps_its_facts_and_its_encoding(tmp_path):

@@ -4,9 +4,12 @@ import dataclasses
 import hashlib
 import itertools
 import json
+import math
+import os
 import shutil
 import statistics
 from collections.abc import Callable
+from http import HTTPStatus
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +17,7 @@ from filelock import FileLock, Timeout
 
 from orrery.bootstrap import environment
 from orrery.core.errors import OrreryError
-from orrery.core.files import write_atomic
+from orrery.core.files import size_of, write_atomic
 from orrery.core.serializing import to_json
 from orrery.core.settings import respell_socks_proxies
 from orrery.text import bpe
@@ -32,7 +35,8 @@ DEFAULT_FILES = {
     "tokenizer.json": "4f2842d568e2724370aec203652a42ac783c7937f8347a1a2cc7506d71f1582f",
     "model.safetensors": "f3ea88b230492811046145513710e76b4cc8c2ad49e8708da0e7247e548903be",
 }
-_PAST_THE_END = 416
+_CHUNK = 16_384
+_SILENT_SECONDS = 30
 
 _DEFAULT_BASELINE = 0.7
 _WAIT_SECONDS = 1800
@@ -51,26 +55,40 @@ def sha256_of(path: Path) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
-def _append_rest(path: Path) -> None:
-    """`hf_hub_download` would begin again each time."""
-    from huggingface_hub import hf_hub_url
-    from huggingface_hub.errors import HfHubHTTPError
-    from huggingface_hub.file_download import http_get
-    from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
+def _append_rest(path: Path, revision: str) -> None:
+    """Fetch what the file still lacks. `hf_hub_download` would begin again each time."""
+    from huggingface_hub import get_session, get_token, hf_hub_url, hf_raise_for_status
+    from rich.console import Console
+    from rich.progress import track
 
-    # Some mirrors hold only main; the digest still pins the content.
-    for revision in (DEFAULT_REVISION, "main"):
-        url = hf_hub_url(DEFAULT_MODEL, path.name, revision=revision)
-        try:
-            with path.open("ab") as file:
-                http_get(url, file, resume_size=file.tell(), headers=build_hf_headers())
-        except HfHubHTTPError as error:
-            if error.response.status_code == _PAST_THE_END:
-                return
-            if revision == "main":
-                raise
-        else:
+    url = hf_hub_url(DEFAULT_MODEL, path.name, revision=revision)
+    headers = {"Range": f"bytes={size_of(path)}-", "Accept-Encoding": "identity"}
+    if not os.environ.get("HF_HUB_DISABLE_IMPLICIT_TOKEN") and (token := get_token()):
+        headers["Authorization"] = f"Bearer {token}"  # a company's mirror may ask for it
+    with get_session().stream("GET", url, headers=headers, timeout=_SILENT_SECONDS) as response:
+        if response.status_code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
             return
+        hf_raise_for_status(response)
+        count = math.ceil(int(response.headers.get("Content-Length", 0)) / _CHUNK)
+        chunks, console = response.iter_bytes(_CHUNK), Console(stderr=True)
+        is_rest = response.status_code == HTTPStatus.PARTIAL_CONTENT
+        with path.open("ab" if is_rest else "wb") as file:
+            file.writelines(track(chunks, path.name, count, console=console, transient=True))
+
+
+def _fetch(path: Path) -> None:
+    """Complete the file, going on after each break as long as the last try brought something."""
+    # Some mirrors hold only main; the digest still pins the content.
+    revisions = [DEFAULT_REVISION, "main"]
+    while True:
+        had = size_of(path)
+        try:
+            return _append_rest(path, revisions[0])
+        except Exception:
+            if size_of(path) <= had:
+                del revisions[0]
+            if not revisions:
+                raise
 
 
 def download_file(path: Path, sha256: str) -> None:
@@ -79,7 +97,7 @@ def download_file(path: Path, sha256: str) -> None:
     if path.exists() and sha256_of(path) == sha256:
         return
     try:
-        _append_rest(path)
+        _fetch(path)
     except Exception as error:
         raise OrreryError(
             f"Could not download {DEFAULT_MODEL} ({str(error).strip()[:160]}). Check the "
