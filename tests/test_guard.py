@@ -6,8 +6,10 @@ import time
 
 import pytest
 
+from orrery.core.paths import expand
 from orrery.notes import locking
 from orrery.review.staging import Draft
+from orrery.sharing.guard import guarded_path
 from world import LOCKFILE_PROMPT, ROOT
 
 
@@ -54,6 +56,25 @@ def test_an_edit_of_the_listing_passes_if_it_is_clear_of_the_missed_lines(world)
     assert session.before.decision is None and "+- c2" in session.before.context
     path.write_text("- a2\n- b2\n- c2\n")
     assert session.edit(path, "- b", "- B").decision == "deny"
+
+
+@pytest.mark.parametrize(
+    ("glob", "named", "other"),
+    [
+        ("CLAUDE.md", "~/.claude/claude.md", "docs/NOT-CLAUDE.md"),
+        ("ADR-*.md", "../elsewhere/adr-1.md", "ADR-old.md/one.md"),
+        ("docs/*.md", "docs/a.md", "app/docs/a.md"),
+        ("docs/**/*.md", "docs/a.md", "a.md"),
+        ("./plan.md", "plan.md", "../plan.md"),
+        ("~/wiki/*.md", "~/wiki/a.md", "wiki/a.md"),
+        ("../wiki/*.md", "../wiki/a.md", "wiki/a.md"),
+        ("[unclosed, a.md", "a.md", "b.md"),
+    ],
+)
+def test_a_glob_is_a_name_in_any_folder_or_a_path_from_the_root(world, glob, named, other):
+    world.set(guard_globs=glob)
+    named, other = (expand(path, world.env, world.project) for path in (named, other))
+    assert guarded_path(world.scope, named) == named and guarded_path(world.scope, other) is None
 
 
 @pytest.mark.parametrize(("globs", "guarded"), [("CLAUDE.md", False), ("docs/**/*.md", True)])

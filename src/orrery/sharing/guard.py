@@ -1,7 +1,6 @@
 """No session writes over a revision that it has not seen."""
 
 import difflib
-import fnmatch
 import os
 import time
 from collections.abc import Iterator
@@ -10,6 +9,7 @@ from enum import Enum, auto
 from pathlib import Path
 
 from orrery.core.decoding import unix_lines
+from orrery.core.errors import OrreryError
 from orrery.core.files import digest
 from orrery.core.paths import expand
 from orrery.core.printing import clip, indent
@@ -21,6 +21,7 @@ from orrery.notes import locking
 from orrery.notes.note import SIZE_LIMIT, read_bytes
 from orrery.notes.revisions import BY_SESSION, GONE, OUTSIDE, Revisions, diff, revision_of, text_of
 from orrery.notes.shelves import shelf_of
+from orrery.rules.globs import Target, glob_met, path_trigger
 from orrery.text.secrets import redact
 
 WAIT_SECONDS = 0.55  # inside the hook's deadline
@@ -64,10 +65,19 @@ class GuardCheck:
 
 
 def _matches(scope: Scope, path: Path, glob: str) -> bool:
-    if "/" not in glob:
-        return fnmatch.fnmatch(path.name.lower(), glob.lower())
-    pattern = str(expand(glob, scope.env, scope.project.worktree))
-    return any(fnmatch.fnmatch(str(path), p) for p in (pattern, pattern.replace("**/", "")))
+    """Tell whether one of `guard_globs` names the file. A name alone counts in any folder."""
+    if glob.lower() == path.name.lower():
+        return True  # the default, which so needs no slow import
+    root, target = scope.project.worktree, Target(str(path), path.name)
+    if "/" in glob:
+        inside = str(path.relative_to(root)) if path.is_relative_to(root) else ""
+        target = Target(str(path), inside)
+    if glob.startswith("~/") or ".." in glob.split("/"):
+        glob = str(expand(glob, scope.env, root))
+    try:
+        return bool(glob_met([path_trigger(glob)], target))
+    except OrreryError:  # a glob that cannot be read must not end the guard of the notes
+        return False
 
 
 def guarded_path(scope: Scope, named: Path) -> Path | None:
