@@ -11,6 +11,7 @@ from orrery.formatter.reason import reason_line
 from orrery.notes.note import headline
 from orrery.recall_core.result import SLOTS, Hit, Obstacle, Recall
 from orrery.sessions.records import Excerpt, local_time
+from orrery.text.sentences import CUT_MARKS
 
 _OPENING = (
     "<orrery-recall>\nNotes from earlier work. They may be out of date, and the user's prompt "
@@ -104,7 +105,7 @@ def excerpt(hit: Hit, limit: int, passage: int = _PASSAGE) -> str:
         start = body.find("\n", start, hit.focus) + 1 or hit.focus
     text = body[start : start + limit]
     if start + limit < len(body):
-        cut = max(text.rfind(mark) for mark in ("\n", ". ", "。"))
+        cut = max(text.rfind(mark) for mark in CUT_MARKS)
         text = text[: cut + 1 if cut > limit * 0.6 else None].rstrip() + " …"
     return (f"{_list_opening(body, start)}… " if start else "") + text.lstrip("\n")
 

@@ -13,15 +13,9 @@ from orrery.core.git import GitError, git_lines
 from orrery.notes.links import find_files
 from orrery.notes.markdown import without_fences
 from orrery.text.sentences import sentences
+from orrery.text.words import EXCUSED
 
 _FILE_COMMITS, _DIFF_COMMITS = 5_000, 300
-# A sentence that gives an example, or itself says that the thing is gone, is not out of date.
-_EXCUSED = re.compile(
-    r"(?i)\be\.g\.|for (?:example|instance)|such as|\bexample:|\b(?:was|were|been|is) "
-    r"(?:removed|deleted|renamed|moved|replaced)|no longer|formerly|used to be"
-    r"|\b(?:we|i) (?:have )?(?:removed|deleted|renamed|moved|replaced)"
-    r"|例如|比如|例えば|예를 들|已删除|已刪除|削除済|삭제됨"
-)
 _PLACEHOLDER = re.compile(r"(?:^|/)(?:path/to|foo|bar|baz|examples?|your\w*|some\w*|xxx+)[/.]")
 _SCRIPT = re.compile(r"\b(?:(?:npm|pnpm|yarn|bun) run|pnpm|yarn|make|just) ([a-z][\w:.-]*\w)")
 _SYMBOL = re.compile(r"`(?:\w+(?:\.|::))*([A-Za-z_]\w{4,60})(\(\))?`", re.ASCII)
@@ -164,7 +158,7 @@ def find_stale(root: Path, texts: Iterable[tuple[str, str]]) -> dict[str, list[S
     repository = _Repository(root) if os.path.exists(root / ".git") else None
     found = {}
     for key, whole in texts:
-        text = "\n".join(s for s in sentences(whole) if not _EXCUSED.search(s))
+        text = "\n".join(s for s in sentences(whole) if not EXCUSED.search(s))
         files = find_files(without_fences(text).replace(f"{root}/", " "))
         commands = "\n".join(re.findall(r"(?m)^\s*(?:\$ )?(?:\./|(?:ba)?sh )\S+", text))
         files = list(dict.fromkeys([*files, *find_files(commands)]))

@@ -18,13 +18,13 @@ from orrery.rules.spellings import Invocation
 from orrery.text.encoder import Embedding, Encoder, Vector, unit
 from orrery.text.lexicon import Term
 from orrery.text.scripts import CJK, is_mostly_cjk, width
+from orrery.text.terms import idf
 
 Numbers = NDArray[np.float64]
 
 SHORTLIST = 10  # from each channel
 _SAMPLE = 12  # further notes, measured only to learn how much any note resembles the query
 _FEW_WORDS = 2
-_PHANTOM_NOTES = 10  # as if there were this many more, so that idf holds on a shelf of one
 _SHELF_SCALE = 100
 _USUAL_TERMS = 12
 _CJK_SCALE = 0.55  # bigrams overlap, so each says less than a Latin word
@@ -105,14 +105,13 @@ def match_keywords(snapshot: Snapshot, text: str) -> Keywords:
     corpus = snapshot.corpus
     terms, dropped = snapshot.lexicon.weigh(text)
     bm25, total_idf, total_weight = np.zeros(corpus.size), 0.0, 0.0
-    count = corpus.size + _PHANTOM_NOTES
     for term in terms:
         rows, frequencies = corpus.postings(term.text)
         weight = term.weight * (_CJK_SCALE if CJK.match(term.text[-1]) else 1)
-        idf = weight * math.log(1 + (count - len(rows) + 0.5) / (len(rows) + 0.5))
+        worth = weight * idf(len(rows), corpus.size)
         if len(rows):
-            bm25[rows] += idf * frequencies
-        total_idf, total_weight = total_idf + idf, total_weight + weight
+            bm25[rows] += worth * frequencies
+        total_idf, total_weight = total_idf + worth, total_weight + weight
     scale = 1 / math.log(corpus.size + _SHELF_SCALE) / max(total_weight / _USUAL_TERMS, 1)
     sole = _sole_holder(corpus, text, terms)
     return Keywords(terms, dropped, bm25, total_idf, scale, sole)

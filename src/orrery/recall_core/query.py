@@ -6,34 +6,14 @@ from dataclasses import dataclass
 
 from orrery.text.scripts import width
 from orrery.text.terms import normalize
+from orrery.text.words import ACKNOWLEDGEMENT, FOLLOW_UP, TROUBLE
 
 PROMPT_LIMIT = 200_000  # of a longer prompt only the two ends are read
 _QUERY_WIDTH = 600
 _ANSWER_CHARACTERS, _LEAST_ANSWER, _ANSWER_HANDICAP = 500, 40, 2.0
 _COMPACTION_PROMPTS, _COMPACTION_CHARACTERS = 4, 1_200
 _COMMAND = re.compile(r"/([\w:-]+)(?:\s+|$)")
-_ACKNOWLEDGEMENT = re.compile(
-    r"(?:\b(?:ok(?:ay)?|k|y(?:es|eah|ep|up)?|no(?:pe)?|sure|thanks?|thx|ty|you|a lot|so much|great"
-    r"|good|nice|cool|perfect|fine|lgtm|looks|sounds|go|on|ahead|continue|proceed|carry|keep|going"
-    r"|please|do|it|that|works?|worked|done|right|alright|got|makes sense|awesome|hi|hello|hey)\b"
-    r"|好的?|[谢謝]{2}你?|多[谢謝]|继续|繼續|可以|行|嗯|[对對]|是的|收到|明白|了解|辛苦|没问题|沒問題"
-    r"|不[错錯]|[吧了啦请請]|はい|うん|ありがとう(?:ございま(?:す|した))?|続けて|進めて|ください"
-    r"|お願い(?:します)?|いいね|どうも|それで|です|네|응|예|좋아요?|좋습니다|고마워요?|감사(?:합니다|해요)?"
-    r"|계속(?:해)?|진행(?:해)?|줘|주세요|알겠(?:어요?|습니다)|\W)*+",
-    re.IGNORECASE,
-)
-_FOLLOW_UP = re.compile(
-    r"\b(?:same|likewise|too|as well|instead|again|(?:what|how) about)\b|^(?:and|also|now|then)\b"
-    r"|\b(?:it|that|those|these|them|there)\b"
-    r"|同[样樣]|一[样樣]|也|呢|那|再|同じ|同様|も|じゃあ|それ|の方|똑같|마찬가지|같은|그럼|그거|그것|도(?:\s|$)",
-    re.IGNORECASE,
-)
 _FOLLOW_UP_WIDTH = 60
-_TROUBLE = re.compile(
-    r"error|fail|fatal|exception|panic|denied|refused|cannot|can't|could not|unable|not found"
-    r"|no such|invalid|timed? ?out|missing|ERR[_!]|错误|錯誤|失败|失敗|エラー|오류|실패",
-    re.IGNORECASE,
-)
 _FOLDERS = re.compile(r"[\w.@~-]*/", re.ASCII)
 _STACK_FRAME = re.compile(r"""^\s*(?:at |File "|#\d+ |\d+: +0x)""")
 
@@ -64,20 +44,19 @@ def _informative(text: str, limit: int = _QUERY_WIDTH, *, ends: bool = True) -> 
         return text
     lines = [" ".join(line[:1_000].split()) for line in text.splitlines()]
     # Lines that differ only in their numbers say the same thing.
-    lines = list({re.sub(r"\d+", "0", line): line for line in reversed(lines) if line}.values())[
-        ::-1
-    ]
+    distinct = {re.sub(r"\d+", "0", line): line for line in reversed(lines) if line}
+    lines = list(reversed(distinct.values()))
     if len(lines) == 1:
         half = int(limit * len(text[:limit]) / width(text[:limit])) // 2
         return text if len(text) <= 2 * half else f"{text[:half]} {text[-half:]}"
     places = range(len(lines))
     trouble = [
-        at for at in places if _TROUBLE.search(lines[at]) and not _STACK_FRAME.match(lines[at])
+        at for at in places if TROUBLE.search(lines[at]) and not _STACK_FRAME.match(lines[at])
     ]
     edges = [0, len(lines) - 1] if ends and lines else []
-    rest = (
-        [] if trouble and not ends else sorted(places, key=lambda at: min(at, len(lines) - 1 - at))
-    )
+    rest = []
+    if ends or not trouble:
+        rest = sorted(places, key=lambda at: min(at, len(lines) - 1 - at))
     kept: dict[int, str] = {}
     room = float(limit)
     for at in dict.fromkeys([*edges, *trouble, *rest]):
@@ -100,7 +79,7 @@ def literal(text: str) -> Query:
 
 def is_follow_up(text: str) -> bool:
     """Whether a prompt is short and leans on the one before it."""
-    return width(text[: _FOLLOW_UP_WIDTH + 1]) <= _FOLLOW_UP_WIDTH and bool(_FOLLOW_UP.search(text))
+    return width(text[: _FOLLOW_UP_WIDTH + 1]) <= _FOLLOW_UP_WIDTH and bool(FOLLOW_UP.search(text))
 
 
 def from_prompt(prompt: str, previous: str = "") -> Query:
@@ -108,7 +87,7 @@ def from_prompt(prompt: str, previous: str = "") -> Query:
     text = _bounded(prompt).strip()
     if command := _COMMAND.match(text):
         text = text[command.end() :]
-    if len(text) < 80 and _ACKNOWLEDGEMENT.fullmatch(normalize(text)):
+    if len(text) < 80 and ACKNOWLEDGEMENT.fullmatch(normalize(text)):
         return Query(skipped="an acknowledgement, or no words at all")
     text = _informative(text)
     views = [View(text, is_request=True)]

@@ -1,6 +1,5 @@
 """Match a question against the pieces of past sessions, by words and by meaning."""
 
-import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,11 +13,11 @@ from orrery.sessions.store import SessionStore, signs
 from orrery.text.encoder import Vector
 from orrery.text.lexicon import Lexicon
 from orrery.text.scripts import CJK
+from orrery.text.terms import idf
 
 _BY_WORDS, _BY_MEANING = 100, 150  # pieces on each shortlist
 _MOST_WORDS = 24
 _POSTINGS = 6_000  # the commonest words beyond this add little but time
-_PHANTOM_PIECES = 10  # as if there were this many more, so that idf holds in a first session
 
 
 @dataclass(frozen=True)
@@ -45,12 +44,11 @@ def _count(store: SessionStore, text: str) -> int:
 
 def weigh(store: SessionStore, texts: dict[str, bool]) -> list[Word]:
     """Rarest first. `texts` says of each whether it is a whole word."""
-    total = (store.db.value("SELECT max(number) FROM pieces") or 0) + _PHANTOM_PIECES
+    total = store.db.value("SELECT max(number) FROM pieces") or 0
     words = []
     for text, is_whole in list(texts.items())[:_MOST_WORDS]:
         count = _count(store, text)
-        idf = math.log(1 + (total - count + 0.5) / (count + 0.5))
-        words.append(Word(text, count, idf, is_whole))
+        words.append(Word(text, count, idf(count, total), is_whole))
     return sorted(words, key=lambda word: word.pieces)
 
 

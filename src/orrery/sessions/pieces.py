@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 
 from orrery.text.scripts import CJK, CJK_CLASS, width
+from orrery.text.sentences import CUT_MARKS
 from orrery.text.terms import bigrams, normalize
 
 _PIECE_WIDTH = 900  # about what the encoder reads of a text
-_BREAKS = ("\n\n", "\n", ". ", "。", " ")
+_BREAKS = ("\n\n", *CUT_MARKS, " ")
 _CJK_RUN = re.compile(f"[{CJK_CLASS}]+")
 
 

@@ -100,8 +100,8 @@ def _artifact(
 
         text = f"name: {item.name}\ndescription: {item.description}\n\n{content(revisions, item)}"
         return review("staged item", item.id, item.digest, text, _AUDIENCE[item.shelf])
-    if reference.split()[:1] == ["diff"] and len(reference.split()) <= 2:
-        base = [*reference.split(), "HEAD"][1]
+    if asked := re.fullmatch(r"\s*diff(?:\s+(\S+))?\s*", reference):
+        base = asked[1] or "HEAD"
         text = _git_diff(scope.project.worktree, base)
         return review("diff", base, digest(text), text, str(scope.project.worktree))
     path, place = expand(reference.removeprefix("@"), scope.env, scope.folder), ""

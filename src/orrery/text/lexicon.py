@@ -16,6 +16,7 @@ from orrery.core.files import is_writable
 from orrery.text.scripts import HAN, HIRAGANA, KANA, KATAKANA
 from orrery.text.table import Table, write_table
 from orrery.text.terms import RUN, bigrams, mixed_names, normalize, word_terms
+from orrery.text.words import ASKING
 
 _TOTAL = b" "  # no word holds a space
 
@@ -27,13 +28,6 @@ _JAPANESE_WORD = re.compile(f"[{HAN}]+|[{KATAKANA}]+")
 _PARTICLES = re.compile(f"[{HIRAGANA}]+")
 # These stand before a number without naming anything: 第3, 有3个, 改成3.
 _FUNCTION_CHARACTERS = frozenset("第的了是有在和与與为為到成共约約等用把从從个個要就都也")
-
-
-# Words that only make a question or a request of a prompt, as "how" and "please" do.
-_ASKING = re.compile(
-    "怎[么麼样樣](?:办|辦)?|如何|[为為]什[么麼]|什[么麼]|[请請][问問]|[帮幫]我|一下"
-    "|どうやって|どうやる|どうする|ください|教えて|어떻게|어떡해|뭐야|뭐예요|알려 ?줘"
-)
 
 
 def _jieba() -> Any:
@@ -102,8 +96,8 @@ class Lexicon:
         text = normalize(text)
         japanese = not text.isascii() and bool(KANA.search(text))
         found = list(self._names(text))
-        dropped = _ASKING.findall(text)
-        text = _ASKING.sub(" ", text)
+        dropped = ASKING.findall(text)
+        text = ASKING.sub(" ", text)
         for run in RUN.finditer(text):
             if run["cjk"]:
                 found += self._slices(run[0], japanese)

@@ -16,7 +16,8 @@ _ABBREVIATION = r"\b(?:e\.g|i\.e|vs|cf|etc|approx|Dr|Mrs?|Ms|Prof)\.[ \n]"
 
 _ANY_GAP = re.compile(f"(?P<gap>{_GAP})")
 _GAP_OUTSIDE_QUOTES = re.compile(f"(?P<gap>{_GAP})|{_QUOTATION}|{_ABBREVIATION}")
-# Where a text that is too long may be cut.
+# Where a text that is too long may be cut: as a pattern, and as marks to look back for.
+CUT_MARKS = ("\n", ". ", "。")
 LINE_OR_SENTENCE_GAP = re.compile(rf"\n|{_AFTER_STOP} +|{_AFTER_WIDE_STOP}")
 
 _WIDTH = 160

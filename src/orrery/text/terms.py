@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import math
 import re
 import threading
 import unicodedata
@@ -35,6 +36,7 @@ _ACCENT = re.compile("[\u0300-\u036f\u0591-\u05bd\u064b-\u0652]")
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _LONGEST_WORD = 64
+_PHANTOM_TEXTS = 10  # as if there were this many more, so that idf holds for a single text
 # A name such as 巫师3 or 3D打印: Han characters that touch a short ASCII piece with a digit.
 _CODE = r"(?<![A-Za-z0-9])(?P<code>[A-Za-z]{0,2}\d{1,4}[A-Za-z]{0,2})(?![A-Za-z0-9])"
 _MIXED = re.compile(_CODE, re.ASCII)
@@ -128,6 +130,11 @@ def extra_terms(text: str) -> list[str]:
         found += [before[at:] + code for at in range(len(before))]
         found += [code + after[: at + 1] for at in range(len(after))]
     return found
+
+
+def idf(holders: int, total: int) -> float:
+    """Weigh a term that `holders` of `total` texts have, as BM25 does."""
+    return math.log(1 + (total + _PHANTOM_TEXTS - holders + 0.5) / (holders + 0.5))
 
 
 def term_digests(text: str) -> set[str]:

@@ -91,7 +91,9 @@ def revision_content(
 ) -> bytes:
     """`wanted` is the start of a revision, or `last`."""
     kept = [r.revision for r in history(scope, corpus, revisions, reference) if r.revision != GONE]
-    matches = set(kept[-1:] if wanted == "last" else (r for r in kept if r.startswith(wanted)))
+    if wanted == "last" and kept:
+        wanted = kept[-1]
+    matches = {revision for revision in kept if revision.startswith(wanted)}
     data = revisions.read(matches.pop()) if len(matches) == 1 else None
     if data is None:
         raise OrreryError(
