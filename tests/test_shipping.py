@@ -16,7 +16,7 @@ from harness import seen
 from orrery import __version__
 from orrery.bootstrap import progress
 from orrery.core import paths
-from orrery.core.settings import FIELDS, Settings, read_file
+from orrery.core.settings import FIELDS, Settings, read_settings
 from orrery.frontends.cli.main import app
 from orrery.frontends.slash import COMMANDS
 from world import EXAMPLES, LOCKFILE_PROMPT, ROOT, SHARED_CACHE, wait_for
@@ -169,7 +169,7 @@ def test_the_stub_and_the_package_agree_on_places(tmp_path, variables):
 def test_settings_as_people_save_them(tmp_path, data):
     (tmp_path / "config.toml").write_bytes(data)
     problems = []
-    assert read_file(tmp_path / "config.toml", problems) == {
+    assert read_settings(tmp_path / "config.toml", problems) == {
         "read_only": True,
         "guard_globs": ("a.md",),
     }

@@ -86,7 +86,7 @@ def model_state(scope: Scope, encoder: Encoder | None) -> str:
         return encoder.profile.name
     if scope.settings.model == NO_MODEL:
         return "none, by your setting; recall is by keyword only"
-    if progress.is_running(scope.cache):
+    if progress.is_under_way(scope.cache):
         return "being set up; recall is by keyword only until then"
     known = progress.read(scope.cache, scope.settings.model)
     cause = known.message if known and known.failed else "Run `orrery setup`."

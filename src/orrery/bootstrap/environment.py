@@ -21,7 +21,8 @@ from orrery.core.errors import OrreryError
 from orrery.core.files import digest, replace_link, write_atomic
 from orrery.core.paths import plugin_folder, source_folder
 
-LOCK_FILE, FALLBACK_LOCK_FILE = "requirements.lock", "requirements-fallback.lock"
+LOCK_FILE = "requirements.lock"
+FALLBACK_LOCK_FILE = "requirements-fallback.lock"
 _PROCESSORS = ("x86_64", "aarch64", "arm64")
 
 COMMAND_LINE = "orrery.frontends.cli.main"
@@ -63,6 +64,7 @@ def is_machine_supported() -> bool:
 
 
 def lock_file() -> str:
+    """Name the lock file that has builds for this machine."""
     name, version = _system()
     if name == "macOS":
         is_current = platform.machine() != "arm64" or _numbers(version) >= (14,)
@@ -76,11 +78,12 @@ def version_key(version: str) -> list[int]:
 
 
 def folder_for(cache: Path, plugin: Path) -> Path:
+    """Return the folder of the environment that a plugin's lock file describes."""
     return cache / "envs" / digest((plugin / LOCK_FILE).read_bytes(), 12)
 
 
 def _marker(folder: Path) -> Path:
-    """Written last; holds the newest version that has used the environment."""
+    """Return the file that is written last, and names the newest version to use the environment."""
     return folder.with_name(f"{folder.name}.ready")
 
 
@@ -105,7 +108,7 @@ def usable(cache: Path) -> Path | None:
 
 
 def is_needed(cache: Path) -> bool:
-    """Hooks of an older version, in a session still open, never take the environment back."""
+    """Tell whether set-up must run. An older version never takes the environment back."""
     own, active = folder_for(cache, plugin_folder()), current(cache)
     if own == active and is_ready(own):
         return False
@@ -183,7 +186,7 @@ def _with_uv(uv: str, python: str | None, folder: Path, lock: Path, show: bool) 
 
 
 def install(folder: Path, lock: Path, *, show: bool) -> None:
-    """With uv if there is one, else pip; with no suitable Python, uv is fetched to find one."""
+    """Install a lock file with uv, or else pip. With no suitable Python, uv is fetched for one."""
     python, uv = _suitable_python(), shutil.which("uv")
     if uv:
         try:
@@ -210,7 +213,7 @@ def install(folder: Path, lock: Path, *, show: bool) -> None:
 
 
 def _borrow(folder: Path) -> bool:
-    """A wheel was installed with its dependencies, so its own environment will do."""
+    """Use a wheel's own environment, which has its dependencies. False if there is none."""
     if plugin_folder() == source_folder().parent:
         return False
     shutil.rmtree(folder, ignore_errors=True)
@@ -268,7 +271,7 @@ def ensure(cache: Path, say: Callable[[str], object], *, show: bool) -> Path:
 
 
 def remove_old(cache: Path) -> None:
-    """Called by a resident that runs, and so has shown that the current environment works."""
+    """Delete earlier environments. Call from a resident, which shows that the current one works."""
     active = current(cache)
     if os.path.realpath(sys.prefix) != os.path.realpath(active):
         return
@@ -276,7 +279,7 @@ def remove_old(cache: Path) -> None:
         return  # a session that was open during the update may still start the older resident
     # Listed first: a set-up that begins after the check below makes a folder not in this list.
     others = [folder for folder in (cache / "envs").iterdir() if folder.is_dir()]
-    if not progress.is_running(cache):
+    if not progress.is_under_way(cache):
         for folder in others:
             if folder != active and _version_of(folder) <= version_key(__version__):
                 _marker(folder).unlink(missing_ok=True)

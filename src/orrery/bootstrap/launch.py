@@ -15,8 +15,9 @@ BACKGROUND = "--background"
 
 
 def start_in_background(env: Mapping[str, str], cwd: Path | str = "/", model: str = "") -> None:
+    """Start set-up, unless it is under way or has just failed."""
     cache = cache_folder(env)
-    if not progress.is_running(cache) and not progress.failed_lately(cache, model):
+    if not progress.is_under_way(cache) and not progress.failed_lately(cache, model):
         argv = environment.command(sys.executable, __name__, "setup", BACKGROUND)
         environment.detach(argv, env, cwd)
 

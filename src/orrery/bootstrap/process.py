@@ -20,7 +20,7 @@ _LIMITS = {"MALLOC_ARENA_MAX": "2", "OPENBLAS_NUM_THREADS": "1", "VECLIB_MAXIMUM
 
 
 def namespace() -> str:
-    """A container that shares the home has process ids of its own."""
+    """Name this process's space of ids; a container that shares the home has its own."""
     try:
         return os.readlink("/proc/self/ns/pid")
     except OSError:
@@ -33,6 +33,7 @@ def _record(folder: Path) -> list[str]:
 
 
 def write_record(lock: int, state: str) -> None:
+    """Write this resident's id and state into its lock file."""
     with contextlib.suppress(OSError):  # a full disk must not keep the resident from serving
         os.pwrite(lock, f"{os.getpid()} {namespace()} {state}".ljust(64).encode(), 0)
 
@@ -52,7 +53,7 @@ def _is_resident_of(folder: Path, pid: int) -> bool:
 
 
 def resident_pid(folder: Path) -> int | None:
-    """None if none runs here. Another machine that shares the home writes its own ids."""
+    """Return the resident's id; None if it runs on another machine, or not at all."""
     record = _record(folder)
     if record[1:2] == [namespace()] and _is_resident_of(folder, int(record[0])):
         return int(record[0])
@@ -60,11 +61,12 @@ def resident_pid(folder: Path) -> int | None:
 
 
 def runs_elsewhere(folder: Path) -> bool:
+    """Tell whether another machine or a container has the home's resident."""
     return READY in _record(folder) and resident_pid(folder) is None and is_running(folder)
 
 
 def own_variables(env: Mapping[str, str]) -> dict[str, str]:
-    """The resident gets none of its starter's settings: each request brings its own."""
+    """Return the resident's environment, without settings: each request brings its own."""
     kept = ("PATH", "HOME", "TMPDIR", "LD_LIBRARY_PATH", "TZ")
     return {**{name: env[name] for name in kept if name in env}, **_LIMITS}
 
@@ -97,14 +99,14 @@ def is_computing(folder: Path) -> bool:
 
 
 def kill(folder: Path) -> None:
-    """Every write of the resident is atomic, so this loses nothing."""
+    """End the resident at once. Its every write is atomic, so this loses nothing."""
     if pid := resident_pid(folder):
         with contextlib.suppress(ProcessLookupError):
             os.kill(pid, signal.SIGKILL)
 
 
 def stop(folder: Path) -> bool:
-    """Ask first, then insist. False if none was running."""
+    """Ask the resident to leave, then insist. False if none was running."""
     if not (pid := resident_pid(folder)):
         return False
     for how, seconds in ((signal.SIGTERM, 3), (signal.SIGKILL, 2)):

@@ -15,7 +15,7 @@ from orrery.core.files import digest, write_atomic
 _RETRY_SECONDS = 600
 
 
-class Result(NamedTuple):
+class SetUpResult(NamedTuple):
     failed: bool
     message: str
     at: float
@@ -23,25 +23,27 @@ class Result(NamedTuple):
 
 
 def result_file(cache: Path, model: str = "") -> Path:
-    """Homes share a cache but not their `model` setting, so each other model has its own file."""
+    """Return where a set-up's result lies. Homes share a cache but not their `model` setting."""
     return cache / (f"setup-{digest(model, 8)}.json" if model else "setup.json")
 
 
-def read(cache: Path, model: str = "") -> Result | None:
+def read(cache: Path, model: str = "") -> SetUpResult | None:
     try:
-        return Result(**json.loads(result_file(cache, model).read_bytes()))
+        return SetUpResult(**json.loads(result_file(cache, model).read_bytes()))
     except (OSError, ValueError, TypeError):
         return None
 
 
 def report(cache: Path, message: str, *, failed: bool, background: bool, model: str = "") -> None:
+    """Store how a set-up went, for the next hook to tell."""
     with contextlib.suppress(OSError):
-        result = Result(failed, message, time.time(), background)
+        result = SetUpResult(failed, message, time.time(), background)
         write_atomic(result_file(cache, model), json.dumps(result._asdict()).encode())
 
 
 def failed_lately(cache: Path, model: str = "") -> bool:
-    """So that a machine without a network does not try again at every command."""
+    """Tell whether set-up has just failed, so that an offline machine does not try at once
+    again."""
     known = read(cache, model)
     return bool(known and known.failed and 0 <= time.time() - known.at < _RETRY_SECONDS)
 
@@ -57,13 +59,13 @@ def is_locked(path: Path) -> bool:
     return False
 
 
-def is_running(cache: Path) -> bool:
+def is_under_way(cache: Path) -> bool:
     return is_locked(cache / "setup.lock")
 
 
 @contextlib.contextmanager
 def running(cache: Path) -> Iterator[None]:
-    """Set-ups take turns; a later one finds the work done."""
+    """Hold the lock on set-up. Set-ups take turns, and a later one finds the work done."""
     cache.mkdir(parents=True, exist_ok=True)
     with (cache / "setup.lock").open("ab") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)

@@ -16,9 +16,11 @@ from orrery.core.paths import LATE_MARK, RESIDENT_LOCK, cache_folder, run_folder
 COLD_SECONDS = 4.3
 _RESTART_SECONDS = 1.0
 # The hooks of a burst that poll as eagerly as the starter would take the processor from the start.
-_STARTER_POLL_SECONDS, _OTHERS_POLL_SECONDS = 0.006, 0.05
+_STARTER_POLL_SECONDS = 0.006
+_OTHERS_POLL_SECONDS = 0.05
 _TOLD_DAYS = 7
-_STUCK_SECONDS, _FORGIVEN_SECONDS = 20, 600
+_STUCK_SECONDS = 20
+_FORGIVEN_SECONDS = 600
 _DYING_SECONDS = 0.5  # a killed resident holds its lock a moment longer than it has a name
 
 
@@ -50,7 +52,7 @@ def _not_set_up(cache: Path) -> str:
 
 
 def _is_starter(folder: Path) -> bool:
-    """Of the hooks that find no resident, the first starts one. The lock ends with its process."""
+    """Tell whether this hook is the first to find no resident. Its lock ends with its process."""
     try:
         lock = os.open(folder / "resident.starter", os.O_RDWR | os.O_CREAT, 0o600)
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -98,7 +100,7 @@ def reach(attempt: Callable[[bool], bool], started: float, *, may_start: bool) -
 
 
 def is_warming_up() -> bool:
-    """Loading the model can keep a new resident from even greeting."""
+    """Tell whether a new resident is loading the model, which can keep it from even greeting."""
     folder = run_folder(os.environ)
     age = time.time() - (folder / RESIDENT_LOCK).stat().st_mtime
     return 0 <= age < COLD_SECONDS and process.is_computing(folder)
@@ -114,7 +116,7 @@ def _has_long_been_silent(folder: Path) -> bool:
 
 
 def after_silence(*, greeted: bool) -> str:
-    """A resident that does not even greet is frozen; ending it lets the next hook start anew.
+    """End a frozen resident, so that the next hook starts anew, and return what to tell the user.
     One that is at work may only be swamped, and gets a second chance."""
     folder = run_folder(os.environ)
     is_swamped = False

@@ -97,7 +97,7 @@ class Database:
         self._inode = self.path.stat().st_ino
 
     def _make_private(self) -> None:
-        """SQLite gives new side files the mode of the main one."""
+        """Close the files to other users. SQLite gives new side files the mode of the main one."""
         # An existing file is not opened: closing it would drop this process's SQLite locks.
         with contextlib.suppress(FileExistsError):
             self.path.touch(0o600, exist_ok=False)
@@ -231,4 +231,5 @@ class Database:
 
 
 def set_aside_files(home: Path) -> list[Path]:
+    """List the damaged databases that were kept for the user."""
     return sorted(p for p in home.glob("*.damaged-*") if not p.name.endswith(_SIDE_FILES))

@@ -19,7 +19,7 @@ class Decoded:
 
 
 def decode(data: bytes) -> Decoded:
-    """UTF-8, unless a byte order mark says otherwise."""
+    """Decode as UTF-8, unless a byte order mark says otherwise. Raises with the cause."""
     from bs4.dammit import EncodingDetector  # slow to import, and most starts decode nothing
 
     unmarked, marked_as = EncodingDetector.strip_byte_order_mark(data)
@@ -42,6 +42,7 @@ def unix_lines(text: str) -> str:
 
 
 def read_file(path: Path, limit: int) -> bytes:
+    """Read a file of at most `limit` bytes, or raise with the cause."""
     try:
         with path.open("rb") as stream:
             data = stream.read(limit + 1)

@@ -64,6 +64,7 @@ def size_of(path: Path) -> int:
 
 
 def is_inside(path: Path, folder: Path) -> bool:
+    """Tell whether `path` lies in `folder` once all links are followed."""
     return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))
 
 

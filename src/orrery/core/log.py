@@ -20,6 +20,7 @@ class _Redacting(logging.Formatter):
 
 
 def log_to(folder: Path, redact: Callable[[str], str]) -> None:
+    """Send this process's log to `folder`, passing each entry through `redact`."""
     logging.raiseExceptions = False  # a full disk must not turn into noise on stderr
     handler = RotatingFileHandler(
         folder / LOG_FILE, maxBytes=SIZE_LIMIT, backupCount=1, encoding="utf-8", delay=True

@@ -42,6 +42,7 @@ Speller = Callable[[Command], str]
 
 
 def in_terminal(command: Command) -> str:
+    """Spell a command as it is typed in a terminal."""
     if command.verb.needs_session:
         return f"{command.verb.value[1:-1]} {command.arguments}".rstrip() + " (in a session)"
     return f"orrery {command.verb.value} {command.arguments}".rstrip()

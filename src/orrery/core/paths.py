@@ -44,12 +44,13 @@ def cache_folder(env: Mapping[str, str]) -> Path:
 
 
 def spare_folder(env: Mapping[str, str]) -> Path:
-    """Stands in for a home that cannot be written."""
+    """Name the folder that stands in for a home that cannot be written."""
     name = f"orrery-{os.getuid()}-{digest(str(home_folder(env)), 8)}"
     return Path(env.get("TMPDIR") or "/tmp") / name
 
 
 def make_private(folder: Path) -> Path:
+    """Make a folder that only this user can enter, or raise if it is open to others."""
     folder.mkdir(mode=0o700, exist_ok=True)
     found = folder.lstat()
     if found.st_uid != os.getuid() or found.st_mode & 0o077:

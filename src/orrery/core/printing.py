@@ -10,14 +10,17 @@ _UNPRINTABLE = re.compile(
 
 
 def printable(text: str) -> str:
+    """Replace the characters that could hide text or steer a terminal."""
     return _UNPRINTABLE.sub("\ufffd", text.replace("\r\n", "\n"))
 
 
 def clip(text: str, limit: int) -> str:
+    """Cut a text to `limit` characters, ending in … if it was longer."""
     return text if len(text) <= limit else text[: max(limit - 1, 0)].rstrip() + "…"
 
 
 def one_line(text: str, limit: int = 200) -> str:
+    """Make one printable line of at most `limit` characters."""
     return clip(printable(" ".join(text[: limit * 8].split())), limit)
 
 

@@ -19,7 +19,7 @@ class Project:
 
     @property
     def key(self) -> str:
-        """Unlike a client's name for the project, this differs for every root."""
+        """Identify the project. Unlike a client's name for it, this differs for every root."""
         return digest(str(self.root), 12)
 
 
@@ -49,6 +49,7 @@ def write_own_file(root: Path, name: str, data: bytes) -> None:
 
 
 def find_project(folder: Path) -> Project:
+    """Find the checkout around `folder`; outside git, the folder is its own project."""
     folder = Path(os.path.realpath(folder))
     worktree = next((p for p in (folder, *folder.parents) if os.path.exists(p / ".git")), folder)
     own = git_folder(worktree)
@@ -70,7 +71,7 @@ def has_moved_unnoticed(project: Project) -> bool:
 
 
 def is_surely_untracked(path: Path) -> bool:
-    """From git's index itself, for callers that cannot wait for git. False where in doubt."""
+    """Tell from git's index, without waiting for git, that a file is untracked. False in doubt."""
     own = git_folder(find_project(path.parent).worktree)
     try:
         index = (own / "index").read_bytes()
@@ -103,7 +104,7 @@ def head_moved_at(worktree: Path) -> int:
 
 
 def current_branch(project: Project) -> str:
-    """Empty outside a repository, or with a detached head."""
+    """Name the branch; empty outside a repository, or with a detached head."""
     try:
         head = os.fsdecode((git_folder(project.worktree) / "HEAD").read_bytes())
     except OSError:

@@ -14,7 +14,7 @@ from pathlib import Path
 from orrery.core.errors import OrreryError
 from orrery.core.project import Project, own_files, write_own_file
 from orrery.core.scope import Scope, load_scope
-from orrery.core.settings import CAUTIOUS, read_file, write_switch
+from orrery.core.settings import CAUTIOUS, read_settings, write_switch
 from orrery.core.unindexed import Marks
 
 _TAG = "orrery-project"
@@ -23,7 +23,7 @@ _TAG = "orrery-project"
 def _switches_of(home: Path, key: str) -> dict[str, bool]:
     """The switches that take something away in the user's own file for a project."""
     try:
-        values = read_file(home / "projects" / key / "config.toml", [])
+        values = read_settings(home / "projects" / key / "config.toml", [])
     except OrreryError:
         return {"enabled": False}  # as it was, while that file could not be read
     return {name: value for name, value in CAUTIOUS.items() if values.get(name) is value}

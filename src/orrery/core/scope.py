@@ -19,7 +19,7 @@ from orrery.core.settings import (
     NO_MODEL,
     PATH_FIELDS,
     Settings,
-    read_file,
+    read_settings,
     read_variables,
 )
 from orrery.core.switches import Switch, is_set
@@ -187,7 +187,7 @@ def _load(host: Host, env: Mapping[str, str], folder: Path) -> tuple[Scope, list
 
     def read(path: Path, base: Path) -> dict[str, Any]:
         try:
-            return _with_paths(read_file(path, problems), env, base)
+            return _with_paths(read_settings(path, problems), env, base)
         except OrreryError as error:  # the file may hold the user's off switch
             unreadable.append(f"{error} Orrery stays off until that file can be read.")
             return {}

@@ -27,6 +27,7 @@ def to_json(value: object, *, indent: bool = False) -> bytes:
 
 
 def first_problem(error: ValidationError) -> str:
+    """Say in one line what pydantic found wrong first."""
     problem = error.errors()[0]
     place = ".".join(map(str, problem["loc"]))
     return f"{place}: {problem['msg']}" if place else problem["msg"]

@@ -130,7 +130,7 @@ def _flattened(table: Mapping[str, object], heading: str = "") -> Iterator[tuple
             yield heading, _key_under(heading, key), value
 
 
-def read_file(path: Path, problems: list[str]) -> dict[str, Any]:
+def read_settings(path: Path, problems: list[str]) -> dict[str, Any]:
     """A file's usable settings. Raises if the file is there but cannot be read as TOML."""
     if not os.path.lexists(path):
         return {}
@@ -173,7 +173,7 @@ def write_switch(path: Path, name: str, value: bool) -> None:
 
 
 def respell_socks_proxies() -> None:
-    """GNOME exports `socks://`, which curl takes and httpx refuses. Call before any request."""
+    """Rewrite GNOME's `socks://`, which curl takes and httpx refuses. Call before any request."""
     for name, address in list(os.environ.items()):
         if name.lower().endswith("_proxy") and address.startswith("socks://"):
             os.environ[name] = address.replace("socks://", "socks5://", 1)

@@ -33,6 +33,7 @@ def is_set(env: Mapping[str, str], session: str, switch: Switch) -> bool:
 
 
 def set_switch(env: Mapping[str, str], session: str, switch: Switch, *, to: bool) -> None:
+    """Turn a session's switch on or off, or raise if that cannot be saved."""
     own, spare = _files(env, digest(session), switch)
     if not to:
         for path in filter(os.path.exists, (own, spare)):

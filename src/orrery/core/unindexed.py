@@ -16,7 +16,9 @@ from orrery.core.files import digest
 from orrery.core.paths import home_folder, make_private, spare_folder
 
 FOLDER = "unindexed"
-OFF, ON, FORGOTTEN = "off", "on", "forgotten"
+OFF = "off"
+ON = "on"
+FORGOTTEN = "forgotten"
 
 
 def _folders(env: Mapping[str, str]) -> list[Path]:

@@ -69,7 +69,7 @@ def _searchable(note: Note, body: str) -> Analysis:
 
 
 def _of_section(note: Note, section: Section) -> Analysis:
-    """It holds nothing of the note's, so that it lasts through any edit to the rest."""
+    """Analyse a section with nothing of its note's, so that it lasts through edits to the rest."""
     files = tuple(find_files(f"{section.heading}\n{section.text}"))
     found = _searchable(Note(note.path, "", "", section.heading, files=files), section.text)
     found.entry.section = key_of(section)
@@ -77,10 +77,8 @@ def _of_section(note: Note, section: Section) -> Analysis:
 
 
 def analyse(note: Note, body: str, data: bytes, indexed: Container[str]) -> Analysis:
-    """`indexed` are the keys of the sections that the index has of this file.
-
-    Secrets go here, so that neither the index nor anything recalled from it holds one.
-    """
+    """Work out a file's terms, passages, triggers and the sections that are not in `indexed`.
+    Secrets go here, so that neither the index nor anything recalled from it holds one."""
     written = note, body
     note, body = _redacted(note), redact(body, keep_lines=True)
     has_secret = (note, body) != written

@@ -27,10 +27,13 @@ from orrery.text.encoder import Vector
 
 Rows = NDArray[np.int64]
 
-_K1, _B = 2.0, 0.75
-_CACHED_POSTINGS, _POSTINGS_A_ROW = 400_000, 20
+_K1 = 2.0
+_B = 0.75
+_CACHED_POSTINGS = 400_000
+_POSTINGS_A_ROW = 20
 _KEPT_SHARE = 0.7
-_LEAST_PART, _SUGGESTIONS = 3, 5
+_LEAST_PART = 3
+_SUGGESTIONS = 5
 
 
 def _loose_key(name: str) -> str:
@@ -156,12 +159,12 @@ class Corpus:
         return self.sections[row].shelf if row in self.sections else self.shelves[row]
 
     def row_by_key(self, key: str) -> int | None:
-        """By a note's path, or a section's key."""
+        """Find a row by a note's path or a section's key."""
         return self.row_of.get(key, self._section_rows.get(key))
 
     @property
     def other_files(self) -> list[str]:
-        """Those that are no text, such as images."""
+        """The files on the shelves that are no text, such as images."""
         return sorted(path for index in self._indexes for path in index.others)
 
     def is_current(self, indexes: Sequence[ShelfIndex]) -> bool:
@@ -203,7 +206,7 @@ class Corpus:
         return found
 
     def _forget_postings(self) -> None:
-        """The longest lists stay: they are asked for most, and slow to read."""
+        """Shrink the cache. The longest lists stay: they are asked for most, and slow to read."""
         kept, size = {}, 0
         for term, found in sorted(dict(self._postings).items(), key=lambda item: -len(item[1][0])):
             if size + len(found[0]) > self._postings_limit * _KEPT_SHARE:
@@ -214,7 +217,7 @@ class Corpus:
 
     @contextlib.contextmanager
     def keeping_postings(self) -> Iterator[None]:
-        """For a query about every note, which would read the same long lists again and again."""
+        """Lift the cache's limit, for a query about every note."""
         usual, self._postings_limit = self._postings_limit, math.inf
         try:
             yield
@@ -255,7 +258,7 @@ class Corpus:
 
     @functools.cached_property
     def _rows_by_other_name(self) -> dict[str, list[int]]:
-        """Obsidian and basic-memory also link by title and alias."""
+        """The rows by title and alias, by which Obsidian and basic-memory also link."""
         found: dict[str, list[int]] = {}
         for row, note in enumerate(self.notes):
             for name in filter(None, (note.title, *note.aliases)):
@@ -336,7 +339,7 @@ class Corpus:
         raise OrreryError(f"{missing} `", Command(Verb.SEARCH, "WORDS"), "` finds its name.")
 
     def _partly_named(self, reference: str) -> list[int]:
-        """Orrery shortens a long name with …, and spells some signs in one as `_`."""
+        """Find the notes with `reference` in their name, however Orrery shortened or respelt it."""
         part = _loose_key(reference.strip(" …").removesuffix(".md"))
         if len(part.encode()) < _LEAST_PART:
             return []

@@ -49,7 +49,7 @@ class Indexer:
         self._checked_opening = 0
 
     def encoder(self) -> Encoder | None:
-        """None until the model has been prepared, or if it cannot be run."""
+        """Load the encoder once. None until the model has been prepared, or if it cannot be run."""
         if self._encoder is None and self._model != NO_MODEL:
             with self._loading:
                 self._encoder = self._encoder or self._load_encoder()
@@ -124,7 +124,8 @@ class Indexer:
         return known
 
     def _embed_if_quick(self, indexes: list[ShelfIndex], encoder: Encoder, seconds: float) -> None:
-        """So that a note written a moment ago is already found by its meaning."""
+        """Embed what is new if it fits in `seconds`, so that a fresh note is found by its
+        meaning."""
         room = seconds / _SECONDS_PER_PASSAGE
         if not 0 < sum(len(index.unembedded) for index in indexes) <= room:
             return

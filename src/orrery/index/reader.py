@@ -45,7 +45,7 @@ class IndexedNote:
 
 
 def pack(vector: Vector) -> bytes:
-    """Eight bits a dimension; the scale is dropped, since only directions are compared."""
+    """Store a vector in eight bits a dimension, without its scale: only directions are compared."""
     scale = 127 / max(float(np.abs(vector).max()), 1e-12)
     return np.asarray(np.rint(vector * scale), np.int8).tobytes()
 
@@ -136,7 +136,7 @@ class Centres:
         return np.ascontiguousarray(signs.T)
 
     def nearest(self, vector: Vector, count: int) -> list[int]:
-        """In no order. On a very large shelf, only rows whose signs agree most are compared."""
+        """Find the closest rows, in no order. On a very large shelf their signs preselect them."""
         if len(self._packed) <= _EXACT_ROWS:
             return highest(self._all @ vector, count)
         differing = np.bitwise_count(self._all_signs ^ self._signs(vector[None]).T)

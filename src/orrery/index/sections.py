@@ -6,17 +6,23 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from orrery.core.files import digest
-from orrery.notes.markdown import Block, blocks
+from orrery.notes.markdown import MarkdownBlock, blocks
 from orrery.notes.note import Note
 from orrery.text.sentences import LINE_OR_SENTENCE_GAP
 
 # A note that describes itself claims to have one subject, and is believed for longer.
-_LONG, _LONG_IF_DESCRIBED = 3_000, 12_000
-_MANY_HEADINGS, _LONG_WITH_MANY_HEADINGS = 10, 1_200
+_LONG = 3_000
+_LONG_IF_DESCRIBED = 12_000
+_MANY_HEADINGS = 10
+_LONG_WITH_MANY_HEADINGS = 1_200
 _MANY_ITEMS = 25  # so many are a list of facts, and no longer the steps or details of one
-_WHOLE, _USUAL, _LONGEST = 1_200, 600, 2_000  # characters of a section
+_WHOLE = 1_200  # these three in characters of a section
+_USUAL = 600
+_LONGEST = 2_000
 _MOST_SECTIONS = 8_000
-_LABEL, _LONGEST_HEADING, _LONGEST_LEAD_IN = 80, 160, 240
+_LABEL = 80
+_LONGEST_HEADING = 160
+_LONGEST_LEAD_IN = 240
 _LISTS = ("bullet_list", "ordered_list", "table")
 _DATED_LINE = re.compile(r"\n(?=\W{0,3}\d{4}[-/.年]\d)")
 
@@ -41,7 +47,7 @@ class _Piece:
 
 
 def key_of(section: Section) -> str:
-    """The same wherever the section moves."""
+    """Name a section by its content, so that the name stays wherever it moves."""
     return digest(f"{section.heading}\n{section.text}", 12)
 
 
@@ -57,7 +63,7 @@ def _cut_long(body: str, start: int, end: int) -> Iterator[int]:
 
 
 def _leads_in(text: str) -> bool:
-    """Such as "Steps:", or a bold line that stands for a heading."""
+    """Tell whether a paragraph introduces what follows, as "Steps:" or a bold line does."""
     is_label = len(text) < _LABEL and not text.rstrip("*_").endswith((".", "。", "!", "?"))
     return is_label or text.endswith((":", "："))
 
@@ -76,10 +82,10 @@ def _joined(*lines: str) -> str:
     return "\n".join(filter(None, lines))
 
 
-def _as_meant(block: Block) -> Block:
-    """Markdown takes any paragraph for a heading if a rule follows it at once."""
+def _as_meant(block: MarkdownBlock) -> MarkdownBlock:
+    """Turn back into a paragraph what Markdown took for a heading because a rule follows it."""
     if block.kind == "heading" and (len(block.title) > _LONGEST_HEADING or "\n" in block.title):
-        return Block(block.line, block.end, "paragraph")
+        return MarkdownBlock(block.line, block.end, "paragraph")
     return block
 
 
@@ -93,13 +99,13 @@ class _Cutter:
         self.headings = [block for block in self._blocks if block.kind == "heading"]
         self.longest_list = max((len(block.children) for block in self._blocks), default=0)
 
-    def _span(self, block: Block) -> tuple[int, int]:
+    def _span(self, block: MarkdownBlock) -> tuple[int, int]:
         return self._offsets[block.line], min(self._offsets[block.end], len(self._body))
 
-    def _chapters(self) -> Iterator[tuple[list[Block], list[Block]]]:
+    def _chapters(self) -> Iterator[tuple[list[MarkdownBlock], list[MarkdownBlock]]]:
         """Each run of blocks, with the headings over it. A heading alone is a fact too."""
-        above: list[Block] = []
-        content: list[Block] = []
+        above: list[MarkdownBlock] = []
+        content: list[MarkdownBlock] = []
         for block in self._blocks:
             if block.kind != "heading":
                 content.append(block)
@@ -111,7 +117,7 @@ class _Cutter:
         if content or above:
             yield above, content or above[-1:]
 
-    def _is_divided(self, block: Block, introduction: str) -> bool:
+    def _is_divided(self, block: MarkdownBlock, introduction: str) -> bool:
         start, end = self._span(block)
         if block.kind == "list_item":
             return end - start > _USUAL and len(block.children) > 1
@@ -123,7 +129,7 @@ class _Cutter:
         return block.kind == "ordered_list" and len(block.children) >= _MANY_ITEMS
 
     def _parts(self, piece: _Piece, introduction: str) -> list[_Piece]:
-        """Of one that has grown too long."""
+        """Cut up a piece that has grown too long."""
         cuts = [cut for cut in _cut_long(self._body, piece.start, piece.end) if cut < piece.end]
         parts: list[_Piece] = []
         for start, end in itertools.pairwise([piece.start, *cuts, piece.end]):
@@ -132,8 +138,8 @@ class _Cutter:
             parts.append(_Piece(start, end, lead_in, goes_on))
         return parts
 
-    def _facts(self, content: list[Block], lead_in: str = "") -> list[_Piece]:
-        """Code, steps and quotations stay with what introduces them."""
+    def _facts(self, content: list[MarkdownBlock], lead_in: str = "") -> list[_Piece]:
+        """Make a piece of each fact. Code, steps and quotations stay with what introduces them."""
         pieces: list[_Piece] = []
         paragraph, may_join = "", False  # of the block before
         for block in content:
@@ -173,7 +179,7 @@ class _Cutter:
                 yield piece
 
     def _few_enough(self, pieces: list[_Piece]) -> list[_Piece]:
-        """Where there would be too many, short neighbours go together."""
+        """Join short neighbours where there would be too many pieces."""
         if len(pieces) <= _MOST_SECTIONS:
             return pieces
         merged = pieces[:1]
@@ -200,7 +206,7 @@ class _Cutter:
 
 
 def sections_of(note: Note, body: str) -> list[Section]:
-    """None for a note that is better recalled whole."""
+    """Cut a note into sections; none if it is better recalled whole."""
     if len(body) > _LONG_IF_DESCRIBED:
         return _Cutter(body, note.first_line).sections()
     if len(body) <= _LONG_WITH_MANY_HEADINGS or note.is_card or note.rule:
@@ -214,6 +220,6 @@ def sections_of(note: Note, body: str) -> list[Section]:
 
 
 def facts_of(note: Note, body: str) -> list[Section]:
-    """Of a MEMORY.md, where each item is a fact and a bare heading is none."""
+    """Cut a MEMORY.md into sections: each item is a fact, and a bare heading is none."""
     found = _Cutter(body, note.first_line, whole=0).sections()
     return [section for section in found if not section.text.startswith("#")]

@@ -26,7 +26,8 @@ _LOCAL = ("ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "bcachefs", "tm
 
 _WATCH_FROM = 40  # fewer files are looked at faster than a watch is worth
 _SETTLED_SECONDS = 0.02  # a second write within one clock tick would leave the same stamp
-_BACKLOG, _HEADER_BYTES = 20, 4_096
+_BACKLOG = 20
+_HEADER_BYTES = 4_096
 _LARGE_FILE = 50_000  # bytes
 _versions = itertools.count(1)
 
@@ -146,7 +147,8 @@ class ShelfIndex:
         }
 
     def _read_enforced_first(self) -> None:
-        """Reading a large shelf takes seconds, in which an `ask` or a `deny` must already hold."""
+        """Index `ask` and `deny` rules at once: they must hold while a large shelf is being
+        read."""
         if len(self.unread) < _BACKLOG:
             self._glanced = {}
             return
@@ -165,7 +167,8 @@ class ShelfIndex:
 
     @contextlib.contextmanager
     def _writing(self) -> Iterator[None]:
-        """If the write fails, or another process wrote first, the next refresh reloads."""
+        """Write in one transaction. If it fails or another process wrote, the next refresh
+        reloads."""
         known, self._edition = self._edition, None
         with self._tables.db.transaction():
             in_step = self._tables.edition(self._key) == known
@@ -199,7 +202,7 @@ class ShelfIndex:
             self._tables.remove_sections(self._key, path, kept=())
 
     def _prepare(self, path: str) -> Analysis | None:
-        """`_read` reports whatever goes wrong here."""
+        """Analyse a file outside the lock. `_read` reports whatever goes wrong here."""
         with contextlib.suppress(OrreryError, OSError):
             data = read_bytes(path) or b""
             return analyse(*parse_note(path, data), data, set(self.sections.get(path, ())))
@@ -213,7 +216,7 @@ class ShelfIndex:
         return entry.note.revision == revision and missing <= new
 
     def _keep_revision(self, note: Note, data: bytes, changed_at: float) -> float:
-        """Returns when the note was first seen."""
+        """Log the note's content in its history, and return when it was first seen."""
         now, path = time.time(), note.path
         if is_list_name(os.path.basename(path)):
             return now

@@ -57,7 +57,7 @@ class IndexTables:
         self.reader = IndexReader(self.db.rows)
 
     def edition(self, shelf: str) -> tuple[int, int]:
-        """Changes with every write to the shelf's rows, by any process."""
+        """Return a value that changes with every write to the shelf's rows, by any process."""
         number = self.db.value("SELECT number FROM editions WHERE shelf = ?", shelf)
         return self.db.opened, number or 0
 
@@ -67,7 +67,7 @@ class IndexTables:
         return self.edition(shelf)
 
     def use_model(self, identity: str) -> None:
-        """Vectors of another model are dropped, so the two are never mixed."""
+        """Drop the vectors of any other model, so that two are never mixed."""
         if self.db.value("SELECT identity FROM model") == identity:
             return
         with self.db.transaction():
@@ -78,7 +78,7 @@ class IndexTables:
             self.db.write("UPDATE model SET identity = ?", identity)
 
     def load(self, shelf: str) -> Iterator[tuple[IndexedNote, bytes | None]]:
-        """A page at a time: the rows of a large shelf would otherwise set the peak of memory."""
+        """Yield a shelf's rows, read a page at a time to keep the peak of memory low."""
         numbers = sorted(n for (n,) in self.db.rows("SELECT id FROM notes WHERE shelf = ?", shelf))
         sql = (
             "SELECT id, stamp, entry, centre FROM notes "

@@ -24,7 +24,8 @@ _OWN_KEYS = frozenset(
     alwaysapply depends_on supersedes conflicts_with source_type source_ref captured_at
     """.split()  # noqa: SIM905
 )
-_SENTENCE_WORDS, _SENTENCE_BYTES = 4, 24
+_SENTENCE_WORDS = 4
+_SENTENCE_BYTES = 24
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,8 @@ def lines_of(text: str) -> list[str]:
 
 
 def split(text: str) -> Parts:
-    """Some tools put a header of theirs before the note's own. It counts among the `opening`."""
+    """Find a note's header. Some tools put a header of theirs before the note's own. It counts
+    among the `opening`."""
     first = _split_once(text)
     second = _split_once(first.body) if first.opening else first
     if not any(entry.key in _NAMING_KEYS for entry in entries(lines_of(second.header))):
@@ -75,8 +77,8 @@ def _is_prose(lines: list[str], entry: KeyLines) -> bool:
 
 
 def stray_prose(header: str) -> list[str]:
-    """Two rules around a heading or "Warning: …" look like a header. These are its lines, with
-    those that really are keys left empty."""
+    """Return a header's lines with the real keys left empty. Two rules around a heading or
+    "Warning: …" look like a header too."""
     lines = lines_of(header)
     found = entries(lines)
     if any(entry.key in _NAMING_KEYS for entry in found):
@@ -118,7 +120,7 @@ def _normal_key(key: str) -> str:
 
 
 def _load(text: str) -> Any:
-    """Every scalar stays the string it was typed as, and an alias is shared, not copied."""
+    """Parse YAML, or return None. Every scalar stays a string, and an alias is not copied."""
     try:
         loader = _FAST_LOADER if len(text) <= _FAST_LIMIT else yaml.BaseLoader
         return YAML.load(text, Loader=loader)
@@ -180,6 +182,7 @@ def parse(header: str) -> dict[str, Any]:
 
 
 def as_text(value: Any) -> str:
+    """Make one line of any value of a key; empty for one that is no text."""
     if isinstance(value, list):
         value = ", ".join(item for item in value[:20] if isinstance(item, str))
     if not isinstance(value, str) or value in ("null", "Null", "NULL", "~"):

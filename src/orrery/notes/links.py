@@ -50,17 +50,19 @@ def link_key(target: str) -> str:
 
 
 def without_links(text: str) -> str:
-    """A link's target is a name: its words and numbers state nothing."""
+    """Remove the targets of links, whose words and numbers state nothing."""
     return re.sub(r"\[\[[^\[\]\n]{1,200}\]\]|(?<=\])\([^()\n]{1,500}\)", "", text)
 
 
 def target_in(text: str) -> str:
+    """Return the note that a Markdown link or a wikilink names."""
     if match := _MARKDOWN_LINK.search(text):
         return unquote(match[1])
     return re.split(r"\\?\||#", text.strip(" `[]*"))[0].strip()
 
 
 def find_links(body: str) -> list[str]:
+    """List the notes that a body links to, outside code."""
     prose, addresses = linking_text(body)
     files = [unquote(address.partition("#")[0]) for address in addresses if ":" not in address]
     targets = [

@@ -47,7 +47,7 @@ def _targets(text: str) -> set[str]:
 
 
 def is_line_for(line: str, relative: str) -> bool:
-    """A line that links to other notes too is not this note's to change."""
+    """Tell whether a line links to the note at `relative`, and to no other."""
     return _targets(line) == {relative}
 
 

@@ -38,6 +38,7 @@ def _file(home: Path, name: str | Path, suffix: str) -> Path:
 
 @contextlib.contextmanager
 def locked(home: Path, name: str | Path, wait: float = WAIT_SECONDS) -> Iterator[None]:
+    """Hold the lock called `name`. Raises BusyError after `wait` seconds."""
     from filelock import FileLock, Timeout  # 70 ms that a first prompt does not need
 
     path = _file(home, name, "lock")
@@ -80,13 +81,13 @@ def exclusive(
 
 
 def take_lease(home: Path, path: Path, tool_use_id: str, holder: str) -> None:
-    """Call inside `exclusive`."""
+    """Reserve a file for a tool call that is about to write it. Call inside `exclusive`."""
     lease = Lease(tool_use_id, holder, time.time())
     _file(home, path, "lease").write_bytes(to_json(lease))
 
 
 def end_lease(home: Path, path: Path, tool_use_id: str) -> None:
-    """Call inside `locked`."""
+    """Give up a tool call's lease, if it still has it. Call inside `locked`."""
     lease = lease_on(home, path)
     if lease and lease.tool_use_id == tool_use_id:
         _file(home, path, "lease").unlink(missing_ok=True)

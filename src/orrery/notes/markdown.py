@@ -21,13 +21,13 @@ _EMBEDDED_FILE = re.compile(
 
 
 @dataclass
-class Block:
+class MarkdownBlock:
     line: int  # its first, counted from 0
     end: int
     kind: str  # heading, paragraph, bullet_list, list_item, table, tr, fence, hr and so on
     depth: int = 0  # these two for a heading
     title: str = ""
-    children: list["Block"] = field(default_factory=list)
+    children: list["MarkdownBlock"] = field(default_factory=list)
 
 
 @functools.cache
@@ -53,9 +53,9 @@ def _inline(parser: "MarkdownIt", text: str, references: dict[str, Any]) -> Iter
         start = end
 
 
-def blocks(body: str) -> list[Block]:
-    """Those of the outermost level. A table's children are its rows below the header."""
-    root = Block(0, 0, "")
+def blocks(body: str) -> list[MarkdownBlock]:
+    """List the outermost blocks. A table's children are its rows below the header."""
+    root = MarkdownBlock(0, 0, "")
     parents = [root]
     for token in _parser(html=False, tables=True).parse(body):
         kind = token.type.removesuffix("_open")
@@ -67,7 +67,7 @@ def blocks(body: str) -> list[Block]:
             parents[-1].title = token.content if parents[-1].kind == "heading" else ""
         else:
             line, end = token.map or (0, 0)
-            block = Block(line, end, kind, int(token.tag[1]) if kind == "heading" else 0)
+            block = MarkdownBlock(line, end, kind, int(token.tag[1]) if kind == "heading" else 0)
             if kind not in ("thead", "th", "td"):
                 parents[-1].children.append(block)
             if token.nesting > 0:
@@ -76,6 +76,7 @@ def blocks(body: str) -> list[Block]:
 
 
 def without_fences(body: str) -> str:
+    """Empty the lines of fenced code. Every line keeps its number."""
     if "```" not in body and "~~~" not in body:
         return body
     lines = body.split("\n")
@@ -87,7 +88,7 @@ def without_fences(body: str) -> str:
 
 
 def _comment_starts(body: str) -> list[int]:
-    """The parser gives no positions within a line, so each `<!--` is made to carry its own."""
+    """Find the comments. The parser gives no columns, so each `<!--` is made to carry its own."""
     marked = re.sub("<!--", lambda match: f"<!--{_MARK}{match.start()}{_MARK}", body)
     parser, html = _parser(html=True), []
     for token in parser.parse(marked):
@@ -100,7 +101,7 @@ def _comment_starts(body: str) -> list[int]:
 
 
 def without_comments(body: str) -> str:
-    """Every line keeps its number. In code, a comment is content and stays."""
+    """Remove HTML comments outside code. Every line keeps its number."""
     if "-->" not in body:
         return body
     pieces, done = [], 0
@@ -116,7 +117,7 @@ def without_comments(body: str) -> str:
 
 
 def readable(body: str) -> str:
-    """Without comments and the bytes of embedded images. Every line keeps its number."""
+    """Remove comments and the bytes of embedded images. Every line keeps its number."""
     if "data:" in body:
         body = _EMBEDDED_FILE.sub(lambda match: "embedded" + "\n" * match[0].count("\n"), body)
     return without_comments(body)

@@ -57,12 +57,12 @@ class Note:
 
     @property
     def lacks_cues(self) -> bool:
-        """A card needs none."""
+        """Whether it should have cues and has none. A card needs none."""
         return not self.cues and not self.is_card
 
     @property
     def triggers(self) -> Triggers:
-        """Those that are written in it."""
+        """The triggers that are written in it, as opposed to inferred."""
         return self.rule.triggers if self.rule else Triggers()
 
     @property
@@ -122,7 +122,7 @@ def parse_note(path: str, data: bytes) -> tuple[Note, str]:
 
 
 def _has_merge_markers(text: str) -> bool:
-    """A note about merge conflicts shows them in a fence, and is not held back for that."""
+    """Tell whether git left a conflict in a text. Markers shown in a fence are only examples."""
     if "<<<<<<<" not in text:
         return False
     prose = markdown.without_fences(text)
@@ -131,7 +131,7 @@ def _has_merge_markers(text: str) -> bool:
 
 
 def _open_without_waiting(path: str, flags: int) -> int:
-    """Opening a named pipe would wait for a writer."""
+    """Open a file without blocking, as a named pipe would until it had a writer."""
     return os.open(path, flags | os.O_NONBLOCK)
 
 

@@ -45,6 +45,7 @@ class Provenance:
 
 
 def read_provenance(keys: Mapping[str, Any]) -> Provenance:
+    """Read a note's source from Orrery's keys, or else from the client's."""
     kind, ref = as_text(keys.get("source_type")), as_text(keys.get("source_ref"))
     if not kind and (origin := as_text(keys.get("originsessionid"))):
         kind, ref = "session", origin

@@ -58,6 +58,7 @@ def text_of(data: bytes | None) -> str:
 
 
 def diff(old: str, new: str) -> str:
+    """Return a unified diff without its two lines of file names."""
     lines = difflib.unified_diff(old.splitlines(), new.splitlines(), lineterm="", n=2)
     return "\n".join(list(lines)[2:])
 
@@ -103,7 +104,7 @@ class Revisions:
         return [Revision(*row) for row in self.db.rows(sql, *values)]
 
     def history(self, path: str) -> list[Revision]:
-        """Oldest first."""
+        """List a file's revisions, the oldest first."""
         return self._select("path = ?", path)
 
     def authors_since(self, path: str, revision: str) -> list[str]:

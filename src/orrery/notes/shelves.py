@@ -37,7 +37,8 @@ def stamp_of(found: os.stat_result) -> str:
 
 
 def _visit_link(path: str, root: Path, listing: ShelfFiles) -> None:
-    """No link is followed. One to a note or a folder of this shelf loses nothing by that."""
+    """Report a link that would hide something. None is followed; one within the shelf loses nothing
+    by that."""
     name, target = os.path.basename(path), Path(os.path.realpath(path))
     if not os.path.exists(path):
         listing.problems[path] = "a link that leads nowhere, or in a circle; remove it"
@@ -71,6 +72,7 @@ def _visit(entry: os.DirEntry[str], root: Path, listing: ShelfFiles) -> None:
 
 
 def list_shelf(root: Path) -> ShelfFiles:
+    """Walk a shelf and sort its files into notes, lists, other files and problems."""
     listing = ShelfFiles(folders=[str(root)])
     for folder in listing.folders:  # grows as sub-folders are found
         try:

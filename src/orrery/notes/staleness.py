@@ -15,7 +15,8 @@ from orrery.notes.markdown import without_fences
 from orrery.text.sentences import sentences
 from orrery.text.words import EXCUSED
 
-_FILE_COMMITS, _DIFF_COMMITS = 5_000, 300
+_FILE_COMMITS = 5_000
+_DIFF_COMMITS = 300
 _PLACEHOLDER = re.compile(r"(?:^|/)(?:path/to|foo|bar|baz|examples?|your\w*|some\w*|xxx+)[/.]")
 _SCRIPT = re.compile(r"\b(?:(?:npm|pnpm|yarn|bun) run|pnpm|yarn|make|just) ([a-z][\w:.-]*\w)")
 _SYMBOL = re.compile(r"`(?:\w+(?:\.|::))*([A-Za-z_]\w{4,60})(\(\))?`", re.ASCII)
@@ -110,7 +111,8 @@ class _Repository:
         return symbols, scripts
 
     def may_find(self, *command: str) -> bool:
-        """When git fails, the answer is unknown, and nothing is called gone on that."""
+        """Tell whether git prints anything. If it fails the answer is yes, so nothing is called
+        gone."""
         try:
             return any(git_lines(self.root, *command))
         except GitError:
@@ -137,7 +139,7 @@ def _by_name(paths: Iterable[str]) -> dict[str, list[str]]:
 
 
 def _without_git(root: Path, files: list[str], text: str) -> list[Stale]:
-    """With no record to ask, only a gap in something that does exist counts."""
+    """Find what is stale outside git, where only a gap in something that exists counts."""
     stale = [
         Stale("file", path)
         for path in files

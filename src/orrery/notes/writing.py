@@ -44,6 +44,7 @@ class OpenFile:
 
 @contextlib.contextmanager
 def open_for_change(home: Path, revisions: Revisions, path: Path) -> Iterator[OpenFile]:
+    """Lock a file and read it, so that it can be replaced without losing another's write."""
     try:
         with exclusive(home, path):
             yield OpenFile(path, read_bytes(path), revisions)

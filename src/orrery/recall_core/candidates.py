@@ -28,7 +28,8 @@ _FEW_WORDS = 2
 _SHELF_SCALE = 100
 _USUAL_TERMS = 12
 _CJK_SCALE = 0.55  # bigrams overlap, so each says less than a Latin word
-_TOKEN_FLOOR, _TOKEN_LIMIT = 0.25, 32
+_TOKEN_FLOOR = 0.25
+_TOKEN_LIMIT = 32
 
 _encoding = ThreadPoolExecutor(4, "encode")
 
@@ -75,7 +76,8 @@ class Measures:
 
 
 def _sole_holder(corpus: Corpus, text: str, terms: list[Term]) -> int | None:
-    """One Latin word is too often an everyday one. A CJK word is taken at its word."""
+    """Find the only row that has a query of one or two rare names, if there is such a row. One
+    Latin word is too often an everyday one; a CJK word is taken at its word."""
     if is_mostly_cjk(text) and any(term.word for term in terms):
         terms = [term for term in terms if term.word]
         if len({term.word for term in terms}) > _FEW_WORDS:
@@ -102,6 +104,7 @@ def _rules_asked_for(corpus: Corpus, text: str, bm25: Numbers) -> dict[int, Matc
 
 
 def match_keywords(snapshot: Snapshot, text: str) -> Keywords:
+    """Score every row against the terms of `text`, by BM25."""
     corpus = snapshot.corpus
     terms, dropped = snapshot.lexicon.weigh(text)
     bm25, total_idf, total_weight = np.zeros(corpus.size), 0.0, 0.0

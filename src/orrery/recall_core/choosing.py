@@ -11,9 +11,12 @@ from orrery.recall_core.scoring import Scoring, dormant, unmatched
 from orrery.recall_core.snapshot import Snapshot
 from orrery.text.terms import term_digests
 
-_MUTE_CLOSENESS, _MUTE_OVERLAP = 0.55, 0.5
+_MUTE_CLOSENESS = 0.55
+_MUTE_OVERLAP = 0.5
 
-_LENSING_SLOTS = _ASSOCIATION_SLOTS = _LEAD_SLOTS = 2
+_LENSING_SLOTS = 2
+_ASSOCIATION_SLOTS = 2
+_LEAD_SLOTS = 2
 _WHISPER_WORDS = 2
 _NEAR_MISSES = 5
 _SECTION_GAP = 2.0
@@ -84,7 +87,8 @@ class Chooser:
         return dataclasses.replace(successor, breakdown=breakdown)
 
     def take_direct(self, hits: Iterable[Hit], count: int) -> list[Hit]:
-        """A note in the window uses up its slot, or asking again would bring ever weaker notes."""
+        """Take up to `count` entries. One that is in the window already uses up its slot, or asking
+        again would bring ever weaker notes."""
         chosen = []
         filled: set[int] = set()
         for hit in map(self._or_successor, hits):
@@ -168,13 +172,13 @@ def _direct(chooser: Chooser, ranked: list[Hit]) -> list[Hit]:
 
 
 def _trails(hit: Hit, others: list[Hit]) -> bool:
-    """The sections of one file share many words, so the lesser ones pass on the best one's back."""
+    """Tell whether a section passed only on the words that it shares with a better one."""
     own = (other.breakdown.margin for other in others if other.note.path == hit.note.path)
     return hit.breakdown.margin < max(own) - _SECTION_GAP
 
 
 def _in_order_of_file(hits: list[Hit]) -> list[Hit]:
-    """Sections under one heading may be steps, which must not change places."""
+    """Put the sections under one heading in their file's order, since they may be steps."""
     groups: dict[object, list[Hit]] = {}
     for hit in hits:
         groups.setdefault((hit.note.path, hit.section and hit.section.heading), []).append(hit)
@@ -186,12 +190,12 @@ def _in_order_of_file(hits: list[Hit]) -> list[Hit]:
 
 
 def _is_signpost(hit: Hit) -> bool:
-    """A card with links only points at the notes that say something."""
+    """Tell whether a hit is a card that only points at the notes that say something."""
     return hit.note.is_card and bool(hit.note.links)
 
 
 def _leads(chooser: Chooser, ranked: list[Hit]) -> list[Hit]:
-    """A lead in the window uses up its slot, or asking again would bring ever weaker ones."""
+    """Choose the leads. One in the window uses up its slot, or ever weaker ones would come."""
     window = chooser.window
     unsure = [
         hit
@@ -218,6 +222,7 @@ def _misses(
 
 
 def fill_slots(result: Recall, chooser: Chooser, also: Collection[int]) -> None:
+    """Fill in the direct, lensing, association, whisper and lead slots, and the misses."""
     snapshot, scoring = chooser.snapshot, chooser.scoring
     settings = snapshot.settings
     ranked = scoring.ranked()

@@ -19,13 +19,14 @@ from orrery.text.sentences import sentence_spans
 from orrery.text.terms import unaccented
 
 _SHORT_BODY = 300  # always shown from its start
-_PASSAGE, _LEAST_PROSE = 160, 30
+_PASSAGE = 160
+_LEAST_PROSE = 30
 _LINK = re.compile(r"\[\[[^\]]*(?:\]\]|$)|\[[^\]]*\]\([^)]*\)?|https?://\S+")
 _WARNING_LIMIT = 3
 
 
 def _is_only_links(body: str, start: int) -> bool:
-    """Such as a footer of related notes, whose names match well and say nothing."""
+    """Tell whether a passage is a list of links, whose names match well and say nothing."""
     paragraph = body[start : start + _PASSAGE].partition("\n\n")[0]
     rest, links = _LINK.subn("", paragraph)
     return bool(links) and width("".join(re.findall(r"\w", rest))) < _LEAST_PROSE
@@ -42,7 +43,7 @@ def _focus(body: str, starts: list[int], terms: list[Term]) -> int:
 
 
 def _best_section(corpus: Corpus, row: int, terms: list[Term]) -> int:
-    """For a long note that came up as a whole, by its description, its cues or a trigger."""
+    """Choose the section to show of a long note that came up as a whole."""
     scores = np.zeros(corpus.size)
     for term in terms:
         holders, frequencies = corpus.postings(term.text)
@@ -52,6 +53,7 @@ def _best_section(corpus: Corpus, row: int, terms: list[Term]) -> int:
 
 
 def edge_warnings(relations: Relations, row: int) -> list[str]:
+    """Say what a note conflicts with, and which of the notes it depends on are gone."""
     corpus = relations.corpus
     found = []
     for target in corpus.notes[row].targets("depends_on"):
@@ -71,6 +73,7 @@ def edge_warnings(relations: Relations, row: int) -> list[str]:
 def add_details(
     snapshot: Snapshot, hits: list[Hit], vector: Vector | None, terms: list[Term]
 ) -> None:
+    """Give each hit its body, the passage that matched best, and its warnings."""
     corpus = snapshot.corpus
     for hit in hits:
         row = hit.row

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 
 DAY = 86_400
 IDLE_DAYS = 7
-_GAIN, _CEILING = 0.05, 50
+_GAIN = 0.05
+_CEILING = 50
 _MASS_HALF_LIFE_DAYS = 30
 _NUDGE = 0.5  # the most that mass adds to a note's rank, in the gate's log-odds
-_PULL, _PULL_BOUND = 0.6, 0.8
+_PULL = 0.6
+_PULL_BOUND = 0.8
 _PULL_HALF_LIFE_DAYS = 90
 _PULL_MEMORY = 8  # older prompts have leaked away to under a thousandth
 
@@ -26,7 +28,7 @@ class UseEvent:
 
 
 def _remaining(idle_seconds: float, half_life_days: float) -> float:
-    """A clock that was set back counts as no time passed."""
+    """Return the share that outlasts an idle time. A clock set back counts as no time passed."""
     return float(0.5 ** (max(idle_seconds / DAY - IDLE_DAYS, 0) / half_life_days))
 
 
@@ -72,6 +74,7 @@ def co_use(events: Iterable[UseEvent]) -> Counter[tuple[str, str]]:
 
 
 def nudge(mass: float) -> float:
+    """Return what a note's mass adds to its rank, in log-odds."""
     return _NUDGE * (1 - 1 / mass)
 
 

@@ -42,7 +42,7 @@ class Learning:
         self._directions: Vector = np.zeros((0, 0), np.float32)
 
     def add(self, uses: Iterable[Use]) -> None:
-        """In the order in which they happened. The cost does not depend on what came before."""
+        """Learn from uses, given in their order. The cost does not depend on what came before."""
         for use in uses:
             row = row_of(self._corpus, use)
             if row is None:

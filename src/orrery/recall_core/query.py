@@ -10,8 +10,11 @@ from orrery.text.words import ACKNOWLEDGEMENT, FOLLOW_UP, TROUBLE
 
 PROMPT_LIMIT = 200_000  # of a longer prompt only the two ends are read
 _QUERY_WIDTH = 600
-_ANSWER_CHARACTERS, _LEAST_ANSWER, _ANSWER_HANDICAP = 500, 40, 2.0
-_COMPACTION_PROMPTS, _COMPACTION_CHARACTERS = 4, 1_200
+_ANSWER_CHARACTERS = 500
+_LEAST_ANSWER = 40
+_ANSWER_HANDICAP = 2.0
+_COMPACTION_PROMPTS = 4
+_COMPACTION_CHARACTERS = 1_200
 _COMMAND = re.compile(r"/([\w:-]+)(?:\s+|$)")
 _FOLLOW_UP_WIDTH = 60
 _FOLDERS = re.compile(r"[\w.@~-]*/", re.ASCII)
@@ -83,7 +86,7 @@ def is_follow_up(text: str) -> bool:
 
 
 def from_prompt(prompt: str, previous: str = "") -> Query:
-    """`prompt` is the user's own words, as a host reads them out of what the client sent."""
+    """Make a query of the user's own words; a short follow-up is also searched with `previous`."""
     text = _bounded(prompt).strip()
     if command := _COMMAND.match(text):
         text = text[command.end() :]

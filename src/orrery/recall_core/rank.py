@@ -22,7 +22,9 @@ _UNRELATED = {"tokens": 0.2, "words": 0.1, "best": 0.25, "centre": 0.3}
 _IMAGINED_NOTES = 6  # unrelated ones, so that a shelf of one has a background too
 
 # No labelled shelf is much larger than this, so the rise beyond it is set by hand.
-_LARGE_SHELF, _SLOPE, _CAP = 100, 1.2, 2.5
+_LARGE_SHELF = 100
+_SLOPE = 1.2
+_CAP = 2.5
 _SECTION_RISE = 0.4  # a note that is cut up has several tries; see benchmarks/long_file.py
 
 
@@ -78,11 +80,12 @@ def _weighted(values: dict[str, Numbers], fit: Fit) -> Numbers:
 
 
 def sole_bonus(found: Measures) -> Numbers:
+    """Return the bonus of the only note that has a query's rare name."""
     return np.where(found.rows == found.keywords.sole, _SOLE_BONUS, 0.0)
 
 
 def scores(snapshot: Snapshot, found: Measures) -> Numbers:
-    """A note that has no vectors yet is scored by its words alone."""
+    """Score each candidate. One that has no vectors yet is scored by its words alone."""
     corpus, weights = snapshot.corpus, snapshot.weights
     result = _weighted(features(corpus, found, by_words=False), weights.full)
     if not found.embedded.all():
@@ -92,7 +95,7 @@ def scores(snapshot: Snapshot, found: Measures) -> Numbers:
 
 
 def crowding(corpus: Corpus, rows: Rows) -> Numbers:
-    """More notes give more chances of a match by accident."""
+    """Return how far the bars rise for each row: more notes give more matches by accident."""
     rise = np.minimum(_SLOPE * np.log(np.maximum(corpus.rivals(rows) / _LARGE_SHELF, 1)), _CAP)
     return np.asarray(rise + _SECTION_RISE * (rows >= len(corpus)))
 

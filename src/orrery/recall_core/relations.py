@@ -12,15 +12,17 @@ from orrery.index.corpus import Corpus
 from orrery.text.scripts import CJK
 from orrery.text.terms import RUN, normalize, terms, word_terms
 
-LINK, MENTION = 1.0, 0.5
+LINK = 1.0
+MENTION = 0.5
 _VERIFIED_MENTIONS = 200  # notes read for an alias of several words
 
-_ITERATIONS, _DAMPING = 4, 0.85  # run to convergence, it would become a list of popular notes
+_ITERATIONS = 4  # run to convergence, it would become a list of popular notes
+_DAMPING = 0.85
 _HUB_MENTIONS = 30
 
 
 def _spelled_out(text: str) -> str:
-    """Signs that are part of a name become words, or C#, C++ and .NET would lose them."""
+    """Turn the signs in a name into words, or C#, C++ and .NET would lose them."""
     text = re.sub(r"(?<=[A-Za-z])#", " sharp ", text).replace("++", " plus plus ")
     return re.sub(r"(?<![^\s(])\.(?=[A-Za-z])", "dot ", re.sub("[-_]", " ", text))
 
@@ -33,7 +35,7 @@ def _spelling(text: str) -> str:
 
 
 def _phrase(alias: str) -> str:
-    """Empty for an alias that would match almost anything."""
+    """Spell an alias as it is looked for; empty for one that would match almost anything."""
     words = _spelling(alias)
     if not terms(_spelled_out(alias)):
         return ""

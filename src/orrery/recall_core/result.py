@@ -50,7 +50,7 @@ class Breakdown:
 
     @property
     def confidence(self) -> float:
-        """0.5 at the gate."""
+        """The margin as a probability, which is 0.5 at the gate."""
         return 1 / (1 + math.exp(-min(max(self.margin, -30), 30)))
 
 

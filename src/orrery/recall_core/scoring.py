@@ -31,7 +31,8 @@ class Scoring:
         return self.measures.embedding.vector if self.measures.embedding else None
 
     def ranked(self) -> list[Hit]:
-        """A long note gives way to its own sections, where one passes the gate or does better."""
+        """List the hits, best first. A long note gives way to a section that passes or does
+        better."""
         hits = dict(self.hits)
         for hit in self.hits.values():
             whole = hits.get(hit.note_row) if hit.row != hit.note_row else None
@@ -41,13 +42,14 @@ class Scoring:
 
 
 def _standing(breakdown: Breakdown) -> float:
-    """Mass reorders the notes that passed the gate, and does nothing for the others."""
+    """Return what a hit is sorted by. Mass reorders only the notes that passed the gate."""
     if breakdown.margin > 0:
         return breakdown.margin + nudge(breakdown.mass)
     return breakdown.margin
 
 
 def unmatched(snapshot: Snapshot, row: int) -> Hit:
+    """Make a hit of a row that was no candidate."""
     return snapshot.hit(row, Breakdown(NO_MATCH))
 
 
@@ -65,7 +67,7 @@ def _lensed(
 
 
 def _hits(snapshot: Snapshot, found: Measures, margins: Numbers) -> dict[int, Hit]:
-    """A note that was only sampled is no candidate."""
+    """Make hits of the candidates. A note that was only sampled is none."""
     hits = {}
     columns = (found.rows, margins, found.best.clip(0, 1), found.cued, found.embedded)
     picked = (column[~found.sampled].tolist() for column in columns)
@@ -98,7 +100,7 @@ def _score_view(snapshot: Snapshot, view: View, also: Collection[int], shortlist
 def score(
     snapshot: Snapshot, query: Query, also: Collection[int] = (), shortlist: int = SHORTLIST
 ) -> Scoring:
-    """Each note counts under the view of the query in which it does best."""
+    """Score the candidates, each under the view of the query in which it does best."""
     first, *others = (_score_view(snapshot, view, also, shortlist) for view in query.views)
     for other in others:
         first.leading |= other.leading
@@ -109,7 +111,7 @@ def score(
 
 
 def idle_days(snapshot: Snapshot, row: int) -> float:
-    """Since the note's last use or, if it was never used, its first indexing."""
+    """Count the days since a note's last use or, if it was never used, its first indexing."""
     return (
         snapshot.now - (snapshot.usage_of(row).used_at or snapshot.corpus.file_at(row).first_seen)
     ) / DAY

@@ -17,7 +17,7 @@ _DORMANT_POOL = 200
 
 
 def _likeness(snapshot: Snapshot, hits: list[Hit]) -> np.ndarray:
-    """Between each two hits, from 0 to 1."""
+    """Measure how alike each two hits are, from 0 to 1."""
     if snapshot.encoder and all(hit.breakdown.embedded for hit in hits):
         rows = [hit.row for hit in hits]
         centres = snapshot.corpus.centres(snapshot.encoder.profile.dimensions).of(rows)
@@ -27,7 +27,7 @@ def _likeness(snapshot: Snapshot, hits: list[Hit]) -> np.ndarray:
 
 
 def _diversify(snapshot: Snapshot, hits: list[Hit], count: int, diversity: float) -> list[Hit]:
-    """Maximal marginal relevance."""
+    """Choose hits that differ from each other, by maximal marginal relevance."""
     margins = np.array([hit.breakdown.margin for hit in hits])
     relevance = (margins - margins.min()) / max(np.ptp(margins), 1e-9)
     likeness, chosen = _likeness(snapshot, hits), [0]
@@ -41,7 +41,7 @@ def _diversify(snapshot: Snapshot, hits: list[Hit], count: int, diversity: float
 def search(
     snapshot: Snapshot, text: str, count: int, *, diversity: float = 0.0, only_dormant: bool = False
 ) -> list[Hit]:
-    """Superseded notes are listed too, and marked."""
+    """List the `count` best notes for a text, with no gate. Superseded ones are marked."""
     query = literal(text)
     if not query.views:
         raise OrreryError("The query is empty. Give some words to look for.")

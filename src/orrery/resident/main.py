@@ -25,7 +25,7 @@ def _take_lock() -> int | None:
 
 
 def main() -> None:
-    """Runs in the folder of its socket; the home is the one argument."""
+    """Serve the home that is the one argument, from the folder of its socket."""
     os.umask(0o077)
     if (lock := _take_lock()) is None:
         return

@@ -87,7 +87,7 @@ class Archivist:
             yield from indexing.vectors(encoder)
 
     def _work(self, unfinished: dict[str, Indexing]) -> None:
-        """All keywords come before any vector, so a new request interrupts the vectors."""
+        """Index all keywords, then vectors, which a new request interrupts."""
         while self._asked:
             key, scope = self._asked.popitem()
             store = self._storage.sessions(scope)

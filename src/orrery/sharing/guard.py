@@ -140,8 +140,8 @@ class Guard:
         return self.revisions.keep(str(path), data, OUTSIDE, time.time())
 
     def record_read(self, path: Path, content: str | None) -> None:
-        """`content` is what the model was given, if that was the whole file. The file may have
-        changed between the client's reading and ours."""
+        """Note which revision the model has read. `content` is what it was given, if that was the
+        whole file, which may have changed between the client's reading and ours."""
         try:
             with locking.locked(self.scope.home, path, WAIT_SECONDS):
                 lease = locking.lease_on(self.scope.home, path)
@@ -198,7 +198,7 @@ class Guard:
         return GuardCheck(Ruling.DENY, f"Orrery: {news}:\n{missed}\n{advice}", current, attempt)
 
     def check(self, path: Path, change: FileChange) -> GuardCheck:
-        """Unless the write is denied, this call holds the file's lease afterwards."""
+        """Judge a write. Unless it is denied, this call holds the file's lease afterwards."""
         try:
             with locking.exclusive(self.scope.home, path, WAIT_SECONDS, self._holder):
                 verdict = self._judge(path, change)

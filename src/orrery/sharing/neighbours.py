@@ -73,7 +73,7 @@ class Neighbours:
 
 
 def separate(scope: Scope, snapshot: Snapshot, revisions: Revisions) -> str:
-    """Notes are copied, not moved: some may be the other project's too."""
+    """Give the project a folder of its own. Notes are copied: some may be the other's too."""
     corpus, old = snapshot.corpus, scope.shelves[0]
     new = scope.host.own_memory_folder(scope.project, scope.env)
     rows = [row for row, shelf in enumerate(corpus.shelves) if shelf == old]

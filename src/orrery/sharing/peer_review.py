@@ -31,8 +31,10 @@ from orrery.text.secrets import redact
 Kind = Literal["staged item", "note", "file", "diff"]
 
 MARKER = re.compile(r"\A\s*orrery-peer-review (r[0-9a-f]{4})\b")
-_ARTIFACT_LIMIT, _FINDINGS_LIMIT = 200_000, 4_000
-_CLAIM_SECONDS, _KEPT_SECONDS = 1_800, 30 * 86_400
+_ARTIFACT_LIMIT = 200_000
+_FINDINGS_LIMIT = 4_000
+_CLAIM_SECONDS = 1_800
+_KEPT_SECONDS = 30 * 86_400
 _AUDIENCE = {
     "project": "the project shelf, private to its author",
     "user": "the user shelf, which is recalled in every one of its author's projects",

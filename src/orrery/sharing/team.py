@@ -8,6 +8,7 @@ from orrery.core.trust import is_stray_in_home
 
 
 def trust(scope: Scope) -> str:
+    """Let this clone's team notes and settings apply."""
     if scope.refused_folder and is_stray_in_home(
         scope.folder, scope.project, user_folder(scope.env)
     ):
@@ -33,7 +34,7 @@ def untrust(scope: Scope) -> str:
 
 
 def init(scope: Scope) -> str:
-    """A folder that came with the repository is somebody else's text, and is not trusted here."""
+    """Make a team shelf and trust it. One that came with the repository is not trusted here."""
     if scope.refused_folder:
         raise OrreryError(
             f"A team shelf needs your trust in this repository, whose settings name "

@@ -118,7 +118,7 @@ class Identity:
 
     @cached_property
     def _history(self) -> set[str]:
-        return projects.history(self._scope.project.worktree)
+        return projects.main_line_commits(self._scope.project.worktree)
 
     def _continues(self, commits: list[str]) -> bool:
         """Whether this checkout is behind those commits or ahead of them, and has not diverged."""

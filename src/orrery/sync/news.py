@@ -46,6 +46,7 @@ def about_renamed_rule(old: Path, new: Path, data: bytes | None) -> str:
 
 
 def leave(ledger: Ledger, notice: str) -> None:
+    """Keep a notice until the user has been told."""
     writing.set_fact(ledger, _PREFIX + digest(notice), notice)
 
 
@@ -54,5 +55,5 @@ def drop(ledger: Ledger, notice: str) -> None:
 
 
 def waiting(ledger: Ledger) -> dict[str, str]:
-    """By the key of its fact."""
+    """Return the notices that are yet to be told, by the key of their fact."""
     return ledger.facts(_PREFIX, str)

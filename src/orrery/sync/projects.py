@@ -59,7 +59,7 @@ def _ask(root: Path, *arguments: str) -> list[str]:
 
 
 def remote_addresses(root: Path) -> dict[str, str]:
-    """By the remote's name."""
+    """Return the address of each remote, by its name."""
     listed = (re.match(r"(.*?)\t(.*) \(fetch\)", line) for line in _ask(root, "remote", "-v"))
     return {found[1]: address_of(found[2], root) for found in listed if found}
 
@@ -71,13 +71,13 @@ def _existing(root: Path, names: tuple[str, ...]) -> list[str]:
 
 
 def latest_commits(root: Path, count: int) -> list[str]:
-    """Of the checkout's own main line, the newest first."""
+    """List the latest commits of the checkout's own main line, the newest first."""
     line = _existing(root, _LOCAL_LINES)[0]
     commits = _ask(root, "rev-list", "--first-parent", f"-n{count}", line, "--")
     return [commit[:_COMMIT_LENGTH] for commit in commits]
 
 
-def history(root: Path) -> set[str]:
+def main_line_commits(root: Path) -> set[str]:
     """Every commit of its own main line and of its origin's."""
     lines = _existing(root, _LOCAL_LINES) + _existing(root, _MAIN_LINES)
     return {commit[:_COMMIT_LENGTH] for commit in _ask(root, "rev-list", *lines, "--")}
@@ -104,6 +104,7 @@ def _with_repository(known: KnownProject, root: Path) -> KnownProject:
 
 
 def known_projects(home: Path) -> list[KnownProject]:
+    """List the projects that this home has seen."""
     found = []
     for path in sorted(home.glob(f"projects/*/{_FILE}")):
         with contextlib.suppress(OSError, ValidationError):
@@ -112,6 +113,7 @@ def known_projects(home: Path) -> list[KnownProject]:
 
 
 def without_asking_git(scope: Scope) -> KnownProject:
+    """Describe the project by its folder alone."""
     root = scope.project.root
     return KnownProject(
         str(root), str(scope.client_memory), root.stat().st_ino if root.exists() else 0, ""
@@ -119,7 +121,8 @@ def without_asking_git(scope: Scope) -> KnownProject:
 
 
 def remember(scope: Scope) -> KnownProject:
-    """Git is asked each time, since another repository may have come to lie at this path."""
+    """Describe the project and store that. Git is asked each time, since another repository may
+    have come to lie at this path."""
     known, worktree = without_asking_git(scope), scope.project.worktree
     if (worktree / ".git").exists():
         with contextlib.suppress(OrreryError):  # it has no commit yet, or git is missing

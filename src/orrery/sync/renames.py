@@ -13,12 +13,12 @@ _LEAST_SHARED = 0.5  # as in git
 
 
 def folded(name: str) -> str:
-    """The same for all names that a Mac's disk takes for one."""
+    """Fold a name so that all which a Mac's disk takes for one are equal."""
     return unicodedata.normalize("NFD", unicodedata.normalize("NFD", name).casefold())
 
 
 def _lines(data: bytes) -> set[str]:
-    """Of the body only, since unrelated notes have much of their frontmatter in common."""
+    """Return the lines of the body; unrelated notes have much of their frontmatter in common."""
     _, body = keys_and_body(unicodedata.normalize("NFC", text_of(data)))
     return {line.strip() for line in body.splitlines()} - {""}
 

@@ -39,7 +39,7 @@ _NAME_TAKEN = "this disk takes its name for another note's; rename one of the tw
 
 
 @dataclass
-class Report:
+class ShelfReport:
     """Paths on this machine."""
 
     sent: list[str] = field(default_factory=list)
@@ -89,7 +89,7 @@ class Replica:
     repository: Repository
     ledger: Ledger
     revisions: Revisions
-    report: Report
+    report: ShelfReport
     _agreed: _Agreed = field(default_factory=_Agreed)
     _own: set[str] = field(default_factory=set)  # the shelf's files, as its disk spells them
     _theirs: dict[str, str] = field(default_factory=dict)  # the remote's, with their blobs
@@ -172,7 +172,7 @@ class Replica:
             self.report.notices.append(notice)
 
     def _take(self, name: str, own: bytes | None, theirs: bytes | None, base: bytes | None) -> None:
-        """Raises if the file must be left as it is for now."""
+        """Take the remote's version of a file. Raises if it must be left as it is for now."""
         path = self.shelf.root / name
         if path.resolve() != path or len(theirs or b"") > SIZE_LIMIT:
             raise OrreryError("it would lie behind a link, or be over 1 MB")

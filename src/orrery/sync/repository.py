@@ -15,7 +15,8 @@ from orrery.text.secrets import redact
 
 FOLDER = "sync.git"
 _BRANCH = "orrery"  # not main, in case the remote holds other things
-_THEIRS, _OURS = f"refs/remotes/origin/{_BRANCH}", "refs/heads/outgoing"
+_THEIRS = f"refs/remotes/origin/{_BRANCH}"
+_OURS = "refs/heads/outgoing"
 _SECONDS = 120
 _OPTIONS = ("core.hooksPath=/dev/null", "gc.autoDetach=false", "maintenance.autoDetach=false")
 _OF_ANOTHER_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY")
@@ -82,12 +83,13 @@ class Repository:
         return file.read_text("utf-8") if file.exists() else ""
 
     def _clear_locks(self) -> None:
-        """Only one sync runs at a time, so any lock of git's was left by one that was killed."""
+        """Remove git's locks. Only one sync runs at a time, so any was left by one that was
+        killed."""
         for leftover in list(self.folder.rglob("*.lock")):
             leftover.unlink(missing_ok=True)
 
     def use(self, remote: str) -> None:
-        """It is kept only once it has answered."""
+        """Make `remote` the one to sync with, once it has answered."""
         self._clear_locks()
         self._git("init", "--quiet", "--bare", "--template=")
         self.fetch(remote)
@@ -116,7 +118,7 @@ class Repository:
         return found
 
     def read(self, blobs: set[str]) -> dict[str, bytes]:
-        """Those that are there."""
+        """Return the contents of those blobs that are there."""
         output = self._git("cat-file", "--batch", data="\n".join(blobs).encode()) if blobs else b""
         found, at = {}, 0
         while at < len(output):
@@ -129,7 +131,7 @@ class Repository:
         return found
 
     def merge(self, base: bytes, ours: bytes, theirs: bytes, *options: str) -> bytes | None:
-        """None if the two disagree."""
+        """Merge two changes of `base`; None if they disagree."""
         with tempfile.TemporaryDirectory(dir=self.folder) as folder:
             paths = [Path(folder, name) for name in ("ours", "base", "theirs")]
             for path, data in zip(paths, (ours, base, theirs), strict=True):

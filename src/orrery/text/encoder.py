@@ -135,7 +135,7 @@ class Encoder:
         return self.embed(text).vector
 
     def closeness(self, cosine: Any) -> Any:
-        """0 for unrelated texts and 1 for equal ones, not yet clipped; takes arrays too."""
+        """Rescale cosines to 0 for unrelated texts and 1 for equal ones, without clipping."""
         return (cosine - self.profile.baseline) / (1 - self.profile.baseline)
 
     def comparer(self) -> Callable[[str, str], float]:

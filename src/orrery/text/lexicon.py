@@ -20,7 +20,9 @@ from orrery.text.words import ASKING
 
 _TOTAL = b" "  # no word holds a space
 
-WORD, SLICE, NAME = 1.0, 0.4, 2.0
+WORD = 1.0
+SLICE = 0.4
+NAME = 2.0
 _LETTER_PAIR = 0.4  # a Thai word has two or three of them
 _TERM_LIMIT = 160
 _HAN_RUN = re.compile(f"[{HAN}]+")
@@ -39,6 +41,7 @@ def _jieba() -> Any:
 
 
 def prepare_dictionary(cache: Path) -> Table:
+    """Open jieba's word counts as a table, which is written if it is missing."""
     path = cache / "jieba" / "words-1.table"
     try:
         return Table(path)
@@ -74,7 +77,7 @@ def _tokenizer(cache: Path) -> Any:
 
 
 def segment(run: str, cache: Path) -> list[str]:
-    """Dictionary words, and single characters where there is none; nothing is guessed."""
+    """Split into dictionary words, and single characters where there is none."""
     return list(_tokenizer(cache).cut(run, HMM=False))
 
 

@@ -92,6 +92,7 @@ def _fetch(path: Path) -> None:
 
 
 def download_file(path: Path, sha256: str) -> None:
+    """Complete a file of the default model and check its digest, or raise with the remedy."""
     respell_socks_proxies()
     path.parent.mkdir(parents=True, exist_ok=True)
     if path.exists() and sha256_of(path) == sha256:

@@ -57,6 +57,7 @@ def _pieces(text: str) -> Iterator[tuple[int, int, float]]:
 
 
 def passages(text: str) -> list[Span]:
+    """Cut a text into spans of a sentence or two, each of which gets its own vectors."""
     found: list[Span] = []
     used = float(_WIDTH)
     for start, end, size in _pieces(text):

@@ -40,7 +40,8 @@ _PHANTOM_TEXTS = 10  # as if there were this many more, so that idf holds for a 
 # A name such as 巫师3 or 3D打印: Han characters that touch a short ASCII piece with a digit.
 _CODE = r"(?<![A-Za-z0-9])(?P<code>[A-Za-z]{0,2}\d{1,4}[A-Za-z]{0,2})(?![A-Za-z0-9])"
 _MIXED = re.compile(_CODE, re.ASCII)
-_HAN_BEFORE, _HAN_AFTER = re.compile(f"[{HAN}]{{1,4}}$"), re.compile(f"[{HAN}]{{1,4}}")
+_HAN_BEFORE = re.compile(f"[{HAN}]{{1,4}}$")
+_HAN_AFTER = re.compile(f"[{HAN}]{{1,4}}")
 
 # By the first word of a letter's Unicode name. English stands in for every other Latin language.
 _STEMMERS = {
@@ -61,7 +62,7 @@ def normalize(text: str) -> str:
 
 
 def unaccented(text: str) -> str:
-    """People leave accents out when they type."""
+    """Take the accents off, as people do when they type."""
     if text.isascii():
         return text
     bare = _ACCENT.sub("", unicodedata.normalize("NFD", text)).translate(_PLAIN_LETTERS)
@@ -77,7 +78,7 @@ def _stem(word: str) -> str:
 
 
 def _letter_pairs(run: str) -> list[str]:
-    """Each letter goes with the vowel and tone signs that are set on it."""
+    """Pair up neighbouring letters, each with the vowel and tone signs that are set on it."""
     letters: list[str] = []
     for character in run:
         if letters and unicodedata.category(character).startswith("M"):

@@ -51,6 +51,7 @@ def find_path(
 
 
 def update_listing(scope: Scope, revisions: Revisions, path: Path, data: bytes | None) -> str:
+    """Set a project note's line in MEMORY.md, or remove it for None. Returns any remark."""
     shelf = shelf_of(scope, path)
     if shelf is None or shelf.kind != "project":
         return ""
@@ -60,11 +61,12 @@ def update_listing(scope: Scope, revisions: Revisions, path: Path, data: bytes |
 
 
 def archived_copy(scope: Scope, path: Path) -> Path:
+    """Return where a forgotten note's text is kept."""
     return Queue(scope.home).archive_folder / f"{digest(str(path), 8)}-{path.name}"
 
 
 def forget(scope: Scope, corpus: Corpus, revisions: Revisions, reference: str) -> str:
-    """Notes that it superseded come into force again."""
+    """Take a note off its shelf, keeping its history. Those that it superseded count again."""
     scope.require_writable()
     path = find_path(scope, corpus, revisions, reference)
     row = corpus.row_of.get(str(path))
@@ -89,7 +91,7 @@ def history(scope: Scope, corpus: Corpus, revisions: Revisions, reference: str) 
 def revision_content(
     scope: Scope, corpus: Corpus, revisions: Revisions, reference: str, wanted: str
 ) -> bytes:
-    """`wanted` is the start of a revision, or `last`."""
+    """Return a note's bytes at the revision that begins with `wanted`, or at the `last`."""
     kept = [r.revision for r in history(scope, corpus, revisions, reference) if r.revision != GONE]
     if wanted == "last" and kept:
         wanted = kept[-1]
@@ -103,6 +105,7 @@ def revision_content(
 
 
 def restore(scope: Scope, corpus: Corpus, revisions: Revisions, reference: str, wanted: str) -> str:
+    """Write an earlier revision back, and undo what forgetting or superseding the note did."""
     scope.require_writable()
     path, data = (
         find_path(scope, corpus, revisions, reference),
@@ -124,7 +127,7 @@ def restore(scope: Scope, corpus: Corpus, revisions: Revisions, reference: str, 
 
 
 def _row_to_move(scope: Scope, corpus: Corpus, reference: str, shelf: Shelf) -> int:
-    """A move that was killed leaves two equal notes; the one not yet on `shelf` is meant."""
+    """Find the note to move. Of two equal ones, left by a killed move, it is the one elsewhere."""
     rows = corpus.named(reference)
     elsewhere = [row for row in rows if corpus.shelves[row] != shelf]
     if len(elsewhere) == 1 and len({corpus.notes[row].revision for row in rows}) == 1:
@@ -155,7 +158,7 @@ def move(
     reference: str,
     shelf_kind: str,
 ) -> str:
-    """The original goes last, so a crash leaves two rather than none."""
+    """Move a note to another shelf. The original goes last, so a crash leaves two, not none."""
     scope.require_writable()
     shelf = scope.shelf(shelf_kind)
     row = _row_to_move(scope, corpus, reference, shelf)
@@ -237,7 +240,7 @@ def _filled(path: str, data: bytes) -> tuple[bytes, dict[str, str]]:
 
 
 def backfill(scope: Scope, revisions: Revisions, *, apply: bool) -> BackfillReport:
-    """Cover the project's shelf."""
+    """Give the project's old notes the provenance that they already imply. Nothing is guessed."""
     listing, report = list_shelf(scope.shelves[0].root), BackfillReport(apply)
     report.skipped |= listing.problems
     for path in sorted(listing.stamps):

@@ -28,7 +28,8 @@ from orrery.text.secrets import redact
 from orrery.upkeep.housekeeping import archived_copy, find_path, update_listing
 from orrery.upkeep.migrating import move_deliveries
 
-_LEAST_LINE, _MOST_LINES = 16, 200
+_LEAST_LINE = 16
+_MOST_LINES = 200
 _ANSWERS = (
     "session = ?1 AND kind = 'agent' AND number > ?2 AND number < "
     "(SELECT ifnull(min(number), 9e99) "
@@ -53,7 +54,7 @@ def _own_lines(corpus: Corpus, path: Path, bodies: set[str]) -> list[str]:
 
 
 def _purge_items(scope: Scope, path: Path, ids: set[str], bodies: set[str]) -> set[str]:
-    """Returns the ids and paths under which the note was known; it may have moved since."""
+    """Erase the note from the queue. Returns the ids and paths under which it was known."""
 
     def is_the_note(place: str, *its_revisions: str) -> bool:
         has_left = bool(place) and not os.path.exists(place)
@@ -84,7 +85,7 @@ def _former_paths(scope: Scope, revisions: Revisions, path: Path) -> set[str]:
 
 
 def _purge_listing_history(scope: Scope, ledger: Ledger, revisions: Revisions, path: Path) -> None:
-    """Earlier revisions of MEMORY.md lose the note's line, and keep the others."""
+    """Take the note's line out of the earlier revisions of MEMORY.md."""
     root = scope.shelves[0].root
     if not path.is_relative_to(root):
         return
@@ -98,7 +99,7 @@ def _purge_listing_history(scope: Scope, ledger: Ledger, revisions: Revisions, p
 
 
 def _purge_messages(scope: Scope, store: SessionStore, lines: list[str]) -> None:
-    """A prompt that asked for the note has its words, but seldom its capital or its full stop."""
+    """Erase the messages of past sessions that hold these lines, whatever their case."""
     phrases = [line.strip(" -*>.。") for line in lines]
     condition = "EXISTS (SELECT 1 FROM json_each(?) WHERE instr(lower(text), lower(value)))"
     if phrases := [phrase for phrase in phrases if len(phrase) >= _LEAST_LINE // 2]:
@@ -112,7 +113,7 @@ def _purge_messages(scope: Scope, store: SessionStore, lines: list[str]) -> None
 
 
 def _purge_damaged_files(home: Path) -> list[str]:
-    """They cannot be searched or edited with any certainty, so they go whole."""
+    """Delete damaged databases whole, since they cannot be searched with any certainty."""
     names = [path.name for path in set_aside_files(home)]
     for path in home.glob("*.db.damaged-*"):
         path.unlink()
@@ -122,7 +123,7 @@ def _purge_damaged_files(home: Path) -> list[str]:
 def purge(
     scope: Scope, corpus: Corpus, ledger: Ledger, revisions: Revisions, reference: str
 ) -> str:
-    """The note's history goes last, so a purge that was killed still finds it by name."""
+    """Erase a note everywhere. Its history goes last, so a killed purge still finds it by name."""
     scope.require_writable()
     path = find_path(scope, corpus, revisions, reference, exact=True)
     ids = {old.revision for old in revisions.history(str(path))} - {GONE}

@@ -35,7 +35,7 @@ def kept_prompt(prompt: str) -> str:
 def record(
     scope: Scope, corpus: Corpus, ledger: Ledger, rows: Iterable[int], kind: str, turn: Turn
 ) -> None:
-    """Outside a session each call is a turn of its own."""
+    """Record a use of each row. Outside a session each call is a turn of its own."""
     turn_id = turn.id or uuid.uuid4().hex
     placed = ((corpus.notes[row], str(corpus.shelves[row].root)) for row in rows)
     uses = [
@@ -63,6 +63,7 @@ def named_in(corpus: Corpus, answer: str, shown: Collection[str]) -> list[int]:
 
 
 def mute(scope: Scope, corpus: Corpus, ledger: Ledger, reference: str, prompt: str) -> Message:
+    """Keep a note out of prompts like `prompt`, and stop a rule's reminders."""
     row = corpus.find_loosely(reference, scope.folder)
     rule = corpus.rules.rules.get(row)
     if not prompt and rule is None:
@@ -98,13 +99,14 @@ def _fingerprint(snapshot: Snapshot, prompt: str) -> Fingerprint:
 
 
 def _trace_days(scope: Scope, project: str, root: str) -> int:
-    """Each project keeps its prompts as long as its own settings say."""
+    """Return how long a project keeps its prompts, by its own settings."""
     if project == scope.key:
         return scope.settings.trace_days
     return load_scope(scope.host, scope.env, Path(root or "/")).settings.trace_days
 
 
 def expire_prompts(scope: Scope, snapshot: Snapshot, ledger: Ledger) -> None:
+    """Erase the prompts that are older than `trace_days`, in every project of the home."""
     move_deliveries(ledger)
     shortest = scope.settings.trace_days
     for project, root in ledger.project_roots().items():

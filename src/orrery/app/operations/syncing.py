@@ -19,7 +19,7 @@ from orrery.sync import news, projects
 from orrery.sync.conflicts import take_over_waiting
 from orrery.sync.identity import Identity
 from orrery.sync.projects import KnownProject
-from orrery.sync.replica import Replica, Report
+from orrery.sync.replica import Replica, ShelfReport
 from orrery.sync.repository import RejectedError, Repository
 from orrery.text.secrets import redact
 
@@ -46,7 +46,7 @@ def _scopes(scope: Scope) -> Iterator[Scope]:
                 yield other
 
 
-def _checkouts(scope: Scope, report: Report) -> Iterator[tuple[Scope, KnownProject]]:
+def _checkouts(scope: Scope, report: ShelfReport) -> Iterator[tuple[Scope, KnownProject]]:
     """The projects whose shelves travel. The team shelf travels with its own repository."""
     seen = {scope.shelf("user").root}
     for own in _scopes(scope):
@@ -71,7 +71,7 @@ def _checkouts(scope: Scope, report: Report) -> Iterator[tuple[Scope, KnownProje
 class _Exchange:
     """One attempt. It ends in RejectedError if another machine pushes meanwhile."""
 
-    def __init__(self, context: Context, repository: Repository, report: Report) -> None:
+    def __init__(self, context: Context, repository: Repository, report: ShelfReport) -> None:
         self._context = context
         self._repository = repository
         self._report = report
@@ -140,8 +140,11 @@ class _Exchange:
                 self._project(own, known, None)
 
 
-def _sync(context: Context, request: SyncRequest) -> Report:
-    repository, report = Repository(context.scope.home, may_prompt=request.may_prompt), Report()
+def _sync(context: Context, request: SyncRequest) -> ShelfReport:
+    repository, report = (
+        Repository(context.scope.home, may_prompt=request.may_prompt),
+        ShelfReport(),
+    )
     if remote := request.remote:
         repository.use(os.path.abspath(remote) if os.path.exists(remote) else remote)
     elif not repository.remote:
@@ -158,7 +161,7 @@ def _sync(context: Context, request: SyncRequest) -> Report:
     return report
 
 
-def sync(context: Context, request: SyncRequest) -> Report:
+def sync(context: Context, request: SyncRequest) -> ShelfReport:
     """What went wrong is kept for `status`, since nobody sees a sync in the background."""
     context.scope.require_writable()
     if request.remote:
