@@ -1,7 +1,7 @@
 """Pass a hook's input to the resident and print its answer. Exits 0, whatever happens.
 
 This runs on every prompt, so it imports only built-in modules (`os` alone would cost 2 ms).
-All that is rare is in `orrery.hosts.claude.fallback`; `orrery.resident.server` has the protocol.
+All that is rare is in `orrery.hosts.fallback`; `orrery.resident.server` has the protocol.
 """
 
 import _signal
@@ -43,13 +43,14 @@ def write(output: bytes) -> None:
 
 def fallback() -> "Any":
     sys.path.insert(0, ROOT + "/src")
-    from orrery.hosts.claude import fallback
+    from orrery.hosts import fallback
 
     return fallback
 
 
 def is_command(data: bytes) -> bool:
-    return b'"UserPromptExpansion"' in data  # inside a JSON string the quotes would be escaped
+    """Whether someone waits for the answer. Inside a JSON string the quotes would be escaped."""
+    return ROLE == "mcp" or b'"UserPromptExpansion"' in data
 
 
 def greeting_of(link: _socket.socket) -> bytes:

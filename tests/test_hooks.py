@@ -17,7 +17,7 @@ from orrery import __version__
 from orrery.bootstrap import environment, process, progress
 from orrery.core.log import SIZE_LIMIT
 from orrery.core.paths import SOCKET
-from orrery.hosts.claude.fallback import answer_without_resident
+from orrery.hosts.fallback import answer_without_resident
 from world import LOCKFILE_PROMPT, ROOT, wait_for
 
 NOTE = "[lockfile-before-deploy]"
@@ -246,7 +246,7 @@ def test_a_frozen_resident_blocks_nothing_and_is_replaced(shop, event):
 def test_a_command_never_falls_through_to_the_model(shop):
 
     payload = b'{"hook_event_name": "UserPromptExpansion", "command_name": "orrery:memory_approve"}'
-    answer = json.loads(answer_without_resident(payload, "No answer.", unknown=True))
+    answer = json.loads(answer_without_resident(payload, "", "No answer.", unknown=True))
     assert answer["decision"] == "block" and "outcome is unknown" in answer["reason"]
     assert "Usage:" in shop.session().command("/memory_approve --what")
 

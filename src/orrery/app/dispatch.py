@@ -134,7 +134,7 @@ _WHEN_OFF: dict[type[events.Event], tuple[Handler, ...]] = {
 def may_wait(event: events.Event) -> bool:
     """Whether it may wait for a lock, and so must not hold up the session's other hooks."""
     return isinstance(
-        event, events.AfterRead | events.BeforeEdit | events.AfterEdit | events.CommandTyped
+        event, events.AfterRead | events.BeforeEdit | events.AfterEdit | events.Invoked
     )
 
 
@@ -147,14 +147,14 @@ def _failure(context: Context, event: events.Event, error: Exception) -> Reply:
             f"Orrery failed ({one_line(repr(error), 120)}). Run `orrery doctor`, "
             f"or see {context.scope.home / LOG_FILE}."
         )
-    if isinstance(event, events.CommandTyped):
+    if isinstance(event, events.Invoked):
         return Reply(answer=cause)
     known = last_known.known_rules(context.scope.env, context.scope.folder)
     return tell_once(context.session, cause) + rules.ask_in_doubt(known, event, str(cause))
 
 
 class Dispatcher:
-    """Holds what outlives an event. `on_command` answers the commands typed in a session."""
+    """Holds what outlives an event. `on_command` answers typed commands and MCP calls."""
 
     def __init__(self, storage: Storage, on_command: Handler, pause: Callable[[], object]) -> None:
         self.storage = storage
@@ -170,12 +170,12 @@ class Dispatcher:
         context = open_context(scope, self.storage, source.caller)
         context.stale = self._stale
         context.patience = _COLD_PATIENCE if cold else _WARM_PATIENCE
-        if isinstance(event, events.CommandTyped):
+        if isinstance(event, events.Invoked):
             context.patience = _LONG_PATIENCE
         return context
 
     def _handlers(self, context: Context, event: events.Event) -> tuple[Handler, ...]:
-        if isinstance(event, events.CommandTyped):
+        if isinstance(event, events.Invoked):
             return (self._on_command,)
         return (_HANDLERS if context.scope.settings.enabled else _WHEN_OFF).get(type(event), ())
 

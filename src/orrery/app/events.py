@@ -59,9 +59,20 @@ class PromptSubmitted(Event):
 
 
 @dataclass(frozen=True)
-class CommandTyped(Event):
+class Invoked(Event):
+    """Orrery was asked for something by name, and whoever asked waits for the answer."""
+
     name: str
     arguments: str
+
+
+@dataclass(frozen=True)
+class OperationCalled(Invoked):
+    """By an MCP client. The arguments are JSON."""
+
+
+@dataclass(frozen=True)
+class CommandTyped(Invoked):
     has_dialogs: bool = False  # the client can put Questions to the user, and renders Markdown
 
 

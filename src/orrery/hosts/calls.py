@@ -1,16 +1,20 @@
-"""What every adapter's hook call offers the resident, and what those without dialogs share."""
+"""What every client's hook call offers the resident, and how its Reply is rendered."""
 
 import dataclasses
-from collections.abc import Iterable, Mapping
-from typing import Any, Protocol
+from collections.abc import Iterable
+from typing import Protocol
 
-from orrery.app.events import AfterAction, BeforeAction, Event, Source
+from orrery.app.events import Event
 from orrery.app.replies import Channel, Decision, Permission, Reply
-from orrery.core.actions import Ending
 from orrery.core.host import Actor, Caller
 from orrery.core.messages import Message, Speller
-from orrery.hosts.actions import actions_of
-from orrery.notes.note import read_bytes
+from orrery.core.printing import printable
+from orrery.core.serializing import to_json
+from orrery.hosts.dialects import Dialect, hook_output
+from orrery.hosts.payloads import Payload
+
+REVIEWER = "orrery:reviewer"
+_ANSWER_LIMIT = 45_000
 
 
 class Call(Protocol):
@@ -20,27 +24,6 @@ class Call(Protocol):
         """The reply, less what this client would drop, so that this is not recorded as shown."""
 
     def output(self, reply: Reply) -> bytes: ...
-
-
-def _present_text(path: str) -> str:
-    try:
-        return (read_bytes(path) or b"").decode("utf-8-sig", "replace")
-    except OSError:
-        return ""
-
-
-def action_event(
-    source: Source,
-    tool: str,
-    given: Mapping[str, Any],
-    folder: str,
-    call: str,
-    ending: Ending | None,
-) -> Event:
-    """The event before a tool call or, with `ending`, after it."""
-    if ending is None:
-        return BeforeAction(source, actions_of(tool, given, folder, call, read=_present_text))
-    return AfterAction(source, actions_of(tool, given, folder, call, ending))
 
 
 def unknown_caller(session: str, title: str) -> Caller:
@@ -71,5 +54,37 @@ def without_dialog(reply: Reply, title: str) -> Reply:
     )
 
 
-def as_lines(messages: Iterable[Message], speller: Speller) -> str:
+def _as_lines(messages: Iterable[Message], speller: Speller) -> str:
     return "\n".join(filter(None, (message.spelled(speller) for message in messages)))
+
+
+def answer_text(answer: Message, speller: Speller) -> str:
+    text = answer.spelled(speller)
+    if len(text) > _ANSWER_LIMIT:
+        text = f"{text[:_ANSWER_LIMIT]}\n… cut short; the `orrery` command shows it all."
+    return printable(text)
+
+
+def render(dialect: Dialect, speller: Speller, payload: Payload, reply: Reply) -> bytes:
+    """A Reply as the output of the hook that was given `payload`."""
+    block = permission = tool_input = None
+    if reply.answer is not None:  # blocking is how a plugin answers without a model call
+        block = answer_text(reply.answer, speller)
+    elif reply.send_back is not None:
+        block = reply.send_back.spelled(speller)
+    if decision := reply.decision:
+        permission = (decision.permission.name.lower(), decision.reason.spelled(speller))
+    if reply.task:
+        tool_input = payload.tool_input | {"prompt": reply.task.text}
+        if reply.task.for_reviewer:
+            tool_input["subagent_type"] = REVIEWER
+    output = hook_output(
+        dialect,
+        payload.hook_event_name,
+        block=block,
+        permission=permission,
+        context=_as_lines(reply.context, speller),
+        tool_input=tool_input,
+        notice=_as_lines(reply.notices, speller),
+    )
+    return to_json(output) if output else b""

@@ -37,9 +37,9 @@ def call_for(role: str, data: bytes, env: Mapping[str, str]) -> Call:
 
         return GeminiCall(data, env)
     if role == "mcp":
-        from orrery.hosts.mcp.hook_call import ToolCall
+        from orrery.hosts.mcp_call import McpCall
 
-        return ToolCall(data, env, shell_caller(env) or Caller(Actor.MODEL, "", "an MCP client"))
-    from orrery.hosts.claude.hook_call import HookCall
+        return McpCall(data, env, shell_caller(env) or Caller(Actor.MODEL, "", "an MCP client"))
+    from orrery.hosts.claude.hook_call import ClaudeCall
 
-    return HookCall(data, env, role)
+    return ClaudeCall(data, env, role)

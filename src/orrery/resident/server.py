@@ -23,17 +23,16 @@ from pathlib import Path
 from orrery import __version__
 from orrery.app.context import Context
 from orrery.app.dispatch import Dispatcher, may_wait
-from orrery.app.events import CommandTyped, Event, SessionEnded, SessionStarted
+from orrery.app.events import CommandTyped, Event, OperationCalled, SessionEnded, SessionStarted
 from orrery.app.recording import record_all
 from orrery.app.replies import Chore, Replies
 from orrery.app.storage import Storage
 from orrery.bootstrap import environment
-from orrery.core.host import Actor
 from orrery.core.log import log_to
 from orrery.core.paths import SOCKET, cache_folder, source_folder
 from orrery.core.settings import Settings
 from orrery.hosts import succession
-from orrery.hosts.claude.payloads import read_payload
+from orrery.hosts.payloads import read_payload
 from orrery.hosts.registry import call_for
 from orrery.resident.worker import Archivist, Worker
 from orrery.text.secrets import redact
@@ -123,9 +122,9 @@ def _receive(link: socket.socket) -> tuple[list[str], bytes]:
         return os.fsdecode(stream.read(head_size)).split("\0"), stream.read(data_size)
 
 
-def _on_command(context: Context, event: CommandTyped) -> Replies:
+def _on_command(context: Context, event: CommandTyped | OperationCalled) -> Replies:
     """A first prompt should not wait for these imports."""
-    if event.name.startswith("memory_tool:") and event.source.caller.actor == Actor.MODEL:
+    if isinstance(event, OperationCalled):
         from orrery.frontends.mcp.tools import on_tool
 
         return on_tool(context, event)
@@ -138,7 +137,7 @@ def _follow_session(event: Event, role: str, pid: int, data: bytes) -> None:
     source = event.source
     if isinstance(event, SessionStarted) and event.takes_over:  # an older hook leaves this to us
         succession.begin_session(source.env, role, pid, read_payload(data).model_dump())
-    elif role != "mcp":
+    elif not isinstance(event, OperationCalled):
         has_ended = isinstance(event, SessionEnded)
         session = source.caller.session
         succession.note_session(source.env, pid, source.folder, session, has_ended=has_ended)

@@ -17,7 +17,7 @@ from orrery import __version__
 from orrery.core.paths import plugin_folder
 from orrery.core.serializing import parse_foreign_json
 from orrery.frontends.mcp.tools import TOOLS
-from orrery.hosts.mcp.hook_call import request
+from orrery.hosts.mcp_call import request, with_session
 
 _INSTRUCTIONS = (
     "Orrery is the user's long-term memory for this project. Call `recall` with the user's request "
@@ -80,16 +80,13 @@ class _Tools:
             return types.InputRequiredResult(input_requests={"roots": types.ListRootsRequest()})
         folders = (unquote(urlparse(str(root.uri)).path) for root in roots)
         folder = str(self._project or next(folders, self._fallback))
-        env = dict(self._env)
-        if session := (call.meta or {}).get("sessionId"):  # Codex's, whose switches then apply
-            env["CODEX_SESSION_ID"] = str(session)
         # Some clients send null for each argument that the model left out.
         given = params.arguments or {}
         arguments = {name: value for name, value in given.items() if value is not None}
         done = await anyio.run_process(
             ["/bin/sh", plugin_folder() / "hooks/run", "mcp"],
             input=request(params.name, arguments, folder),
-            env=env,
+            env=with_session(self._env, call.meta or {}),
             check=False,
         )
         answer = parse_foreign_json(done.stdout or b"{}")

@@ -9,12 +9,11 @@ import orjson
 from pydantic import ValidationError
 
 from orrery.app.context import Context, ReadRequest, Request
-from orrery.app.events import CommandTyped
+from orrery.app.events import OperationCalled
 from orrery.app.operations import inspecting, proposing, recalling, sessions, state
 from orrery.app.replies import Replies, inject
 from orrery.core.errors import OrreryError
 from orrery.core.serializing import first_problem
-from orrery.hosts.mcp.hook_call import PREFIX
 from orrery.recall_core.search import DIVERSITY
 
 
@@ -95,8 +94,10 @@ TOOLS = {
 }
 
 
-def on_tool(context: Context, event: CommandTyped) -> Replies:
-    tool = TOOLS[event.name.removeprefix(PREFIX)]
+def on_tool(context: Context, event: OperationCalled) -> Replies:
+    if event.name not in TOOLS:
+        raise OrreryError("`orrery mcp` is from before Orrery's last update. Restart the client.")
+    tool = TOOLS[event.name]
     try:
         request = tool.request.model_validate_json(event.arguments)
     except ValidationError as error:

@@ -15,7 +15,9 @@ from orrery.core.errors import OrreryError
 from orrery.core.last_known import known_rules, question_about
 from orrery.core.switches import Switch, is_set
 from orrery.core.unindexed import OFF, Marks
+from orrery.hosts.dialects import dialect_of, hook_output, moment_of
 from orrery.hosts.succession import begin_session, folder_of
+from orrery.hosts.tools import EDITORS, PATCH, tool_name
 
 __all__ = [
     "after_silence",
@@ -29,8 +31,6 @@ __all__ = [
 ]
 
 
-_SHELL_TOOLS = ("Bash", "apply_patch", "run_shell_command")
-_EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit", "write_file", "replace")
 _FIELD = re.compile(rb'"(\w+)": ?"((?:[^"\\]|\\.){0,4096})"')
 
 
@@ -50,50 +50,48 @@ def _start_of_payload(data: bytes) -> dict[str, Any]:
     return {**fields, "tool_input": {**fields, "command": command}}
 
 
+def _tool(payload: dict[str, Any]) -> str:
+    return tool_name(str(payload.get("tool_name")))
+
+
 def _question(payload: dict[str, Any], role: str) -> str:
     """What to ask about a tool call that names the program or path of a rule last known."""
     env, session, given = os.environ, str(payload.get("session_id")), payload.get("tool_input")
     if not isinstance(given, dict) or is_set(env, session, Switch.OFF):
         return ""
-    variable = "GEMINI_PROJECT_DIR" if role == "gemini" else "CLAUDE_PROJECT_DIR"
-    folder = folder_of(env, session) if role == "codex" else env.get(variable)
+    variable = dialect_of(role).folder_variable
+    folder = env.get(variable) if variable else folder_of(env, session)
     cwd = str(payload.get("cwd"))
     rules = known_rules(env, folder or cwd)
-    if payload.get("tool_name") in _SHELL_TOOLS:
+    if _tool(payload) in ("Bash", PATCH):
         return question_about(rules, command=str(given.get("command")))
-    if payload.get("tool_name") in _EDITORS:
+    if _tool(payload) in EDITORS:
         path = os.path.join(cwd, str(given.get("file_path") or given.get("notebook_path")))
         return question_about(rules, path=path)
     return ""
 
 
-def _answer_to_call(payload: dict[str, Any], role: str, trouble: str) -> dict[str, object]:
+def _answer_to_call(payload: dict[str, Any], role: str, trouble: str) -> dict[str, Any]:
     """Ask about a call that a rule may cover, or refuse it where the client cannot ask."""
     question = _question(payload, role)
     if not question:
         return {}
-    reason = f"{question} {trouble}"
-    if role in ("codex", "gemini"):
-        reason += " The call did not run. Try it again in a moment, or tell the user."
-    if role == "gemini":
-        return {"decision": "deny", "reason": reason, "systemMessage": f"{question} {trouble}"}
-    decision = {
-        "hookEventName": "PreToolUse",
-        "permissionDecision": "deny" if role == "codex" else "ask",
-        "permissionDecisionReason": reason,
-    }
-    return {"hookSpecificOutput": decision}
+    dialect, event, reason = dialect_of(role), payload["hook_event_name"], f"{question} {trouble}"
+    if dialect.can_ask:
+        return hook_output(dialect, event, permission=("ask", reason))
+    refusal = f"{reason} The call did not run. Try it again in a moment, or tell the user."
+    return hook_output(dialect, event, permission=("deny", refusal), notice=reason)
 
 
 def _is_markdown_write(payload: dict[str, Any]) -> bool:
     given = payload.get("tool_input")
     is_markdown = isinstance(given, dict) and str(given.get("file_path")).lower().endswith(".md")
-    return is_markdown and payload.get("tool_name") in ("Edit", "Write")
+    return is_markdown and _tool(payload) in EDITORS
 
 
 def answer_to_huge_input(data: bytes, role: str) -> bytes:
     payload = _start_of_payload(data)
-    if payload.get("hook_event_name") not in ("PreToolUse", "BeforeTool"):
+    if moment_of(payload.get("hook_event_name")) != "PreToolUse":
         return b""
     answer = _answer_to_call(payload, role, "It is over 32 MB.")
     return json.dumps(answer).encode() if answer else b""
@@ -138,19 +136,20 @@ def answer_without_resident(
 ) -> bytes:
     """A slash command is never left to the model. `unknown`: the request may have been served."""
     payload = _payload(data)
-    event = payload.get("hook_event_name")
-    answer: dict[str, object] = {}
-    if event == "UserPromptExpansion" and "memory_" in str(payload.get("command_name")):
+    event = moment_of(payload.get("hook_event_name"))
+    answer: dict[str, Any] = {}
+    if role == "mcp":
+        answer = {"reason": trouble + (" The outcome is unknown." if unknown else "")}
+    elif event == "UserPromptExpansion" and "memory_" in str(payload.get("command_name")):
         if unknown:
             trouble += " The outcome is unknown; /memory_review shows the queue as it is."
-        hidden = {"hookEventName": event, "suppressOriginalPrompt": True}
-        answer = {"decision": "block", "reason": trouble, "hookSpecificOutput": hidden}
-    elif event in ("PreToolUse", "BeforeTool"):
+        answer = hook_output(dialect_of(role), event, block=trouble)
+    elif event == "PreToolUse":
         answer = _answer_to_call(payload, role, trouble)
         if unknown and _is_markdown_write(payload):
             unchecked = f"This write was not checked against other sessions. {trouble}"
             answer.setdefault("systemMessage", unchecked)
-    elif event in ("SessionStart", "UserPromptSubmit", "BeforeAgent"):
+    elif event in ("SessionStart", "UserPromptSubmit"):
         with contextlib.suppress(OSError):
             if is_news(str(payload.get("session_id")), trouble):
                 answer = {"systemMessage": trouble}

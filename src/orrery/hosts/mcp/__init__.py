@@ -1,1 +1,0 @@
-"""The adapter for calls that `orrery mcp` passes on to the resident."""
