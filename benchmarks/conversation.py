@@ -13,17 +13,21 @@ from pathlib import Path
 
 from bench import Bench, Hook, folders, percent, read_lines, table, working_copy
 from orrery.bootstrap import process
-from orrery.hosts.claude.transcripts import text_in
+from orrery.core.transcripts import (
+    Speaker,
+    Utterance,
+    rows_of,
+)
+from orrery.hosts.claude.rows import ClaudeTranscripts
 
 
 def answer_before(transcript: Path, prompt_id: str) -> str:
     answer = ""
-    for line in transcript.read_bytes().splitlines() if transcript.exists() else ():
-        row = json.loads(line)
-        if row.get("uuid") == prompt_id:
+    for row in rows_of(ClaudeTranscripts(), str(transcript)) if transcript.exists() else ():
+        if isinstance(row, Utterance) and row.id == prompt_id:
             break
-        if row["type"] == "assistant" and not row.get("isSidechain"):
-            answer = text_in(row["message"]["content"]) or answer
+        if isinstance(row, Utterance) and row.speaker == Speaker.AGENT:
+            answer = row.text
     return answer
 
 

@@ -14,7 +14,11 @@ from pathlib import Path
 from bench import CACHE, CASES, ROOT, folders, read_lines, table
 from orrery.capture.moments import correction_in, stands_alone
 from orrery.capture.requests import find_requests
-from orrery.hosts.claude.rows import read_row
+from orrery.core.transcripts import (
+    Utterance,
+    rows_of,
+)
+from orrery.hosts.claude.rows import ClaudeTranscripts
 from orrery.notes.note import parse_note
 from orrery.review.likeness import compare
 from orrery.text.encoder import Encoder, model_folder, read_profile
@@ -114,8 +118,9 @@ def distinct_rows(
 def real_capture_rows(sessions: Path) -> Iterator[Row]:
     """The labels name prompts by the ids of their rows. The patterns never saw the test half."""
     labels = json.loads((CASES / "capture_labels.json").read_bytes())
-    lines = (line for path in sessions.glob("*/*.jsonl") for line in path.read_bytes().splitlines())
-    texts = {row.id[:13]: row.text for row in map(read_row, lines) if row}
+    reader = ClaudeTranscripts()
+    rows = (row for path in sessions.glob("*/*.jsonl") for row in rows_of(reader, str(path)))
+    texts = {row.id[:13]: row.text for row in rows if isinstance(row, Utterance)}
     for split, half in labels.items():
         prompts = [id_ for id_ in half["keep"] + half["other"] if id_ in texts]
         staged = {id_ for id_ in prompts if any(map(stands_alone, find_requests(texts[id_])))}

@@ -15,28 +15,39 @@ from typing import Any
 
 from bench import Bench, Hook, percent, table, working_copy
 from orrery.bootstrap import process
-from orrery.hosts.claude.transcripts import own_words, text_in
+from orrery.core.actions import Action, ActionKind
+from orrery.core.transcripts import (
+    Mark,
+    Utterance,
+    rows_of,
+    steps,
+)
+from orrery.hosts.claude.rows import ClaudeTranscripts
 
 SESSIONS, STEPS = 25, 160
 EDITORS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
 Row = dict[str, Any]
 
 
-def steps(transcript: Path) -> Iterator[tuple[str, Row, str]]:
+def tool_input(action: Action) -> Row:
+    if action.kind == ActionKind.COMMAND:
+        return {"command": action.text}
+    if action.kind == ActionKind.TOOL:
+        return dict(json.loads(action.text))
+    return {"file_path": action.path, "new_string": action.text, "content": action.text}
+
+
+def moments(transcript: Path) -> Iterator[tuple[str, Row, str]]:
     """Prompts, compactions and tool calls, without those of subagents, each with its folder."""
-    for line in transcript.read_bytes().splitlines():
-        row = json.loads(line)
-        content, folder = row.get("message", {}).get("content"), row.get("cwd", "/")
-        if row.get("isSidechain") or row.get("isMeta"):
-            continue
-        if row.get("isCompactSummary"):
+    reader = ClaudeTranscripts()
+    folder = reader.head(str(transcript)).folder
+    for step in steps(rows_of(reader, str(transcript))):
+        if step is Mark.COMPACTION:
             yield "compaction", {}, folder
-        elif row["type"] == "user" and (prompt := own_words(text_in(content))):
-            yield "prompt", {"prompt": prompt}, folder
-        elif row["type"] == "assistant" and isinstance(content, list):
-            for block in content:
-                if block["type"] == "tool_use":
-                    yield "tool", {"tool_name": block["name"], "tool_input": block["input"]}, folder
+        elif isinstance(step, Utterance) and not step.mid_turn:
+            yield "prompt", {"prompt": step.text}, folder
+        elif isinstance(step, Action) and step.kind != ActionKind.FINISH:
+            yield "tool", {"tool_name": step.tool, "tool_input": tool_input(step)}, step.folder
 
 
 def governed(key: dict[str, Row], call: Row) -> Iterator[str]:
@@ -72,7 +83,7 @@ def replay(hook: Hook, transcript: Path, key: dict[str, Row], total: Counter[str
             total["characters"] += size
         return files, held
 
-    for number, (kind, fields, folder) in zip(range(STEPS), steps(transcript), strict=False):
+    for number, (kind, fields, folder) in zip(range(STEPS), moments(transcript), strict=False):
         if number == 0:
             hook.env["CLAUDE_PROJECT_DIR"] = folder
             given |= send("SessionStart", source="startup")[0]

@@ -13,6 +13,13 @@ from pathlib import Path
 from typing import Any
 
 from bench import table
+from orrery.core.actions import Action, ActionKind
+from orrery.core.transcripts import (
+    rows_of,
+    steps,
+    subagent_actions,
+)
+from orrery.hosts.claude.rows import ClaudeTranscripts
 from orrery.rules.syntax import simple_commands
 
 Node = dict[str, Any]
@@ -20,13 +27,11 @@ UNKNOWN = None  # stands for a word with an expansion or an escape in it
 
 
 def real_commands(sessions: Path) -> list[str]:
-    found = set()
-    for transcript in sessions.rglob("*.jsonl"):
-        for line in transcript.read_bytes().splitlines():
-            content = json.loads(line).get("message", {}).get("content") if b"Bash" in line else ""
-            for block in content if isinstance(content, list) else ():
-                if block["type"] == "tool_use" and block["name"] == "Bash":
-                    found.add(block["input"].get("command", ""))
+    reader, found = ClaudeTranscripts(), set()
+    for transcript in map(str, sessions.rglob("*.jsonl")):
+        for step in (*steps(rows_of(reader, transcript)), *subagent_actions(reader, transcript)):
+            if isinstance(step, Action) and step.kind == ActionKind.COMMAND:
+                found.add(step.text)
     return sorted(found)
 
 

@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 
 from orrery.core.errors import OrreryError
 from orrery.core.settings import Settings
+from orrery.core.transcripts import latest_utterances
 from orrery.formatter.block import render, size
 from orrery.formatter.reason import reason_line
-from orrery.hosts.claude.transcripts import utterances
+from orrery.hosts.claude.rows import ClaudeTranscripts
 from orrery.notes import document, header
 from orrery.notes.document import compose, keys_and_body
 from orrery.notes.note import Note, parse_note
@@ -129,7 +130,8 @@ def transcript(tmp_path_factory):
 def test_a_transcript_gives_its_prompt_whatever_lies_around_it(transcript, noise):
     prompt = json.dumps({"type": "user", "message": {"content": "the prompt"}}).encode()
     transcript.write_bytes(b"\n".join([*noise, prompt, *noise, prompt[:20]]))
-    assert "the prompt" in [message.text for message in utterances(transcript)]
+    said = latest_utterances(ClaudeTranscripts(), str(transcript))
+    assert "the prompt" in [message.text for message in said]
 
 
 share = st.floats(0, 1)

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from orrery.hosts.claude.transcripts import utterances
+from orrery.core.transcripts import latest_utterances
+from orrery.hosts.claude.rows import ClaudeTranscripts
 from orrery.review.queue import Queue
 from test_hosts import Other
 from transcripts import Transcript
@@ -27,7 +28,8 @@ def test_a_teammate_agents_message_is_not_the_users(world):
         session.prompt(prompt)
         session.stop()
     assert "Sundays" in staged(world) and "linter" not in staged(world)
-    assert [one.text for one in utterances(transcript.path)] == [TYPED]  # what a model may quote
+    said = latest_utterances(ClaudeTranscripts(), str(transcript.path))
+    assert [one.text for one in said] == [TYPED]  # what a model may quote
 
 
 def test_another_hooks_reason_in_gemini_is_not_the_users(world):

@@ -10,10 +10,11 @@ from pydantic import BaseModel
 
 from orrery.capture.own_words import already_known
 from orrery.core.errors import OrreryError
-from orrery.core.host import ModelCall, Utterance
+from orrery.core.host import ModelCall
 from orrery.core.printing import clip
 from orrery.core.scope import Scope
 from orrery.core.serializing import to_json
+from orrery.core.transcripts import Utterance
 from orrery.ledger import writing
 from orrery.ledger.reading import Ledger
 from orrery.notes.locking import locked
@@ -73,7 +74,7 @@ def _claim(scope: Scope, ledger: Ledger, transcript: Path, session: str) -> list
     with locked(scope.home, "extraction"):
         last, spent = ledger.fact(key, str, ""), ledger.spending(time.time())
         said = said[max((at + 1 for at, m in enumerate(said) if m.id == last), default=0) :]
-        said = [Utterance(m.id, m.by_user, redact(m.text[:4_000])) for m in said]
+        said = [Utterance(m.id, m.speaker, redact(m.text[:4_000])) for m in said]
         if spent.calls_today >= scope.settings.capture_daily_calls or not any(
             m.by_user and not m.text.startswith("/") for m in said
         ):

@@ -7,7 +7,7 @@ import hashlib
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO
 
 LINE_LIMIT = 16_000_000  # enough for a prompt with two screenshots
 
@@ -68,7 +68,7 @@ def is_inside(path: Path, folder: Path) -> bool:
     return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))
 
 
-def bounded_lines(stream: BinaryIO) -> Iterator[bytes]:
+def bounded_lines(stream: IO[bytes]) -> Iterator[bytes]:
     """Lines with their ends. One past the limit comes as an empty line, and is never held whole."""
     while line := stream.readline(LINE_LIMIT):
         if len(line) < LINE_LIMIT:

@@ -1,13 +1,14 @@
 """What Orrery needs to know of a client. Each adapter in `orrery.hosts` provides it."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 from pathlib import Path
 from typing import Any, Protocol
 
 from orrery.core.messages import Command, Message
 from orrery.core.project import Project
+from orrery.core.transcripts import TranscriptFormat, Utterance
 
 
 class Actor(Enum):
@@ -30,33 +31,6 @@ class Prompt:
     text: str  # as the client sent it
     words: str  # without what the client wrapped around it
     automatic: str = ""  # what it is, if not something that the user says to the model
-
-
-@dataclass(frozen=True)
-class Utterance:
-    id: str
-    by_user: bool
-    text: str
-
-
-class Speaker(StrEnum):
-    USER = "user"
-    AGENT = "agent"
-    SUBAGENT = "subagent"
-
-
-@dataclass(slots=True)
-class TranscriptRow:
-    """What one line of a transcript says or does. Tool output is never part of it."""
-
-    id: str = ""
-    at: float = 0.0
-    branch: str = ""
-    speaker: Speaker = Speaker.AGENT
-    text: str = ""
-    title: str = ""  # of the session, where the client or the user has given it one
-    files: list[str] = field(default_factory=list)  # edited
-    commands: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -89,29 +63,6 @@ class Check:
 
 
 Environment = Mapping[str, str]
-
-
-@dataclass(frozen=True)
-class TranscriptHead:
-    session: str
-    folder: str  # in which the session began; empty if that is unknown, or for a subagent's
-    branch: str = ""
-
-
-class TranscriptFormat(Hashable, Protocol):
-    """How one client keeps its sessions."""
-
-    def paths(self, places: list[Path] | None, env: Environment) -> Iterator[str]:
-        """Transcripts that may have begun in or below `places`; with None, every project's."""
-
-    def is_own(self, path: str) -> bool: ...
-
-    def head(self, path: str) -> TranscriptHead: ...
-
-    def read_row(self, line: bytes) -> TranscriptRow | None:
-        """None for a line that says nothing, or cannot be read."""
-
-    def resume_command(self, session: str) -> str: ...
 
 
 class Host(Hashable, Protocol):

@@ -38,7 +38,10 @@ def parse_foreign_json(data: bytes) -> Any:
 
     Such halves become `?` here, so that no text further in has one.
     """
-    text = data.decode("utf-8-sig", "replace")
+    try:
+        return orjson.loads(data)
+    except ValueError:
+        text = data.decode("utf-8-sig", "replace")
     if "\\ud" in text or "\\uD" in text:
         text = _ESCAPE.sub(lambda escape: "?" if escape[1] else escape[0], text)
     return orjson.loads(text)

@@ -1,26 +1,70 @@
 """What the readers of all clients' transcripts share."""
 
 import contextlib
+import dataclasses
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
-from orrery.core.files import bounded_lines
-from orrery.core.serializing import parse_foreign_json
+from orrery.core.actions import Action
+from orrery.core.files import bounded_lines, digest
+from orrery.core.serializing import parse_foreign_json, to_json
+from orrery.core.transcripts import Mark, Row
+from orrery.hosts.actions import actions_of
 
+Data = dict[str, Any]
 # What a row of an unexpected shape raises on the way through it.
-MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError)
+MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError, OverflowError)
 
 
-def transcripts_in(folders: Iterable[Path]) -> Iterator[str]:
+def transcripts_in(folders: Iterable[Path], *suffixes: str) -> Iterator[str]:
     for folder in folders:
         with contextlib.suppress(OSError):
             yield from (
-                f"{folder}/{name}" for name in os.listdir(folder) if name.endswith(".jsonl")
+                f"{folder}/{name}" for name in os.listdir(folder) if name.endswith(suffixes)
             )
 
 
-def first_row(path: str) -> Any:
-    with open(path, "rb") as stream:
-        return parse_foreign_json(next(bounded_lines(stream), b""))
+def open_lines(path: str) -> IO[bytes]:
+    return open(path, "rb", buffering=1 << 18)
+
+
+def objects_in(stream: IO[bytes]) -> Iterator[Data]:
+    """The lines that are JSON objects."""
+    for line in bounded_lines(stream):
+        with contextlib.suppress(ValueError):
+            if isinstance(data := parse_foreign_json(line), dict):
+                yield data
+
+
+def read_each(lines: Iterable[bytes], read: Callable[[Data], Iterable[Row]]) -> Iterator[Row]:
+    """Parse and read each line. One that is broken, or of an unexpected shape, is only marked."""
+    for line in lines:
+        try:
+            yield from read(parse_foreign_json(line))
+        except MISSHAPEN:
+            if not line.isspace():
+                yield Mark.NOT_UNDERSTOOD
+
+
+def time_of(data: Data) -> float:
+    """A row's time; 0 if it gives none."""
+    stamp = data.get("timestamp")
+    return datetime.fromisoformat(stamp).timestamp() if stamp else 0.0
+
+
+def made_up_id(*parts: object) -> str:
+    """An id for a row that has none, the same at every reading."""
+    return digest(to_json(parts), 32)
+
+
+def past_actions(
+    tool: str, given: Mapping[str, Any], call: str, *, folder: str, at: float, branch: str
+) -> tuple[Action, ...]:
+    """The Actions of a tool call, with the time, branch and folder that a transcript gives."""
+    return tuple(
+        dataclasses.replace(action, at=at, branch=branch, folder=action.folder or folder)
+        for action in actions_of(tool, given, folder, call)
+    )

@@ -4,14 +4,15 @@ import functools
 import itertools
 import os
 import stat
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from orrery.core.host import Host, TranscriptHead, format_of
+from orrery.core.host import Host, format_of
 from orrery.core.project import find_project, worktrees
 from orrery.core.project_switches import kept_apart
 from orrery.core.scope import Scope
+from orrery.core.transcripts import TranscriptHead
 from orrery.core.unindexed import Marks
 
 
@@ -47,7 +48,9 @@ def _candidates(scope: Scope, places: list[Path] | None) -> Iterator[str]:
 
 def in_folder(host: Host, folder: Path) -> list[Transcript]:
     """Every transcript in a folder, or in the folders directly in it."""
-    files = _files(map(str, [*folder.glob("*.jsonl"), *folder.glob("*/*.jsonl")]))
+    names = ("*.jsonl", "rollout-*.jsonl.zst", "session-????-??-??T*.json")
+    patterns = (below + name for below in ("", "*/") for name in names)
+    files = _files(str(path) for pattern in patterns for path in folder.glob(pattern))
     return [
         Transcript(head_of(host, path, at)[0].session, path, size, at) for path, size, at in files
     ]
@@ -74,6 +77,26 @@ def of_project(scope: Scope, known: Mapping[str, str]) -> list[Transcript]:
         if root == scope.project.root and not is_foreign(head.folder):
             found.append(Transcript(head.session, path, size, modified))
     return found
+
+
+def newest_of_each(host: Host, found: Iterable[Transcript]) -> list[Transcript]:
+    """Where a session has several files, the one that was begun last, or else changed last."""
+
+    def age(one: Transcript) -> tuple[float, float]:
+        return head_of(host, one.path, one.modified)[0].started, one.modified
+
+    newest: dict[str, Transcript] = {}
+    for one in found:
+        if one.id not in newest or age(one) > age(newest[one.id]):
+            newest[one.id] = one
+    return list(newest.values())
+
+
+def count_unplaced(scope: Scope, known: Container[str]) -> int:
+    """How many transcripts are not even understood so far as to tell whose they are."""
+    paths = (path for path in _candidates(scope, worktrees(scope.project)) if path not in known)
+    heads = (head_of(scope.host, path, at)[0] for path, size, at in _files(paths) if size)
+    return sum(not head.is_understood for head in heads)
 
 
 def project_roots(scope: Scope) -> set[Path]:

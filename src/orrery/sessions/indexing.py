@@ -5,18 +5,21 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO
 
+from orrery.core.actions import Action, ActionKind, Ending
 from orrery.core.files import LINE_LIMIT, bounded_lines, digest
-from orrery.core.host import TranscriptRow, format_of
+from orrery.core.host import Host, format_of
 from orrery.core.printing import one_line
 from orrery.core.scope import Scope
+from orrery.core.serializing import parse_foreign_json
+from orrery.core.transcripts import Mark, Outcome, Row, TakenBack, Title, ToolCalls, Utterance
 from orrery.ledger.reading import Ledger
 from orrery.sessions import finding
 from orrery.sessions.finding import Transcript
 from orrery.sessions.privacy import Privacy
 from orrery.sessions.records import Kind, Message
-from orrery.sessions.store import Progress, SessionStore
+from orrery.sessions.store import Progress, SessionStore, Stretch
 from orrery.text.encoder import Encoder, Vector
 from orrery.text.secrets import redact
 
@@ -33,28 +36,75 @@ def _kept(text: str, limit: int) -> str:
     return redact(text[: limit + _LONGEST_SECRET].replace("\0", " "))[:limit]
 
 
-def _messages(rows: Iterable[TranscriptRow]) -> Iterator[Message]:
-    """A file that is edited again, or a command that is run again, is noted once in a step."""
-    done: set[str] = set()
-    for row in rows:
-        if not 0 <= row.at < _LAST_TIME:
-            continue
-        if row.text:
-            text = _kept(row.text, _MESSAGE_CHARACTERS)
-            yield Message(row.id, row.at, row.branch, Kind(row.speaker), text)
-        deeds = [(Kind.EDIT, path) for path in row.files]
-        deeds += [(Kind.COMMAND, line) for line in row.commands if not line.startswith("orrery ")]
-        for place, (kind, deed) in enumerate(deeds):
-            if deed and deed not in done:
-                done.add(deed)
-                text = _kept(deed, _COMMAND_CHARACTERS)
-                yield Message(f"{row.id}#{place}", row.at, row.branch, kind, text)
+def _deed(action: Action, folder: str) -> tuple[Kind, str]:
+    """What is kept of an action: no file's content and no tool's input. Empty for nothing."""
+    if action.kind == ActionKind.EDIT:
+        return Kind.EDIT, action.path.removeprefix(f"{folder}/").strip()
+    if action.kind == ActionKind.COMMAND:
+        return Kind.COMMAND, "" if action.text.startswith("orrery ") else action.text.strip()
+    return Kind.TOOL, action.tool if action.kind == ActionKind.TOOL else ""
 
 
-def _seal(stream: BinaryIO, offset: int) -> str:
-    length = min(offset, _SEAL_BYTES)
-    ends = (os.pread(stream.fileno(), length, at) for at in (0, offset - length))
-    return digest(b"".join(ends)) if offset else ""
+def _messages(row: Row, folder: str, branch: str) -> Iterator[Message]:
+    """`branch` stands in for a row's own, which some clients give once or not at all."""
+    if isinstance(row, Utterance):
+        text = _kept(row.text, _MESSAGE_CHARACTERS)
+        yield Message(row.id, row.at, row.branch or branch, Kind(row.speaker), text, row.automated)
+    elif isinstance(row, ToolCalls):
+        for place, action in enumerate(row.actions):
+            kind, deed = _deed(action, folder)
+            if deed:
+                id_, text = f"{row.id}#{place}", _kept(deed, _COMMAND_CHARACTERS)
+                yield Message(id_, action.at, action.branch or branch, kind, text, call=action.id)
+
+
+def _is_whole(line: bytes) -> bool:
+    """False for a last line that is still being written."""
+    if line.endswith(b"\n"):
+        return True
+    try:
+        parse_foreign_json(line)
+    except ValueError:
+        return False
+    return True
+
+
+class _Lines:
+    """The lines of one step, and how far they reach."""
+
+    def __init__(self, stream: IO[bytes], pause: Callable[[], object]) -> None:
+        self._stream, self._pause = stream, pause
+        self.offset = stream.tell()
+        self.is_enough = self.is_at_end = self.skipped_one = False
+
+    def __iter__(self) -> Iterator[bytes]:
+        stop = self.offset + _STEP_BYTES
+        for line in bounded_lines(self._stream):
+            self._pause()
+            if not _is_whole(line):
+                break
+            end = self._stream.tell() if line == b"\n" else self.offset + len(line)
+            self.skipped_one |= end - self.offset >= LINE_LIMIT
+            self.offset = end
+            yield line
+            if self.is_enough or end > stop:
+                return
+        self.is_at_end = True
+
+
+def _seal(stream: IO[bytes], offset: int) -> str:
+    length, ends = min(offset, _SEAL_BYTES), b""
+    for at in (0, offset - length):
+        stream.seek(at)
+        ends += stream.read(length)
+    return digest(ends) if offset else ""
+
+
+def follow_moved(store: SessionStore, host: Host) -> None:
+    """A transcript that its client has archived or compressed is not a deleted one."""
+    for session, (path, _, _) in store.stamps().items():
+        if not os.access(path, os.F_OK) and (place := format_of(host, path).moved_to(path)):
+            store.move(session, place)
 
 
 def drop_deleted(store: SessionStore, now: float) -> Iterator[None]:
@@ -82,42 +132,40 @@ class Indexing:
             found = finding.in_folder(self.scope.host, self.folder)
         else:
             found = finding.of_project(self.scope, {stamp[0]: id_ for id_, stamp in stamps.items()})
-        newest = {one.id: one for one in sorted(found, key=lambda one: one.modified)}
-        due = [one for one in newest.values() if stamps.get(one.id) != one[1:]]
+        newest = finding.newest_of_each(self.scope.host, found)
+        due = [one for one in newest if stamps.get(one.id) != one[1:]]
         privacy = Privacy(self.scope)
         for transcript in due:
             privacy.adopt_switches(transcript.id, self.ledger)
         privacy.enforce(self.store, stamps)
         return sorted(due, key=lambda one: (not privacy.has_spans(one.id), -one.modified))
 
-    def _read_rows(self, stream: BinaryIO) -> tuple[list[TranscriptRow], int, bool]:
-        """One step's rows, the offset after them, and whether the file's end was reached."""
-        rows, start, characters = [], stream.tell(), 0
-        offset, read_row = start, format_of(self.scope.host, stream.name).read_row
-        for line in bounded_lines(stream):
-            self.pause()
-            row = read_row(line)
-            if row is None and not line.endswith(b"\n"):
-                break  # it is still being written
-            if stream.tell() - offset >= LINE_LIMIT:
-                self.skipped[stream.name] = f"has a line of over {LINE_LIMIT // 10**6} MB"
-            offset = stream.tell()
-            if row:
-                rows.append(row)
-                characters += len(row.text)
-            if offset - start > _STEP_BYTES or characters > _STEP_CHARACTERS:
-                return rows, offset, False
-        return rows, offset, True
-
-    def _fill_in(self, transcript: Transcript, rows: list[TranscriptRow]) -> None:
-        """Some clients give the folder and the branch once, or not at all."""
-        head, _ = finding.head_of(self.scope.host, transcript.path, transcript.modified)
+    def _read(self, transcript: Transcript, lines: _Lines) -> Stretch:
+        host = self.scope.host
+        head, _ = finding.head_of(host, transcript.path, transcript.modified)
         branch = head.branch or self.ledger.session(transcript.id).branch
-        for row in rows:
-            row.branch = row.branch or branch
-            row.files = [path.removeprefix(f"{head.folder}/") for path in row.files]
+        stretch, characters = Stretch(is_automated=head.automated), 0
+        for row in format_of(host, transcript.path).rows(lines, head):
+            for message in _messages(row, head.folder, branch):
+                if 0 < message.at < _LAST_TIME:
+                    stretch.messages.append(message)
+                    characters += len(message.text)
+                else:
+                    stretch.has_unread = True
+            if isinstance(row, Outcome) and row.ending == Ending.DECLINED:
+                stretch.declined.append(row)
+            elif isinstance(row, Title) and row.text:
+                stretch.title = one_line(_kept(row.text, _COMMAND_CHARACTERS))
+            elif isinstance(row, TakenBack):
+                stretch.taken_back = row
+            elif row is Mark.NOT_UNDERSTOOD:
+                stretch.has_unread = True
+            lines.is_enough = characters > _STEP_CHARACTERS or stretch.taken_back is not None
+        if lines.skipped_one:
+            self.skipped[transcript.path] = f"has a line of over {LINE_LIMIT // 10**6} MB"
+        return stretch
 
-    def _step(self, transcript: Transcript, stream: BinaryIO) -> bool:
+    def _step(self, transcript: Transcript, stream: IO[bytes]) -> bool:
         """Index the next stretch of a transcript; True at its end."""
         store = self.store
         before = store.progress(transcript.id)
@@ -125,31 +173,27 @@ class Indexing:
             store.drop(transcript.id)  # the file was rewritten
             before = None
         stream.seek(before.offset if before else 0)
-        rows, offset, is_done = self._read_rows(stream)
-        self._fill_in(transcript, rows)
-        messages = []
-        for message in _messages(rows):
-            self.pause()
-            messages.append(message)
-        title = next((row.title for row in reversed(rows) if row.title), "")
-        title = one_line(_kept(title, _COMMAND_CHARACTERS))
-        size = transcript.size if is_done else -1
+        lines = _Lines(stream, self.pause)
+        stretch = self._read(transcript, lines)
+        offset, size = lines.offset, transcript.size if lines.is_at_end else -1
         after = Progress(
             transcript.id, transcript.path, size, transcript.modified, offset, _seal(stream, offset)
         )
         with store.db.transaction():
             if store.progress(transcript.id) != before:
                 return False  # another process has read this stretch meanwhile
-            privacy = Privacy(self.scope)
-            private = privacy.private_among(store, transcript.id, ((m.id, m.at) for m in messages))
-            public = (message for message in messages if message.id not in private)
-            store.save(after, title, public, has_private=bool(private))
-        return is_done
+            times = ((one.id, one.at) for one in stretch.messages)
+            private = Privacy(self.scope).private_among(store, transcript.id, times)
+            stretch.messages = [one for one in stretch.messages if one.id not in private]
+            stretch.has_private = bool(private)
+            store.save(after, stretch)
+        return lines.is_at_end
 
     def words(self) -> Iterator[tuple[int, int]]:
         """Index by keyword. Each step gives the number of transcripts done, and of those due."""
         if self.folder is None:
             self.store.keep_for(self.scope.settings.keep_sessions_days)
+        follow_moved(self.store, self.scope.host)
         for _ in drop_deleted(self.store, time.time()):
             yield 0, 0
         for _ in self.store.redact_anew():
@@ -158,7 +202,7 @@ class Indexing:
         due = self._due()
         for place, transcript in enumerate(due):
             try:
-                with open(transcript.path, "rb", buffering=1 << 20) as stream:
+                with format_of(self.scope.host, transcript.path).open(transcript.path) as stream:
                     while not self._step(transcript, stream):
                         yield place, len(due)
             except OSError as error:

@@ -19,17 +19,33 @@ class Reader:
 
     def messages(self, condition: str, *values: object) -> list[Message]:
         """`condition` is SQL, and may go on with ORDER BY and LIMIT."""
-        sql = f"SELECT id, at, branch, kind, text FROM messages WHERE {condition}"
-        rows = self.store.db.rows(sql, *values)
-        return [Message(id_, at, branch, Kind(kind), text) for id_, at, branch, kind, text in rows]
+        sql = f"SELECT id, at, branch, kind, text, automated FROM messages WHERE {condition}"
+        return [
+            Message(id_, at, branch, Kind(kind), text, bool(automated))
+            for id_, at, branch, kind, text, automated in self.store.db.rows(sql, *values)
+        ]
+
+    def typed(self) -> Iterator[tuple[str, Message]]:
+        """Everything that the user typed, with its session's id, a session at a time, oldest first.
+
+        Words in a dialog and slash commands are among it; automated prompts are not.
+        """
+        sessions = self.store.db.rows(
+            "SELECT sessions.number, sessions.id FROM sessions JOIN messages "
+            "ON session = sessions.number GROUP BY session ORDER BY min(at)"
+        )
+        own = "session = ? AND kind = 'user' AND NOT automated ORDER BY at, number"
+        for number, session in sessions:
+            for message in self.messages(own, number):
+                yield session, message
 
     def all_messages(self, session: int) -> list[Message]:
         return self.messages("session = ? ORDER BY at, number", session)
 
     def session(self, number: int) -> PastSession:
         db = self.store.db
-        [(id_, path, title)] = db.rows(
-            "SELECT id, path, title FROM sessions WHERE number = ?", number
+        [(id_, path, title, automated)] = db.rows(
+            "SELECT id, path, title, is_automated FROM sessions WHERE number = ?", number
         )
         [(started, ended, prompts)] = db.rows(
             "SELECT min(at), max(at), sum(kind = 'user') FROM messages WHERE session = ?", number
@@ -39,7 +55,9 @@ class Reader:
             [first] = self.messages("session = ? ORDER BY kind != 'user', at LIMIT 1", number)
             title = one_line(first.text.lstrip("# \n"), _TITLE_CHARACTERS)
         resume = format_of(self._host, path).resume_command(id_) if os.path.exists(path) else ""
-        return PastSession(id_, title, last.branch, started, ended, prompts, resume)
+        return PastSession(
+            id_, title, last.branch, started, ended, prompts, resume, bool(automated)
+        )
 
     def newest(self, period: Period, branch: str = "") -> Iterator[int]:
         """The sessions in which something was said then, and on that branch if one is given."""
@@ -59,6 +77,15 @@ class Reader:
         sql = (
             "SELECT count(*) FROM sessions WHERE EXISTS "
             "(SELECT 1 FROM messages WHERE session = sessions.number)"
+        )
+        return int(self.store.db.value(sql))
+
+    def count_not_understood(self) -> int:
+        """Transcripts that gave no message, and have lines that made no sense."""
+        sql = (
+            "SELECT count(*) FROM sessions WHERE has_unread AND NOT has_private AND size >= 0 "
+            "AND number NOT IN (SELECT session FROM repeats) "
+            "AND NOT EXISTS (SELECT 1 FROM messages WHERE session = sessions.number)"
         )
         return int(self.store.db.value(sql))
 

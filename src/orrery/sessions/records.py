@@ -14,6 +14,8 @@ class Kind(StrEnum):
     SUBAGENT = "subagent"
     EDIT = "edited"
     COMMAND = "ran"
+    TOOL = "called"  # any other tool, but for reading a file
+    DECLINED = "declined"  # a call that was never made
 
 
 @dataclass(frozen=True)
@@ -22,11 +24,13 @@ class Message:
     at: float
     branch: str
     kind: Kind
-    text: str  # redacted; for an edit, the file's path
+    text: str  # redacted; for an edit, the file's path; for another tool, its name
+    automated: bool = False  # a prompt that a script, a schedule or the client sent
+    call: str = ""  # the id of the tool call
 
     @property
     def is_said(self) -> bool:
-        return self.kind not in (Kind.EDIT, Kind.COMMAND)
+        return self.kind in (Kind.USER, Kind.AGENT, Kind.SUBAGENT)
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,7 @@ class PastSession:
     ended: float
     prompts: int
     resume: str  # a command; empty once the client has deleted the transcript
+    automated: bool = False  # a script or a schedule began it
 
 
 @dataclass(frozen=True)

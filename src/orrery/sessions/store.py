@@ -1,13 +1,15 @@
 """One project's database of past sessions, and every change to it."""
 
 import contextlib
+import itertools
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from orrery.core.database import Database
+from orrery.core.transcripts import Outcome, TakenBack
 from orrery.index.reader import pack
 from orrery.index.tables import load_vector_functions
 from orrery.sessions.pieces import pieces, searchable
@@ -50,6 +52,15 @@ _MIGRATIONS = (
     ALTER TABLE state ADD COLUMN redacted_to INTEGER NOT NULL DEFAULT -1;
     ALTER TABLE state ADD COLUMN held_secrets INTEGER NOT NULL DEFAULT 0;
     """,
+    # When the readers learn to read more, append a migration that ends like this one. Transcripts
+    # that still exist are then read again, and what is unchanged keeps its vectors.
+    """
+    ALTER TABLE messages ADD COLUMN automated INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE messages ADD COLUMN call TEXT NOT NULL DEFAULT '';
+    ALTER TABLE sessions ADD COLUMN is_automated INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE sessions ADD COLUMN has_unread INTEGER NOT NULL DEFAULT 0;
+    UPDATE sessions SET size = -1, offset = 0, seal = '';
+    """,
 )
 _LAST_MESSAGE = "(SELECT coalesce(max(number), 0) FROM messages)"
 _REDACTED_IN_A_STEP = 200
@@ -72,6 +83,19 @@ class Progress:
     seal: str = ""  # a hash of the bytes before the offset, by which a rewritten file shows
 
 
+@dataclass
+class Stretch:
+    """What a run of a transcript's lines adds to its session."""
+
+    messages: list[Message] = field(default_factory=list)
+    declined: list[Outcome] = field(default_factory=list)
+    taken_back: TakenBack | None = None  # after these messages
+    title: str = ""
+    is_automated: bool = False
+    has_private: bool = False  # some messages were left out
+    has_unread: bool = False  # some lines made no sense
+
+
 def signs(vector: Vector) -> bytes:
     """One bit a dimension: enough for a shortlist, and an eighth of the bytes to go through."""
     return np.packbits(vector > 0).tobytes()
@@ -91,39 +115,63 @@ class SessionStore:
         rows = self.db.rows("SELECT id, path, size, modified FROM sessions")
         return {row[0]: row[1:] for row in rows}
 
-    def save(
-        self, progress: Progress, title: str, messages: Iterable[Message], *, has_private: bool
-    ) -> None:
-        """A session with private talk keeps no title: the client may have made it of that."""
+    def save(self, progress: Progress, stretch: Stretch) -> None:
+        """Add to a session. One with private talk keeps no title, which may be made of that."""
         sql = (
-            "INSERT INTO sessions VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, iif(?8, '', ?7), ?8) "
-            "ON CONFLICT DO UPDATE "
+            "INSERT INTO sessions VALUES "
+            "(NULL, ?1, ?2, ?3, ?4, ?5, ?6, iif(?8, '', ?7), ?8, ?9, ?10) ON CONFLICT DO UPDATE "
             "SET path = ?2, size = ?3, modified = ?4, offset = ?5, seal = ?6, "
             "title = CASE WHEN has_private OR ?8 THEN '' WHEN ?7 = '' THEN title ELSE ?7 END, "
-            "has_private = has_private OR ?8 RETURNING number"
+            "has_private = has_private OR ?8, is_automated = ?9, has_unread = has_unread OR ?10 "
+            "RETURNING number"
         )
-        [(session,)] = self.db.write(sql, *vars(progress).values(), title, has_private)
+        marks = (stretch.has_private, stretch.is_automated, stretch.has_unread)
+        [(session,)] = self.db.write(sql, *vars(progress).values(), stretch.title, *marks)
         was_redacted = self._is_redacted()
-        messages = list(messages)
-        for place, message in enumerate(messages):
-            following = messages[place + 1 : place + 2]
-            ends_turn = not following or following[0].kind == Kind.USER
-            self._add(session, progress.modified, message, ends_turn=ends_turn)
+        self._add(session, progress.modified, stretch.messages)
+        for outcome in stretch.declined:
+            self.db.write(
+                "UPDATE messages SET kind = 'declined' WHERE session = ?1 AND call = ?2 AND at = "
+                "(SELECT max(at) FROM messages WHERE session = ?1 AND call = ?2 AND at <= ?3)",
+                *(session, outcome.call, outcome.at),
+            )
+        if stretch.taken_back:
+            self._take_back(session, stretch.taken_back)
         if was_redacted:  # else an older release has written rows, which are still to be checked
             self.db.write(f"UPDATE state SET redacted_to = {_LAST_MESSAGE}")
 
-    def _add(self, session: int, modified: float, message: Message, *, ends_turn: bool) -> None:
-        db, text = self.db, message.text
-        sql = "INSERT OR IGNORE INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?) RETURNING number"
-        added = db.write(sql, message.id, session, message.at, message.branch, message.kind, text)
-        if not added:
-            self._settle_repeat(session, modified, message.id)
-            return
-        least = _LEAST_EMBEDDED.get(message.kind)
-        if ends_turn and message.kind == Kind.AGENT:
-            least = _LEAST_LAST_WORD
-        is_embedded = least is not None and len(text.encode()) >= least
-        self._add_pieces(added[0][0], message.at, text, is_embedded=is_embedded)
+    def _add(self, session: int, modified: float, messages: list[Message]) -> None:
+        """Every action is kept in its place, but search needs to find a repeated one only once."""
+        sql = (
+            "INSERT OR IGNORE INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING number"
+        )
+        findable: set[str] = set()
+        for one, following in itertools.zip_longest(messages, messages[1:]):
+            values = (one.id, session, one.at, one.branch, one.kind, one.text)
+            added = self.db.write(sql, *values, one.automated, one.call)
+            if not added:
+                self._settle_repeat(session, modified, one)
+            elif one.is_said:
+                least = _LEAST_EMBEDDED.get(one.kind)
+                if one.kind == Kind.AGENT and (following is None or following.kind == Kind.USER):
+                    least = _LEAST_LAST_WORD
+                is_embedded = least is not None and len(one.text.encode()) >= least
+                self._add_pieces(added[0][0], one.at, one.text, is_embedded=is_embedded)
+            elif one.kind != Kind.TOOL and one.text not in findable:
+                findable.add(one.text)
+                self._add_pieces(added[0][0], one.at, one.text, is_embedded=False)
+
+    def _take_back(self, session: int, undone: TakenBack) -> None:
+        if undone.message:
+            sql = "SELECT min(number) FROM messages WHERE id IN (?1, ?1 || '#0')"
+            first = self.db.value(sql, undone.message)
+        else:
+            sql = (
+                "SELECT min(number) FROM (SELECT number FROM messages "
+                "WHERE session = ? AND kind = 'user' ORDER BY number DESC LIMIT max(?, 0))"
+            )
+            first = self.db.value(sql, session, undone.turns)
+        self.delete("session = ? AND number >= ?", session, first)
 
     def _add_pieces(self, message: int, at: float, text: str, *, is_embedded: bool) -> None:
         for place, (start, stop) in enumerate(pieces(text)):
@@ -134,17 +182,24 @@ class SessionStore:
                 searchable(text[start:stop]),
             )
 
-    def _settle_repeat(self, session: int, modified: float, message: str) -> None:
-        """A resumed or forked session repeats rows. They belong to the older transcript."""
-        [(owner, owner_modified)] = self.db.rows(
-            "SELECT session, modified FROM messages JOIN sessions ON sessions.number = session "
-            "WHERE messages.id = ?",
-            message,
+    def _settle_repeat(self, session: int, modified: float, message: Message) -> None:
+        """Bring a message that is stored already up to date.
+
+        A resumed or forked session repeats rows. They belong to the older transcript.
+        """
+        [(number, text, owner, owner_modified)] = self.db.rows(
+            "SELECT messages.number, text, session, modified FROM messages "
+            "JOIN sessions ON sessions.number = session WHERE messages.id = ?",
+            message.id,
         )
+        sql = "UPDATE messages SET automated = ?, call = ? WHERE number = ?"
+        self.db.write(sql, message.automated, message.call, number)
+        if owner == session and text != message.text:
+            self._replace_text(number, message.at, message.text)
         if owner == session:
             return
         if modified < owner_modified:
-            self.db.write("UPDATE messages SET session = ? WHERE id = ?", session, message)
+            self.db.write("UPDATE messages SET session = ? WHERE number = ?", session, number)
             session, owner = owner, session
         self.db.write("INSERT OR IGNORE INTO repeats VALUES (?, ?)", session, owner)
 
@@ -165,6 +220,10 @@ class SessionStore:
             self._delete_pieces(condition, *values)
             if self.db.write(f"DELETE FROM messages WHERE {condition} RETURNING 1", *values):
                 self.db.write("UPDATE state SET has_deleted = 1")
+
+    def move(self, session: str, path: str) -> None:
+        """Note a transcript's new place."""
+        self.db.write("UPDATE sessions SET path = ? WHERE id = ?", path, session)
 
     def drop(self, session: str) -> None:
         """Sessions that repeat its rows are read again, since the rows are now theirs."""

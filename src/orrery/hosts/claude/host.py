@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from orrery.core.host import Check, Environment, Host, TranscriptFormat
+from orrery.core.host import Check, Environment, Host
 from orrery.core.messages import Command
 from orrery.core.serializing import to_json
+from orrery.core.transcripts import TranscriptFormat, Utterance, latest_utterances
 from orrery.hosts.claude import folders, program, transcripts
+from orrery.hosts.claude.rows import ClaudeTranscripts
 from orrery.hosts.claude.spelling import in_session
 from orrery.hosts.formats import FORMATS
 
@@ -23,12 +25,16 @@ class ClaudeCode:
     own_memory_folder = staticmethod(folders.own_memory_folder)
     set_memory_folder = staticmethod(folders.set_memory_folder)
     read_prompt = staticmethod(transcripts.read_prompt)
-    utterances = staticmethod(transcripts.utterances)
-    starting_folder = staticmethod(transcripts.starting_folder)
     ask_model = staticmethod(program.ask_model)
 
     def transcript_formats(self) -> Sequence[TranscriptFormat]:
         return FORMATS
+
+    def utterances(self, transcript: Path) -> list[Utterance]:
+        return latest_utterances(ClaudeTranscripts(), str(transcript))
+
+    def starting_folder(self, transcript: Path) -> str:
+        return ClaudeTranscripts().head(str(transcript)).folder
 
     def spell(self, command: Command) -> str:
         return in_session(command)

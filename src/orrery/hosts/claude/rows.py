@@ -1,135 +1,277 @@
-"""Read one line of a Claude Code transcript. Most are bookkeeping or tool output."""
+"""The reader of Claude Code's transcripts. Most of their lines are bookkeeping or tool output."""
 
+import contextlib
 import re
 import shlex
-from collections.abc import Iterator
-from datetime import datetime
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
 
-from orrery.core.host import Environment, Speaker, TranscriptHead, TranscriptRow
-from orrery.core.serializing import parse_foreign_json
+from orrery.core.actions import Action, Ending
+from orrery.core.files import bounded_lines
+from orrery.core.transcripts import (
+    Mark,
+    Outcome,
+    Row,
+    Speaker,
+    Title,
+    ToolCalls,
+    TranscriptHead,
+    Utterance,
+)
 from orrery.hosts.claude.folders import transcript_folders
-from orrery.hosts.claude.transcripts import read_prompt, starting_folder, text_in, without_wrappers
-from orrery.hosts.reading import MISSHAPEN, transcripts_in
+from orrery.hosts.claude.transcripts import read_prompt, text_in, without_wrappers
+from orrery.hosts.reading import (
+    MISSHAPEN,
+    Data,
+    made_up_id,
+    objects_in,
+    open_lines,
+    past_actions,
+    read_each,
+    time_of,
+    transcripts_in,
+)
 
-_EDITORS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
-_NOT_SAID = ("isMeta", "isCompactSummary", "isSidechain", "isApiErrorMessage")
 _TITLES = {"custom-title": "customTitle", "ai-title": "aiTitle", "summary": "summary"}
 # Made of another session's first prompt, which may be private; it even outlasts a /clear.
 _BRANCH_TITLE = re.compile(r"\((?:Branch|Fork)(?: \d+)?\)$")
 _TASK_RESULT = re.compile(r"<result>(.*)</result>", re.DOTALL)
 _TEAMMATE = re.compile(r"<teammate-message[^>]*>\s*+(?!\{)(.*?)</teammate-message>", re.DOTALL)
-_REFUSAL = re.compile(
-    r"Error: The user doesn't want to proceed.{0,300}? the user said:\n(.*?)(?:\n\nNote: |\Z)",
-    re.DOTALL,
+_REFUSAL_WORDS = re.compile(
+    r"The user doesn't want to proceed.{0,300}? the user said:\n(.*?)(?:\n\nNote: |\Z)", re.DOTALL
+)
+# How versions without `toolDenialKind` word a call that the user, a hook or a rule stopped.
+_DECLINED = re.compile(
+    r"The user doesn't want to |(?:Hook )?PreToolUse:|Permission (?:to use|for this) "
+    r"|Claude requested permissions "
+)
+_FROM_CLIENT = (
+    "Tool loaded.",
+    "Unknown skill: ",
+    "Stop hook feedback:",
+    "Continue from where you left off.",
+    "Caveat: The messages below",
+    "Base directory for this skill:",
 )
 _PLAN_OPENING = "Implement the following plan:"
 _PLAN_ENDING = "If you need specific details from before exiting plan mode"
 _CLIENT_COMMAND = re.compile(r"/[\w:-]+|/(?:model|config|effort|resume|rename|plugin|mcp) .*")
 
-Said = tuple[Speaker, str]
+
+def _is_scripted(data: Data) -> bool:
+    """Whether `claude -p` or an SDK wrote this row."""
+    return str(data.get("entrypoint")).startswith("sdk")
 
 
-def _in_users_place(text: str) -> Said:
+def _is_automated(data: Data) -> bool:
+    if origin := (data.get("origin") or {}).get("kind"):
+        return bool(origin != "human")
+    return _is_scripted(data) or data.get("promptSource") == "system"
+
+
+def _branch(data: Data) -> str:
+    branch: str = (data.get("gitBranch") or "").strip()
+    return "" if branch == "HEAD" else branch  # detached, or outside a repository
+
+
+def _id(data: Data) -> str:
+    return (data.get("uuid") or "").strip() or made_up_id(data)
+
+
+def _said(
+    data: Data, speaker: Speaker, text: str, *, automated: bool = False, mid_turn: bool = False
+) -> Iterator[Utterance]:
+    if text := without_wrappers(text).strip():
+        yield Utterance(_id(data), speaker, text, time_of(data), _branch(data), automated, mid_turn)
+
+
+def _in_users_place(
+    data: Data, text: str, *, automated: bool = False, mid_turn: bool = False
+) -> Iterator[Row]:
     """Subagents and the client also write rows of the type `user`."""
     text = text.strip()
     if text.startswith("<task-notification>"):
-        result = _TASK_RESULT.search(text)
-        return Speaker.SUBAGENT, result[1] if result else ""
-    if text.startswith("<teammate-message"):
-        return Speaker.SUBAGENT, "\n".join(_TEAMMATE.findall(text))
-    words = read_prompt(text).words
-    if words.startswith("[Request interrupted") or _CLIENT_COMMAND.fullmatch(words):
-        return Speaker.USER, ""
-    if words.startswith(_PLAN_OPENING):
-        words = words.removeprefix(_PLAN_OPENING).partition(_PLAN_ENDING)[0]
-    return Speaker.USER, words
+        if result := _TASK_RESULT.search(text):
+            yield from _said(data, Speaker.SUBAGENT, result[1])
+    elif text.startswith("<teammate-message"):
+        yield from _said(data, Speaker.SUBAGENT, "\n".join(_TEAMMATE.findall(text)))
+    elif text.startswith("[Request interrupted"):
+        yield Mark.INTERRUPTION
+    elif not text.startswith(_FROM_CLIENT):
+        words = read_prompt(text).words
+        if words.startswith(_PLAN_OPENING):
+            words, automated = words.removeprefix(_PLAN_OPENING).partition(_PLAN_ENDING)[0], True
+        # A command that goes to the model has this tag first; the client's own have their name.
+        if text.startswith("<command-message>") or not _CLIENT_COMMAND.fullmatch(words):
+            yield from _said(data, Speaker.USER, words, automated=automated, mid_turn=mid_turn)
 
 
-def _in_tool_result(result: object) -> Said:
-    """A subagent's conclusion, or what the user typed into a dialog."""
-    if isinstance(result, str) and (refusal := _REFUSAL.match(result)):
-        return Speaker.USER, refusal[1]
-    if isinstance(result, dict) and "agentId" in result:
-        return Speaker.SUBAGENT, text_in(result.get("content"))
-    if isinstance(result, dict) and "questions" in result:
-        answers = result["answers"].items()
-        return Speaker.USER, "\n".join(f"{question} → {answer}" for question, answer in answers)
-    return Speaker.USER, ""
+def _ending(data: Data, result: Data) -> Ending:
+    if not result.get("is_error"):
+        return Ending.DONE
+    if data.get("toolCallEnded") == "stopped_during_run":
+        return Ending.FAILED
+    if data.get("toolDenialKind") or _DECLINED.match(text_in(result.get("content"))):
+        return Ending.DECLINED
+    return Ending.FAILED
 
 
-def _add_tool_call(row: TranscriptRow, tool: str, given: dict[str, Any]) -> None:
-    if tool in _EDITORS:
-        row.files.append((given.get("file_path") or given["notebook_path"]).strip())
-    elif tool == "Bash":
-        row.commands.append(given["command"].strip())
-    elif tool == "ExitPlanMode":
-        row.text += given.get("plan", "")
+def _after_tools(data: Data, results: list[Data]) -> Iterator[Row]:
+    """How calls ended, a subagent's conclusion, and what the user typed into a dialog."""
+    typed = data.get("userFeedback") or text_in(data["message"]["content"])
+    for result in results:
+        ending = _ending(data, result)
+        yield Outcome(result.get("tool_use_id", "").strip(), ending, time_of(data))
+    details = data.get("toolUseResult")
+    if isinstance(details, str) and (refusal := _REFUSAL_WORDS.match(details, len("Error: "))):
+        typed = data.get("userFeedback") or refusal[1]
+    elif isinstance(details, dict) and "questions" in details:
+        answers = details.get("answers", {}).items()
+        typed = "\n".join(f"{question} → {answer}" for question, answer in answers)
+    if typed:
+        yield from _in_users_place(data, typed, mid_turn=True)
+    elif isinstance(details, dict) and "agentId" in details:
+        yield from _said(data, Speaker.SUBAGENT, text_in(details.get("content")))
 
 
-def _row(data: dict[str, Any]) -> TranscriptRow | None:
-    kind = data["type"]
-    if kind in _TITLES:
-        title = data[_TITLES[kind]].strip()
-        return None if _BRANCH_TITLE.search(title) else TranscriptRow(title=title)
-    if kind not in ("user", "assistant", "attachment") or any(map(data.get, _NOT_SAID)):
-        return None
-    row = TranscriptRow()
-    if kind == "attachment":
-        if data["attachment"]["type"] == "queued_command":  # typed while the agent was working
-            row.speaker, row.text = _in_users_place(text_in(data["attachment"]["prompt"]))
-    elif kind == "user" and "toolUseResult" in data:
-        row.speaker, row.text = _in_tool_result(data["toolUseResult"])
-    elif kind == "user":
-        row.speaker, row.text = _in_users_place(text_in(data["message"]["content"]))
-    elif data["message"].get("model") != "<synthetic>":
+def _from_model(data: Data) -> Iterator[Row]:
+    content = data["message"]["content"]
+    text = text_in(content)
+    actions: list[Action] = []
+    for block in content if isinstance(content, list) else ():
+        if block["type"] == "tool_use":
+            actions += past_actions(
+                block["name"],
+                block["input"],
+                block.get("id", "").strip(),
+                folder=data.get("cwd", "").strip(),
+                at=time_of(data),
+                branch=_branch(data),
+            )
+            if block["name"] == "ExitPlanMode":
+                text += block["input"].get("plan", "")
+    yield from _said(data, Speaker.AGENT, text)
+    if actions:
+        yield ToolCalls(_id(data), tuple(actions))
+
+
+class _Thread:
+    """Reads the rows of one agent, in order."""
+
+    def __init__(self, *, is_subagent: bool = False) -> None:
+        self._is_subagent = is_subagent
+        self._is_scheduled = False  # the next prompt is one that a schedule sends
+        # Words typed during a turn are noted as they leave the queue, as an attachment, or both.
+        self._dequeued: dict[str, Data] = {}
+        self._attached: set[str] = set()
+
+    def read(self, data: Data) -> Iterator[Row]:
+        kind = data["type"]
+        if data.get("isSidechain") and not self._is_subagent:
+            return
+        if kind == "user":
+            yield from self._from_user(data)
+        elif kind == "assistant":
+            yield from self.unattached()
+            if not data.get("isApiErrorMessage") and data["message"].get("model") != "<synthetic>":
+                yield from _from_model(data)
+        elif kind == "attachment" and data["attachment"]["type"] == "queued_command":
+            text = text_in(data["attachment"]["prompt"])
+            self._attached.add(text)
+            automated = _is_automated(data | data["attachment"])
+            yield from _in_users_place(data, text, automated=automated, mid_turn=True)
+        elif kind == "queue-operation" and data.get("reason") == "absorbed_mid_turn":
+            self._dequeued[text_in(data.get("content"))] = data
+        elif kind == "system" and data.get("subtype") == "scheduled_task_fire":
+            self._is_scheduled = True
+        elif kind in _TITLES:
+            if not _BRANCH_TITLE.search(title := data[_TITLES[kind]].strip()):
+                yield Title(title)
+        elif "message" in data or "payload" in data:
+            yield Mark.NOT_UNDERSTOOD
+
+    def _from_user(self, data: Data) -> Iterator[Row]:
         content = data["message"]["content"]
-        row.text = text_in(content)
-        for block in content if isinstance(content, list) else ():
-            if block["type"] == "tool_use":
-                _add_tool_call(row, block["name"], block["input"])
-    if not (row.text or row.files or row.commands):
-        return None
-    row.text = without_wrappers(row.text).strip()
-    row.id = data["uuid"].strip()
-    row.at = datetime.fromisoformat(data["timestamp"]).timestamp()
-    branch = (data.get("gitBranch") or "").strip()
-    row.branch = "" if branch == "HEAD" else branch  # detached, or outside a repository
-    return row
+        blocks = content if isinstance(content, list) else []
+        if results := [block for block in blocks if block["type"] == "tool_result"]:
+            yield from _after_tools(data, results)
+            return
+        automated, self._is_scheduled = self._is_scheduled or _is_automated(data), False
+        if data.get("isCompactSummary"):
+            yield Mark.COMPACTION
+        elif not data.get("isMeta"):
+            yield from _in_users_place(data, text_in(content), automated=automated)
+
+    def unattached(self) -> Iterator[Row]:
+        """What has left the queue, and no attachment has told of."""
+        for text, data in self._dequeued.items():
+            if text not in self._attached:
+                with contextlib.suppress(*MISSHAPEN):
+                    yield from _in_users_place(data, text, mid_turn=True)
+        self._dequeued.clear()
 
 
 def _is_surely_silent(line: bytes) -> bool:
-    """Most bytes are in such rows, and a look at their start is far cheaper than parsing them."""
-    start = line[:500]
-    if b'"type":"tool_result"' in start:
-        return not (b'"agentId"' in line or b'"answers"' in line or b"the user said:" in line)
+    """A look at a row's start is far cheaper than parsing it."""
+    start = line[:300]
     if b'"attachment":{"type":' in start:
-        return b"queued_command" not in start
+        return b"queued_command" not in line[:400]
     return b'"type":"progress"' in start
 
 
-def read_row(line: bytes) -> TranscriptRow | None:
-    """None for a row that says nothing, and for one that is broken or of an unknown shape."""
-    if _is_surely_silent(line):
-        return None
-    try:
-        return _row(parse_foreign_json(line))
-    except MISSHAPEN:
-        return None
+def _subagent_in(file: Path) -> Iterator[Row]:
+    with open_lines(str(file)) as stream:
+        yield from read_each(bounded_lines(stream), _Thread(is_subagent=True).read)
+
+
+def _subagents_within(path: str) -> Iterator[Iterable[Row]]:
+    """Earlier versions wrote subagents' rows into the session's own transcript."""
+    found: dict[str, list[Row]] = defaultdict(list)
+    thread = _Thread(is_subagent=True)
+
+    def collect(data: Data) -> Iterable[Row]:
+        if data["type"] == "progress":
+            data = data | data["data"]["message"] | {"agentId": data["data"].get("agentId")}
+        found[str(data.get("agentId"))] += thread.read(data)
+        return ()
+
+    with open_lines(path) as stream:
+        lines = bounded_lines(stream)
+        theirs = (one for one in lines if b'"agent_progress"' in one or b'Sidechain":true' in one)
+        list(read_each(theirs, collect))
+    yield from found.values()
 
 
 class ClaudeTranscripts:
-    read_row = staticmethod(read_row)
+    open = staticmethod(open_lines)
 
-    def paths(self, places: list[Path] | None, env: Environment) -> Iterator[str]:
-        return transcripts_in(transcript_folders(places, env))
+    def paths(self, places: list[Path] | None, env: Mapping[str, str]) -> Iterator[str]:
+        return transcripts_in(transcript_folders(places, env), ".jsonl")
 
     def is_own(self, path: str) -> bool:
         return True
 
+    def moved_to(self, path: str) -> str:
+        return ""
+
     def head(self, path: str) -> TranscriptHead:
-        return TranscriptHead(Path(path).stem, starting_folder(Path(path)))
+        session = Path(path).stem
+        if Path(path).is_file():  # a pipe would never end
+            with contextlib.suppress(OSError), open_lines(path) as stream:
+                for data in objects_in(stream):
+                    if isinstance(folder := data.get("cwd"), str):
+                        return TranscriptHead(session, folder, automated=_is_scripted(data))
+        return TranscriptHead(session, "")
+
+    def rows(self, lines: Iterable[bytes], head: TranscriptHead) -> Iterator[Row]:
+        thread = _Thread()
+        yield from read_each((line for line in lines if not _is_surely_silent(line)), thread.read)
+        yield from thread.unattached()
+
+    def subagents(self, path: str) -> Iterator[Iterable[Row]]:
+        files = sorted(Path(path).with_suffix("").glob("subagents/**/agent-*.jsonl"))
+        return map(_subagent_in, files) if files else _subagents_within(path)
 
     def resume_command(self, session: str) -> str:
         return f"claude --resume {shlex.quote(session)}"
