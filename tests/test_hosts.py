@@ -2,14 +2,17 @@
 
 import json
 import os
+import re
 import shutil
 
 import pytest
 
 from harness import Client, seen, text, tool
 from orrery.app.replies import Reply
+from orrery.core.last_known import watch_actions
 from orrery.core.messages import Message
 from orrery.hosts.codex.patches import changes_in
+from orrery.hosts.gemini.host import GEMINI
 from orrery.hosts.registry import call_for
 from orrery.review.queue import Queue
 from orrery.review.staging import Draft
@@ -218,6 +221,39 @@ def test_the_reason_for_sending_gemini_back_is_not_the_users_prompt():
     answer = json.loads(ended.output(Reply(send_back=Message("Never skip the tests."))))
     assert answer["decision"] == "deny" and answer["reason"].endswith("Never skip the tests.")
     assert call_of("gemini", "BeforeAgent", prompt=answer["reason"]).events == []
+
+
+def test_a_further_hook_starts_no_resident_until_a_rule_watches(world):
+    world.set(model="none")
+    world.forks_resident = False
+    call = {"hook_event_name": "PreToolUse", "tool_name": "WebFetch", "cwd": str(world.project)}
+    data = json.dumps(call | {"tool_input": {"prompt": "x" * 200_000}}).encode()
+    watch_actions(world.env, True)
+    watch_actions(world.env, False)
+    assert world.raw_hook(data, "--if-watching", "actions") == {} and not world.resident
+    watch_actions(world.env, True, "one project")
+    watch_actions(world.env, False, "another")
+    assert world.raw_hook(data, "--if-watching", "actions") == {} and world.resident
+
+
+@pytest.mark.parametrize(
+    ("file", "event", "tools"),
+    [
+        ("hooks.json", "PreToolUse", "Bash Read Edit NotebookEdit Agent WebFetch mcp__a__Read"),
+        ("codex.json", "PreToolUse", "Bash apply_patch spawn_agent mcp__a__b"),
+        ("codex.json", "PostToolUse", "Bash apply_patch spawn_agent mcp__a__b"),
+        ("gemini", "BeforeTool", "run_shell_command replace invoke_agent web_fetch mcp_a_replace"),
+        ("gemini", "AfterTool", "run_shell_command read_file invoke_agent mcp_a_read_file"),
+    ],
+)
+def test_each_tool_call_reaches_one_hook(tmp_path, file, event, tools):
+    path = ROOT / "hooks" / file
+    if file == "gemini":
+        GEMINI.register(ROOT, {"HOME": str(tmp_path)})
+        path = tmp_path / ".gemini/extensions/orrery/hooks/hooks.json"
+    matchers = [group["matcher"] for group in json.loads(path.read_bytes())["hooks"][event]]
+    for name in tools.split():
+        assert sum(bool(re.match(matcher, name)) for matcher in matchers) == 1, name
 
 
 def real_client(world, name, program, settings_file, settings):

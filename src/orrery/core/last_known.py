@@ -72,6 +72,20 @@ def remember(
         _write(_file(env, _USER_SHELF), users, with_user_shelf=True)
 
 
+def watch_actions(env: Mapping[str, str], wanted: bool, key: str = "any") -> None:
+    """Switch the hooks on other tools, and on the end of each call, on or off for this home.
+
+    `hooks/run` starts Python for those only while there is a file in `watching/`. With a `key` for
+    each project, one that has no such rule does not switch them off for the others.
+    """
+    marker = home_folder(env) / "watching" / key
+    with contextlib.suppress(OSError):
+        if not wanted:
+            marker.unlink(missing_ok=True)
+        elif not marker.exists():
+            write_atomic(marker, b"")
+
+
 def known_rules(env: Mapping[str, str], folder: str | Path) -> list[KnownRule]:
     start = Path(os.path.realpath(folder))
     worktree = next((up for up in (start, *start.parents) if os.path.exists(up / ".git")), start)

@@ -15,10 +15,10 @@ from orrery.hosts.gemini.rows import gemini_folder
 from orrery.hosts.typed import spelled
 
 _TOOLS = {
-    "BeforeTool": "^(run_shell_command|write_file|replace|invoke_agent)$",
-    "AfterTool": "^(run_shell_command|write_file|replace|read_file)$",
+    "BeforeTool": "run_shell_command|write_file|replace|invoke_agent",
+    "AfterTool": "run_shell_command|write_file|replace|read_file",
 }
-_EVENTS = ("SessionStart", "BeforeAgent", *_TOOLS, "AfterAgent", "SessionEnd")
+_EVENTS = ("SessionStart", "BeforeAgent", "AfterAgent", "SessionEnd")
 _TIMEOUT_MS = 10_000
 
 
@@ -34,6 +34,22 @@ def _extension(env: Environment) -> Path:
     return gemini_folder(env) / "extensions/orrery"
 
 
+def _hooks(plugin: Path) -> dict[str, list[object]]:
+    script = shlex.quote(str(plugin / "hooks/run"))
+
+    def hook(matcher: str, arguments: str = "gemini") -> object:
+        # Any exit status but 0 and 1 would block the prompt, as 127 does for a missing file.
+        command = f"[ -x {script} ] || exit 0; exec {script} {arguments}"
+        handler = {"name": "orrery", "type": "command", "command": command, "timeout": _TIMEOUT_MS}
+        return {"matcher": matcher, "hooks": [handler]}
+
+    hooks = {event: [hook("*")] for event in _EVENTS}
+    for event, tools in _TOOLS.items():
+        others = f"^(?!({tools}|read_file)$)"  # a read is told of once, after it
+        hooks[event] = [hook(f"^({tools})$"), hook(others, "--if-watching gemini")]
+    return hooks
+
+
 class Gemini(ClaudeCode):
     title = "Gemini CLI"
     loads_memory_list = False
@@ -46,15 +62,9 @@ class Gemini(ClaudeCode):
         return (place / "GEMINI.md" for place in (gemini_folder(env), folder, *folder.parents))
 
     def register(self, plugin: Path, env: Environment) -> str:
-        # Any exit status but 0 and 1 would block the prompt, as 127 does for a missing file.
-        script = shlex.quote(str(plugin / "hooks/run"))
-        command = f"[ -x {script} ] || exit 0; exec {script} gemini"
-        handler = {"name": "orrery", "type": "command", "command": command, "timeout": _TIMEOUT_MS}
-        hooks = {
-            event: [{"matcher": _TOOLS.get(event, "*"), "hooks": [handler]}] for event in _EVENTS
-        }
         manifest = {"name": "orrery", "version": __version__}
-        write_atomic(_extension(env) / "hooks/hooks.json", to_json({"hooks": hooks}, indent=True))
+        hooks = {"hooks": _hooks(plugin)}
+        write_atomic(_extension(env) / "hooks/hooks.json", to_json(hooks, indent=True))
         write_atomic(_extension(env) / "gemini-extension.json", to_json(manifest, indent=True))
         return (
             "Gemini CLI runs hooks only in a folder that you trust, and asks when it first starts "
