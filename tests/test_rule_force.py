@@ -171,3 +171,22 @@ def test_an_approval_of_format_2_still_counts(world):
     for key, value in json.loads((sample / "facts.json").read_bytes()).items():
         writing.set_fact(world.storage.ledger, key, value)
     assert world.json("rules")["rules"][0]["enforce"] == "deny"
+
+
+@pytest.mark.parametrize(
+    "slip", [("enforce", "\tenforce"), ("deny", "dney"), ("---\nNever", "Never")]
+)
+def test_a_slip_in_a_rules_header_asks(world, rule, session, slip):
+    rule.write_text(rule.read_text().replace("\n\n", "\n").replace(*slip))
+    session.shell("git push")  # what is left of it reminds once
+    assert session.shell("git push").decision == "ask"
+    assert "no longer reads as a rule" in world.run("status").stdout
+
+
+def test_one_typed_command_lets_one_call_through(world, session):
+    refusal = session.shell("git push")
+    assert "/memory_status allow" in refusal.told and "/memory_status allow" in refusal.reason
+    session.command("/memory_status allow")
+    assert world.session().shell("git push").decision == "deny"
+    assert [session.shell(line).decision for line in ("ls", "git push")] == [None, None]
+    assert session.shell("git push").decision == "deny"

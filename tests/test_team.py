@@ -51,7 +51,7 @@ def test_a_note_travels_between_two_clones(world):
     assert world.git("ls-files").split() == [".orrery/notes/.gitkeep", ".orrery/notes/lock.md"]
     world.git("clone", bare, second)
     world.project = second
-    assert "orrery team trust" in world.session().start().told
+    assert "/memory_status trust" in world.session().start().told
     assert world.recall(FACT).text == "" and first != second
     world.run("team", "init", check=False)
     world.run("team", "trust", check=False, CLAUDECODE="1")
@@ -124,3 +124,16 @@ def test_a_reviewer_that_stops_before_its_launch_is_reported_still_counts(world)
     arguments = {"prompt": launch.rpartition(": ")[2]}
     session.tool("PostToolUse", "Agent", arguments, tool_response={"agentId": "a1"})
     assert "> Doubtful." in session.prompt("go on").context
+
+
+def test_trust_is_given_in_the_session_by_a_dialog(world):
+    world.note("no", "No.", on=world.project / ".orrery/notes", commands=["ls"], enforce="deny")
+    session = world.session()
+    assert "/memory_status trust" in session.start().told
+    fields = {"command_name": "orrery:memory_status", "command_args": "trust", "from_module": True}
+    [question] = session.hook("UserPromptExpansion", **fields)["questions"]
+    assert "no refuses `ls`" in question["text"] and session.shell("ls") == {}
+    unattended = world.session(CLAUDE_CODE_SESSION_ATTENDED="0")
+    assert "Only the user" in unattended.command("/memory_status trust yes")
+    session.command(question["options"][0]["command"])
+    assert session.shell("ls").decision == "deny"

@@ -50,7 +50,7 @@ _HANDLERS: dict[type[events.Event], tuple[Handler, ...]] = {
         guarding.on_start,
         compaction.after_compaction,
         compaction.standing_notes,
-        rules.keep_last_known,
+        rule_files.keep_last_known,
         announcements.report_settings,
         announcements.report_trouble,
         announcements.report_deeds,
@@ -64,26 +64,28 @@ _HANDLERS: dict[type[events.Event], tuple[Handler, ...]] = {
         past.keep_private,
         turn_end.on_turn_end,
         prompt.on_prompt,
+        rules.on_prompt,
         announcements.report_settings,
         announcements.report_trouble,
         announcements.report_deeds,
         peers.pass_on_news,
-        rules.keep_last_known,
+        rule_files.keep_last_known,
         rule_files.watch_shell,
     ),
-    events.BeforeRead: (own_files.allow_read, rules.before_read),
+    events.BeforeAction: (
+        rule_files.keep_last_known,
+        rules.before_action,
+        rule_files.ask_about_unreadable,
+    ),
+    events.AfterAction: (rules.after_action,),
+    events.BeforeRead: (own_files.allow_read,),
     events.BeforeShell: (
-        rules.keep_last_known,
-        rules.before_shell,
-        rules.ask_about_unreadable,
         rule_files.watch_shell,
         own_files.allow_reading_command,
     ),
     events.AfterRead: (guarding.after_read,),
     events.BeforeEdit: (
-        rules.keep_last_known,
-        rules.before_edit,
-        rules.ask_about_unreadable,
+        rule_files.protect_from_edit,
         own_files.allow_staging,
         guarding.before_edit,
     ),
@@ -95,6 +97,7 @@ _HANDLERS: dict[type[events.Event], tuple[Handler, ...]] = {
     events.AfterDelegation: (peers.after_delegation,),
     events.BeforeCompaction: (compaction.before_compaction, session_end.start_extraction),
     events.TurnEnded: (
+        rules.before_finish,
         turn_end.on_turn_end,
         turn_end.expect_next_prompt,
         rule_files.watch_shell,
@@ -120,12 +123,12 @@ _WHEN_OFF: dict[type[events.Event], tuple[Handler, ...]] = {
         past.keep_private,
         announcements.report_settings,
         announcements.report_still_off,
-        rules.drop_last_known,
+        rule_files.drop_last_known,
     ),
     events.PromptSubmitted: (
         past.keep_private,
         announcements.report_settings,
-        rules.drop_last_known,
+        rule_files.drop_last_known,
     ),
     events.TurnEnded: (past.keep_private,),
 }
@@ -150,7 +153,7 @@ def _failure(context: Context, event: events.Event, error: Exception) -> Reply:
     if isinstance(event, events.Invoked):
         return Reply(answer=cause)
     known = last_known.known_rules(context.scope.env, context.scope.folder)
-    return tell_once(context.session, cause) + rules.ask_in_doubt(known, event, str(cause))
+    return tell_once(context.session, cause) + rule_files.ask_in_doubt(known, event, str(cause))
 
 
 class Dispatcher:

@@ -1,21 +1,25 @@
 """Which rules are in force for this caller, and what an action amounts to for them."""
 
+import dataclasses
 import os
-from collections.abc import Iterable
+import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from orrery.app.consent import require_user
 from orrery.app.context import Context
 from orrery.app.storage import Enforcement
 from orrery.core import last_known
+from orrery.core.actions import Action, ActionKind
 from orrery.core.last_known import KnownRule
 from orrery.core.messages import Command, Verb
+from orrery.core.project import current_branch, find_project
 from orrery.notes.note import Note
+from orrery.notes.shelves import shelf_of
 from orrery.recall_core.by_rule import is_in_force
 from orrery.rules.authority import force_claim, retiring_claim
-from orrery.rules.judge import Rules, Step
-from orrery.rules.shell import Script
-from orrery.rules.targets import Targets
+from orrery.rules.judge import Rules
+from orrery.rules.steps import Step, StepReader
 from orrery.upkeep.migrating import carry_approvals
 
 FORGETTING = "forget"  # stands for a shell call among the calls that the user was asked about
@@ -45,16 +49,24 @@ def _work_out(context: Context) -> Enforcement:
     return found
 
 
+def _is_garbled(context: Context, note: Note) -> bool:
+    """Tell whether a rule's header has become something that its author cannot have meant."""
+    if note.rule and note.rule.problems:
+        return True
+    data = b"" if note.is_enforced else context.revisions.read(note.revision) or b""
+    return bool(re.search(rb"(?m)^[ \t]*enforce:\W*(?:ask|deny)", data))
+
+
 def _unreadable(context: Context) -> list[KnownRule]:
-    """The rules last known whose file is still there, but is not among the notes."""
-    scope = context.scope
-    return [
-        rule
-        for rule in last_known.known_rules(scope.env, scope.folder)
-        if rule.path not in context.corpus.row_of
-        and os.path.exists(rule.path)
-        and any(Path(rule.path).is_relative_to(shelf.root) for shelf in scope.shelves)
-    ]
+    """Return the rules last known whose file is still there, but no longer reads as a rule."""
+    scope, corpus, found = context.scope, context.corpus, []
+    for rule in last_known.known_rules(scope.env, scope.folder):
+        if (row := corpus.row_of.get(rule.path)) is not None:
+            if _is_garbled(context, corpus.notes[row]):
+                found.append(rule)
+        elif os.path.exists(rule.path) and shelf_of(scope, Path(rule.path)):
+            found.append(rule)
+    return found
 
 
 def enforcement(context: Context) -> Enforcement:
@@ -76,7 +88,8 @@ def leave_word_of_rules(context: Context) -> None:
     scope, found = context.scope, enforcement(context)
     if found.is_written_down or not scope.home_writable:
         return
-    known = [context.corpus.rules.rules[row].as_known() for row in found.forces] + found.unreadable
+    readable = [context.corpus.rules.rules[row].as_known() for row in found.forces]
+    known = list({rule.path: rule for rule in (*readable, *found.unreadable)}.values())
     roots = [shelf.root for shelf in scope.shelves if shelf.kind == "user"]
     users = [rule for rule in known if roots and Path(rule.path).is_relative_to(roots[0])]
     own = [rule for rule in known if rule not in users]
@@ -94,21 +107,22 @@ def rules_in_force(context: Context) -> Rules:
     return Rules(snapshot.corpus.rules, forces, is_silent, context.scope.settings.holds_enabled)
 
 
-def step_of(
-    context: Context,
-    script: Script | None = None,
-    *,
-    edited: Iterable[str] = (),
-    read: Iterable[str] = (),
-) -> Step:
-    """Find the files that a command, an edit or a read is about, if any rule needs them."""
-    scope, book, script = context.scope, context.corpus.rules, script or Script()
-    if not book.has_paths:
-        return Step(script.invocations)
-    looks_inside = any(rule.triggers.paths for rule in book.enforced)
-    targets = Targets(scope.project, scope.env, scope.folder, looks_inside=looks_inside)
-    changed = targets.of([*script.changes, *edited])
-    return Step(script.invocations, changed, targets.of([*script.read, *read]))
+def _branch_at(action: Action, folder: str) -> str:
+    """Return a folder's branch. A command that goes to another repository has none."""
+    project = find_project(Path(folder))
+    is_command = action.kind == ActionKind.COMMAND
+    if is_command and project.worktree != find_project(Path(action.folder)).worktree:
+        return ""
+    return current_branch(project)
+
+
+def step_of(context: Context, actions: Sequence[Action]) -> Step:
+    """Read one call, looking up only what some rule needs."""
+    scope, book = context.scope, context.corpus.rules
+    branch_at = _branch_at if book.needs_branch else lambda action, folder: ""
+    reader = StepReader(scope.project, scope.env, branch_at, book.needs_paths, book.guards_paths)
+    folder = str(scope.folder)
+    return reader.step([dataclasses.replace(one, folder=one.folder or folder) for one in actions])
 
 
 def is_enforced(context: Context, row: int) -> bool:

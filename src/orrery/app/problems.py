@@ -4,7 +4,7 @@ import shlex
 from pathlib import Path
 
 from orrery.app.context import Context
-from orrery.app.enforcement import awaiting_a_yes
+from orrery.app.enforcement import awaiting_a_yes, enforcement
 from orrery.bootstrap import progress
 from orrery.core.database import set_aside_files
 from orrery.core.messages import Command, Message, Verb
@@ -18,10 +18,12 @@ from orrery.sync.identity import stranded_shelves
 from orrery.text.encoder import Encoder
 
 
-def refused_folder_warning(folder: Path) -> str:
-    return (
+def refused_folder_warning(folder: Path) -> Message:
+    return Message(
         f"This repository's settings name {one_line(str(folder), 300)} as its memory folder, which "
-        "lies outside it, so Orrery does not read there. If you want that, run `orrery team trust`."
+        "lies outside it, so Orrery does not read there. If you want that, run `",
+        Command(Verb.TRUST),
+        "`.",
     )
 
 
@@ -64,6 +66,8 @@ def problems(context: Context) -> list[Message]:
     found += map(damage_warning, set_aside_files(scope.home))
     found += [f"{path} is {why}." for path, why in context.snapshot.corpus.problems.items()]
     found += [f"{note.path}: {problem}." for note, problem in context.corpus.rules.problems()]
+    for rule in enforcement(context).unreadable:
+        found.append(f"{rule.path} no longer reads as a rule, so you are asked. Mend its header.")
     for note, retired in awaiting_a_yes(context):
         effect = f"does not retire {retired[0].name}" if retired else "only reminds"
         doubt = f"{note.name} may not be your own word, so it {effect} until you keep it in "
@@ -75,7 +79,8 @@ def problems(context: Context) -> list[Message]:
     if scope.refused_folder:
         found.append(refused_folder_warning(scope.refused_folder))
     if scope.team_root.parent.is_dir() and not scope.trusted:
-        found.append(f"{scope.team_root.parent} is ignored until you run `orrery team trust`.")
+        ignored = f"{scope.team_root.parent} is ignored until you run `"
+        found.append(Message(ignored, Command(Verb.TRUST), "`."))
     if scope.home_writable and not context.ledger.db.on_disk:
         found.append(f"Nothing can be saved in {scope.home}. Free some disk.")
     return [Message(problem) for problem in found]

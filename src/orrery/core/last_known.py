@@ -6,10 +6,11 @@ Standard library only, Python 3.9: a hook reads these when no resident answers.
 from __future__ import annotations
 
 import contextlib
+import fnmatch
 import json
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,6 +27,7 @@ class KnownRule(NamedTuple):
     path: str
     programs: list[str]
     globs: list[list[str]]  # of each, its literal pieces in lower case
+    tools: Sequence[str] = ()  # globs in lower case, with `_` for a hyphen or a dot
 
     def is_named_in(self, command: str) -> bool:
         text = command.lower()
@@ -37,6 +39,10 @@ class KnownRule(NamedTuple):
             if max(pieces, key=len) in text or re.search(top_folder, text):
                 return True
         return os.path.basename(self.path) in command
+
+    def covers_tool(self, tool: str) -> bool:
+        name = re.sub(r"[-. ]", "_", tool.lower())
+        return bool(name) and any(fnmatch.fnmatchcase(name, glob) for glob in self.tools)
 
     def may_cover(self, path: str) -> bool:
         has_pieces = (all(piece in path.lower() for piece in pieces) for pieces in self.globs)
@@ -93,7 +99,9 @@ def known_rules(env: Mapping[str, str], folder: str | Path) -> list[KnownRule]:
     return rules + (_read(_file(env, _USER_SHELF))[0] if with_user_shelf else [])
 
 
-def question_about(rules: Iterable[KnownRule], command: str = "", path: str = "") -> str:
+def question_about(
+    rules: Iterable[KnownRule], command: str = "", path: str = "", tool: str = ""
+) -> str:
     """What to ask the user about a command or an edit; empty if it names none of the rules."""
     paths = [path] if path else []
     if command.lstrip().startswith("*** Begin Patch"):  # its lines are no command
@@ -101,7 +109,9 @@ def question_about(rules: Iterable[KnownRule], command: str = "", path: str = ""
     names = [
         f"“{one_line(rule.name, 80)}”"
         for rule in rules
-        if (command and rule.is_named_in(command)) or any(map(rule.may_cover, paths))
+        if (command and rule.is_named_in(command))
+        or any(map(rule.may_cover, paths))
+        or rule.covers_tool(tool)
     ]
     if not names:
         return ""

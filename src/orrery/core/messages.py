@@ -20,6 +20,7 @@ class Verb(Enum):
     FORGET = "forget"
     STATUS = "status"
     SEPARATE = "doctor --separate"
+    TRUST = "team trust"
     RESTORE = "history --restore last"
     # These need a session.
     STAGE = "(stage)"

@@ -136,6 +136,8 @@ class _Layout:
             card = one_line(why.via_entity or "", 60)
             before.insert(0, f"via_entity={card} spread_score={why.spread_score or 0:.2f}")
         after = [f"warning: {one_line(warning, 160)}" for warning in hit.warnings]
+        if hit.breach:
+            after.append(f"broken by: {hit.breach}")
         after.append(f"file: {_path(hit)}")
         if self.settings.expose_reason:
             after.append(reason_line(why, self.settings))

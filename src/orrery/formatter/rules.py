@@ -21,7 +21,16 @@ HOLD = (
 )
 REFUSAL = (
     "Orrery refused this call: the user's rule below forbids it. Do not retry it or reach the same "
-    "end another way. If it is needed, tell the user, who can do it or change the rule."
+    "end another way."
+)
+BREACH = (
+    "Orrery held this call: it breaks the user's rule below, and did not run. Change it so that it "
+    "keeps the rule. Only if the user asked for this, or the rule does not apply, make the very "
+    "same call again; the user will be told."
+)
+UNFINISHED = (
+    "Orrery: by the user's rule below, this turn is not finished. Do what it asks, or say why it "
+    "does not apply. Then give your whole answer again, as the user may see only that."
 )
 
 
@@ -58,6 +67,8 @@ def for_dialog(hits: Iterable[Hit]) -> str:
         lines = [f"Your Orrery rule “{one_line(hit.note.name, 80)}” asks you first."]
         if hit.note.description not in text:
             lines.append(one_line(hit.note.description))
+        if hit.breach:
+            lines.append(f"Broken by: {hit.breach}")
         lines += [indent(text, "> "), printable(hit.note.path)]
         parts.append("\n".join(lines))
     return defused("\n\n".join(parts))

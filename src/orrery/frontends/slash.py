@@ -25,7 +25,16 @@ from orrery.app.operations import (
 )
 from orrery.app.operations.proposing import Errand
 from orrery.app.operations.rules import RulesRequest, list_rules
-from orrery.app.replies import Replies, Reply, afterwards, change_session, inject, tell
+from orrery.app.replies import (
+    Option,
+    Question,
+    Replies,
+    Reply,
+    afterwards,
+    change_session,
+    inject,
+    tell,
+)
 from orrery.core.errors import OrreryError
 from orrery.core.messages import Message, in_terminal
 from orrery.frontends import texts
@@ -113,6 +122,15 @@ def _notes(context: Context, words: list[str]) -> str:
     )
 
 
+def _trust(context: Context, *, may_ask: bool) -> Answer:
+    offer = sharing.trust_offer(context) if may_ask else ""
+    if not offer:
+        return sharing.trust(context)
+    options = (Option("Trust it", "/memory_status trust yes"), Option("Not now"))
+    question = Question(f"{offer}\n\nTrust this repository, and what its team adds later?", options)
+    return Reply(answer=Message("Nothing has changed."), questions=(question,))
+
+
 def _status(context: Context, event: CommandTyped) -> Answer:
     verb, rest = _verb(event.arguments)
     if not verb:
@@ -131,6 +149,12 @@ def _status(context: Context, event: CommandTyped) -> Answer:
         return keeping.move(context, keeping.MoveRequest(note=note.strip("\"' "), shelf=shelf))
     if verb == "restore" and rest:
         return keeping.restore(context, keeping.RevisionRequest(note=rest, revision="last"))
+    if verb == "trust":
+        return _trust(context, may_ask=event.has_dialogs and rest != "yes")
+    if verb == "untrust":
+        return sharing.untrust(context)
+    if verb == "allow":
+        return state.allow_next_call(context)
     if verb == "separate":
         return sharing.separate(context)
     try:
@@ -139,7 +163,7 @@ def _status(context: Context, event: CommandTyped) -> Answer:
     except ValidationError:
         return (
             "Usage: /memory_status [notes [FILTER] | rules | health | move NOTE SHELF | "
-            "restore NOTE | separate | "
+            "restore NOTE | allow | trust | untrust | separate | "
             "on|off|read-only|read-write [session|project]]"
         )
     return state.switch(context, request)

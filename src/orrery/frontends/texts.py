@@ -77,7 +77,8 @@ def rules_text(rules: Iterable[RuleData]) -> str:
     lines = []
     for rule in rules:
         marks = {
-            rule["enforce"].value: bool(rule["commands"] or rule["paths"]),
+            rule["enforce"].value: bool(rule["commands"] or rule["paths"] or rule["tools"]),
+            "at the end of a turn": rule["finish"],
             "always": rule["always"],
             "inferred": rule["inferred"],
             "until you keep it in review": rule["awaits_approval"],
@@ -86,9 +87,11 @@ def rules_text(rules: Iterable[RuleData]) -> str:
         state = ", ".join(mark for mark, applies in marks.items() if applies)
         summary = one_line(rule["description"] or headline(rule["excerpt"]), 120)
         lines.append(f"{one_line(rule['name'], 80)} ({state}): {summary}")
-        for label, triggers in (("commands", rule["commands"]), ("paths", rule["paths"])):
-            if triggers:
-                lines.append(f"    {label}: {one_line(', '.join(triggers), 400)}")
+        triggers = {"commands": rule["commands"], "paths": rule["paths"], "tools": rule["tools"]}
+        for key, value in (*triggers.items(), *rule["conditions"].items()):
+            if value:
+                text = value if isinstance(value, str) else ", ".join(value)
+                lines.append(f"    {key}: {one_line(text, 400)}")
     return "\n".join(lines)
 
 

@@ -6,7 +6,7 @@ from orrery.core.messages import Command, Verb, in_terminal
 from orrery.hosts.claude.spelling import in_session
 
 _COMMAND = re.compile(r"\s*[/$](?:orrery:)?(memory_[a-z_]+)(?:\s+(.*))?", re.DOTALL)
-_NEEDS_A_TERMINAL = (Verb.APPROVE, Verb.SEPARATE, Verb.RESTORE)
+_NEEDS_A_TERMINAL = (Verb.APPROVE, Verb.SEPARATE, Verb.TRUST, Verb.RESTORE)
 _NEEDS_CLAUDE_CODE = (Verb.STAGE, Verb.ENRICH, Verb.PEER_REVIEW)
 
 

@@ -96,7 +96,7 @@ def analyse(note: Note, body: str, data: bytes, indexed: Container[str]) -> Anal
         found.body = body
         if sections:
             found.entry.outline = Outline({})
-        if not note.triggers:
+        if not note.triggers and not (note.rule and note.rule.conditions):
             from orrery.rules.inference import infer_triggers  # its patterns would slow a start
             from orrery.text.negation import PROHIBITION
 

@@ -3,11 +3,13 @@
 from dataclasses import dataclass, field
 
 from orrery.core.printing import one_line
+from orrery.rules.conditions import Work
 
 _FAMILIAR_NOTES = 40
 _KEPT_PROMPTS = 4
 _EDITED_FILES = 500
 _TITLE_CHARACTERS = 40
+RETRY_WITHIN = 5  # other calls; after these, a stopped call that comes again is a new one
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,7 @@ class Window:
     edited: list[str] = field(default_factory=list)  # files of the project
     held: list[str] = field(default_factory=list)  # rules that have had their one hold
     guessed_holds: int = 0  # holds for inferred triggers alone
+    stopped: dict[str, int] = field(default_factory=dict)  # a call's digest: calls left to retry it
 
 
 @dataclass
@@ -73,6 +76,7 @@ class Turn:
     )  # notes edited or staged for, which is no use of them
     saved: list[str] = field(default_factory=list)  # texts that the turn wrote to memory
     housekeeping: bool = False
+    sent_back: str = ""  # the journal's digest of that, once it has happened
     asked: dict[str, str] = field(default_factory=dict)  # a rule's path: the call asked about
     early_findings: dict[str, str] = field(
         default_factory=dict
@@ -102,6 +106,8 @@ class Session:
     spent: int = 0
     title: str = ""  # the start of its first prompt; it expires with the prompts
     branch: str = ""
+    work: Work = field(default_factory=Work)
+    allows_until: float = 0  # the user lets one call past `ask` and `deny` before this time
 
     @property
     def description(self) -> str:
@@ -156,6 +162,27 @@ class Session:
 
     def note_asked(self, calls: dict[str, str]) -> None:
         self.turn.asked = calls
+
+    def note_stopped(self, agent: str, call: str) -> None:
+        self.window(agent).stopped[call] = RETRY_WITHIN
+
+    def note_passed(self, agent: str, call: str) -> None:
+        window = self.window(agent)
+        if window.stopped.pop(call, None) is None:
+            window.stopped = {key: left - 1 for key, left in window.stopped.items() if left > 1}
+
+    def note_sent_back(self, call: str) -> None:
+        self.turn.sent_back = call
+
+    def allow_until(self, moment: float) -> None:
+        self.allows_until = moment
+
+    def add_work(self, edited: list[str], ran: list[str]) -> None:
+        self.work.add(edited, ran)
+
+    def close_work(self) -> None:
+        """Count what has been done so far as an earlier turn's."""
+        self.work.begin_turn()
 
     def expect(self, paths: list[str]) -> None:
         """Keep notes to offer as leads with the next prompt."""

@@ -21,7 +21,8 @@ _PROSE_KEYS = ("description", "summary", "title", "source_ref")
 _NAMING_KEYS = ("name", "description", "summary", "title")
 _OWN_KEYS = frozenset(
     """type cues aliases tags tag keywords salience metadata commands paths globs enforce always
-    alwaysapply depends_on supersedes conflicts_with source_type source_ref captured_at
+    alwaysapply depends_on supersedes conflicts_with source_type source_ref captured_at tools
+    finish if_branch if_contains unless_contains if_edited unless_edited unless_ran
     """.split()  # noqa: SIM905
 )
 _SENTENCE_WORDS = 4
@@ -146,6 +147,10 @@ def _value(lines: list[str], entry: KeyLines, parsed: dict[str, Any]) -> Any:
     if entry.key in _PROSE_KEYS and typed:
         marked = re.match(r"""["']|[|>][-+\d]*(?:\s|$)|[*&]\w""", typed)
         return value if marked and isinstance(value, str) else _unquote(typed)
+    # An unquoted pattern such as [Ff]ixup or "issue #1" is neither a list nor a comment.
+    is_listed = typed.startswith(("['", '["'))
+    if entry.key.endswith("_contains") and first[:1] not in "'\"|>" and not is_listed:
+        return typed
     if not first and rest and all(line[:1] in ("-", "#", "") for line in rest):
         items = [line[1:].strip() for line in rest if line.startswith("-")]
         if entry.key == "cues" or not isinstance(value, list):

@@ -21,6 +21,7 @@ def recall_of_rules(snapshot: Snapshot, matches: Iterable[Match]) -> Recall:
     for match in matches:
         why = Breakdown(_CERTAIN, trigger=match.trigger, trigger_inferred=match.rule.inferred)
         hit = snapshot.hit(match.rule.row, why)
+        hit.breach = match.breach
         # Of a long note, the passage that speaks of the trigger is shown.
         add_details(
             snapshot, [hit], None, [Term(term, WORD, term) for term in terms(match.trigger)]

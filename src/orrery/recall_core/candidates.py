@@ -99,7 +99,7 @@ def _rules_asked_for(corpus: Corpus, text: str, bm25: Numbers) -> dict[int, Matc
 
     commands = [*acts_in(text), *(mention.with_flags for mention in commands_in(text))]
     invocations = [Invocation(words[0], tuple(words[1:])) for words in map(str.split, commands)]
-    matches = sorted(corpus.rules.matches(invocations, ()), key=lambda match: -bm25[match.rule.row])
+    matches = sorted(corpus.rules.about(invocations), key=lambda match: -bm25[match.rule.row])
     return {match.rule.row: match for match in matches[:SHORTLIST]}
 
 

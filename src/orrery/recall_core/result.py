@@ -66,6 +66,7 @@ class Hit:
     body: str = ""
     focus: int = 0  # where the best passage begins in the body
     superseded_by: str | None = None
+    breach: str = ""  # what breaks it, for a rule with a condition
     warnings: list[str] = field(default_factory=list)
     via: list[str] = field(default_factory=list)
 

@@ -27,7 +27,7 @@ from orrery.review import kept_secrets
 from orrery.review.items import Item, ItemKind
 from orrery.review.queue import Queue
 from orrery.review.superseding import replaced_texts
-from orrery.rules.book import trigger_problems
+from orrery.rules.book import rule_problems
 from orrery.text.secrets import MASK, redact, secret_spans
 
 BODY_LIMIT = 200_000
@@ -115,7 +115,7 @@ def _check_rule(item: Item, *, is_update: bool) -> None:
     if is_update and rule.enforce != Enforce.REMIND and not rule.triggers:
         # An update may give `enforce` alone, for the triggers that the note already has.
         rule = read_rule_keys(item.keys | {"enforce": Enforce.REMIND.value}) or RuleKeys()
-    if problems := [*rule.problems, *trigger_problems(rule.triggers)]:
+    if problems := list(rule_problems(rule)):
         raise OrreryError(f"In this note, {problems[0]}. Correct that and stage it again.")
 
 

@@ -6,6 +6,7 @@ outlasts a damaged database and a renamed note.
 """
 
 import contextlib
+import dataclasses
 import os
 from collections.abc import Callable
 from enum import StrEnum
@@ -38,8 +39,8 @@ def _claim(keys: dict[str, object]) -> str:
 def force_claim(note: Note) -> str:
     if note.rule is None or not note.is_enforced:
         return ""
-    commands, paths = sorted(note.triggers.commands), note.triggers.paths
-    return _claim({"commands": commands, "paths": paths, "enforce": note.rule.enforce})
+    triggers = dataclasses.asdict(note.triggers) | {"commands": sorted(note.triggers.commands)}
+    return _claim({**triggers, **note.rule.conditions.given(), "enforce": note.rule.enforce})
 
 
 def retiring_claim(note: Note) -> str:

@@ -2,17 +2,41 @@
 
 import contextlib
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
+from orrery.core.actions import ActionKind
 from orrery.core.errors import OrreryError
 from orrery.core.last_known import KnownRule
 from orrery.core.printing import one_line
 from orrery.notes.note import Note
-from orrery.notes.rule_keys import Enforce, Triggers
+from orrery.notes.rule_keys import FINISH, Conditions, Enforce, RuleKeys, Triggers
 from orrery.rules.commands import CommandTrigger, command_trigger
-from orrery.rules.globs import PathTrigger, Target, glob_met, literal_pieces, path_trigger
+from orrery.rules.conditions import pattern, runs
+from orrery.rules.globs import (
+    PathTrigger,
+    ToolTrigger,
+    glob_met,
+    is_tool_name,
+    literal_pieces,
+    path_trigger,
+    tool_trigger,
+)
 from orrery.rules.spellings import Invocation, other_spellings
+from orrery.rules.steps import Edit, Step
+
+T = TypeVar("T")
+_NO_CONDITIONS = Conditions()
+
+
+def _usable(read: Callable[[str], T], texts: Iterable[str]) -> list[T]:
+    """Return the triggers that can be read. `rule_problems` names the others."""
+    found = []
+    for text in texts:
+        with contextlib.suppress(OrreryError):
+            found.append(read(text))
+    return found
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,39 +54,78 @@ class Rule:
             return Enforce.REMIND
         return self.note.rule.enforce
 
+    @property
+    def conditions(self) -> Conditions:
+        return self.note.rule.conditions if self.note.rule else _NO_CONDITIONS
+
     def as_known(self) -> KnownRule:
         """The words by which a call may be about this rule, for whoever cannot parse it."""
         programs: set[str] = set()
         globs: list[list[str]] = []
-        for text in self.triggers.commands:
-            with contextlib.suppress(OrreryError):
-                trigger = command_trigger(text)
-                others = other_spellings(Invocation(trigger.program, trigger.leading))
-                programs |= {trigger.program, *(words[0] for words in others)}
-        for text in self.triggers.paths:
-            with contextlib.suppress(OrreryError):
-                glob = path_trigger(text)
-                globs += [] if glob.is_exception else map(literal_pieces, glob.patterns)
-        return KnownRule(self.note.name, self.note.path, sorted(programs), globs)
+        for trigger in _usable(command_trigger, self.triggers.commands):
+            others = other_spellings(Invocation(trigger.program, trigger.leading))
+            programs |= {trigger.program, *(words[0] for words in others)}
+        for glob in _usable(path_trigger, self.triggers.paths):
+            if not glob.is_exception:
+                globs += map(literal_pieces, glob.patterns)
+        tools = [trigger.pattern for trigger in _usable(tool_trigger, self.triggers.tools)]
+        return KnownRule(self.note.name, self.note.path, sorted(programs), globs, tools)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Match:
     rule: Rule
     trigger: str
+    text: str | None = None  # what its conditions look at, where that is known
+    branch: str = ""
+    breach: str = ""  # what shows that its conditions hold
+    is_in_doubt: bool = False  # they could not be checked
 
 
-def trigger_problems(triggers: Triggers) -> Iterator[str]:
-    for check, texts in ((command_trigger, triggers.commands), (path_trigger, triggers.paths)):
+def _command_or_tool(text: str) -> object:
+    return tool_trigger(text) if is_tool_name(text) else command_trigger(text)
+
+
+def _branch_glob(text: str) -> None:
+    if re.search(r"[ ~^:\\$|]", text):
+        raise OrreryError("give a glob on branch names, such as `release/*`")
+
+
+def rule_problems(rule: RuleKeys) -> Iterator[str]:
+    """Yield all that keeps a rule's keys, triggers or conditions from ever matching."""
+    yield from rule.problems
+    triggers, conditions = rule.triggers, rule.conditions
+    ignored, unchecked = (
+        "the trigger {!r} is ignored: {}",
+        "the condition {!r} cannot be checked: {}",
+    )
+    checks: list[tuple[str, Callable[[str], object], Iterable[str]]] = [
+        (ignored, command_trigger, triggers.commands),
+        (ignored, path_trigger, triggers.paths),
+        (ignored, tool_trigger, triggers.tools),
+        (unchecked, _branch_glob, conditions.if_branch),
+        (unchecked, pattern, filter(None, (conditions.if_contains, conditions.unless_contains))),
+        (unchecked, path_trigger, (*conditions.if_edited, *conditions.unless_edited)),
+        (unchecked, _command_or_tool, conditions.unless_ran),
+    ]
+    for form, check, texts in checks:
         for text in texts:
             try:
                 check(text)
             except OrreryError as error:
-                yield f"the trigger {one_line(text, 80)!r} is ignored: {error}"
+                yield form.format(one_line(text, 80), error)
+    if conditions.if_contains and conditions.if_contains == conditions.unless_contains:
+        yield "`if_contains` and `unless_contains` are the same, so it is never broken"
+    if conditions.if_edited and set(conditions.if_edited) <= set(conditions.unless_edited):
+        yield "`unless_edited` covers all of `if_edited`, so it is never broken"
+    if triggers.commands and set(triggers.texts()) <= set(conditions.unless_ran):
+        yield "`unless_ran` names its own trigger, which counts as a run, so it is never broken"
+    if triggers.paths and all(text.startswith("!") for text in triggers.paths):
+        yield "`paths` has only exceptions; add `**` before them"
 
 
-def _each_once(matches: Iterable[Match]) -> list[Match]:
-    """Written rules first."""
+def each_once(matches: Iterable[Match]) -> list[Match]:
+    """Return the first match of each rule, written rules first."""
     by_row: dict[int, Match] = {}
     for match in matches:
         by_row.setdefault(match.rule.row, match)
@@ -76,7 +139,10 @@ class RuleBook:
         self.always: list[int] = []
         self._written: list[Note] = []
         self._by_program: dict[str, dict[str, list[tuple[CommandTrigger, Rule]]]] = {}
-        self._paths: list[tuple[list[PathTrigger], Rule]] = []
+        self._by_globs: dict[tuple[PathTrigger, ...], list[Rule]] = {}
+        self._by_tool: dict[ToolTrigger, list[Rule]] = {}
+        self._at_finish: list[Rule] = []
+        self._awaited: set[str] = set()  # what some `unless_ran` names
         for row, (note, inferred, forbids) in enumerate(notes):
             if note.rule:
                 self._written.append(note)
@@ -85,36 +151,43 @@ class RuleBook:
             if triggers := note.triggers or inferred:
                 is_guess = not note.triggers
                 self._add(Rule(row, note, triggers, is_guess, is_guess and not forbids))
-        self.enforced = [rule for rule in self.rules.values() if rule.enforce != Enforce.REMIND]
+        rules = self.rules.values()
+        self.enforced = [rule for rule in rules if rule.enforce != Enforce.REMIND]
+        self.needs_work = any(rule.conditions.need_work for rule in rules)
+        self.needs_branch = any(rule.conditions.if_branch for rule in rules)
+        self.needs_paths = bool(self._by_globs) or self.needs_work
+        self.needs_every_call = bool(self._by_tool) or self.needs_work
+        self.checks_finish = any(rule.conditions for rule in self._at_finish)
+        self.guards_paths = any(rule.triggers.paths for rule in self.enforced)
 
     def _add(self, rule: Rule) -> None:
         self.rules[rule.row] = rule
-        for text in rule.triggers.commands:
-            with contextlib.suppress(OrreryError):  # `problems` names it
-                command = command_trigger(text)
-                first = command.leading[0] if command.leading else ""
-                key = first if re.fullmatch(r"[\w:-]+", first) else ""
-                self._by_program.setdefault(command.program, {}).setdefault(key, []).append(
-                    (command, rule)
-                )
-        globs = []
-        for text in rule.triggers.paths:
-            with contextlib.suppress(OrreryError):
-                globs.append(path_trigger(text))
-        if globs:
-            self._paths.append((globs, rule))
-
-    @property
-    def has_paths(self) -> bool:
-        return bool(self._paths)
+        for command in _usable(command_trigger, rule.triggers.commands):
+            first = command.leading[0] if command.leading else ""
+            key = first if re.fullmatch(r"[\w:-]+", first) else ""
+            by_word = self._by_program.setdefault(command.program, {})
+            by_word.setdefault(key, []).append((command, rule))
+        if globs := _usable(path_trigger, rule.triggers.paths):
+            self._by_globs.setdefault(tuple(globs), []).append(rule)
+        for tool in _usable(tool_trigger, rule.triggers.tools):
+            self._by_tool.setdefault(tool, []).append(rule)
+        if rule.triggers.finish:
+            self._at_finish.append(rule)
+        self._awaited.update(
+            t for t in rule.conditions.unless_ran if _usable(_command_or_tool, [t])
+        )
 
     def problems(self) -> Iterator[tuple[Note, str]]:
         for note in self._written:
             assert note.rule
-            for problem in (*note.rule.problems, *trigger_problems(note.triggers)):
+            for problem in rule_problems(note.rule):
                 yield note, problem
 
-    def _of_command(self, invocation: Invocation) -> Iterator[Match]:
+    def awaited_in(self, step: Step) -> list[str]:
+        """Return what this step runs of all that an `unless_ran` names."""
+        return [text for text in self._awaited if runs(step, text)]
+
+    def _of_command(self, invocation: Invocation, text: str, branch: str) -> Iterator[Match]:
         by_word = self._by_program.get(invocation.program, {})
         verdicts: dict[str, bool] = {}  # many rules have the same trigger
         for word in by_word.keys() & {"", *invocation.arguments}:
@@ -122,26 +195,46 @@ class RuleBook:
                 if trigger.text not in verdicts:
                     verdicts[trigger.text] = trigger.meets(invocation)
                 if verdicts[trigger.text]:
-                    yield Match(rule, trigger.text)
+                    yield Match(rule, trigger.text, text, branch)
 
-    def matches(self, invocations: Iterable[Invocation], targets: Sequence[Target]) -> list[Match]:
-        found = [match for invocation in invocations for match in self._of_command(invocation)]
-        for globs, rule in self._paths:
-            for target in targets:
-                if trigger := glob_met(globs, target):
-                    found.append(Match(rule, trigger))
-                    break
-        return _each_once(found)
+    def _of_edits(self, edits: Sequence[Edit]) -> Iterator[Match]:
+        for globs, rules in self._by_globs.items() if edits else ():
+            for edit in edits:
+                if trigger := glob_met(globs, edit.target):
+                    yield from (Match(rule, trigger, edit.added, edit.branch) for rule in rules)
 
-    def coming(self, invocations: Sequence[Invocation], read: Sequence[Target]) -> list[Match]:
-        """The rules of what is likely to follow these commands, or the reading of these files."""
+    def matches_of(self, step: Step) -> Iterator[Match]:
+        """Yield every way in which a step meets a trigger, whatever the conditions."""
+        action = step.action
+        for invocation in step.script.invocations:
+            branch = step.branches.get(invocation.folder, "")
+            yield from self._of_command(invocation, action.text, branch)
+        yield from self._of_edits(step.edits)
+        if action.kind == ActionKind.FINISH:
+            yield from (Match(rule, FINISH, action.text, action.branch) for rule in self._at_finish)
+        elif action.kind in (ActionKind.TOOL, ActionKind.READ):
+            for tool, rules in self._by_tool.items():
+                if tool.meets(action.tool):
+                    yield from (
+                        Match(rule, tool.text, action.text, action.branch) for rule in rules
+                    )
+
+    def about(self, invocations: Iterable[Invocation]) -> list[Match]:
+        """Return the rules whose triggers these commands meet."""
+        return each_once(m for one in invocations for m in self._of_command(one, "", ""))
+
+    def coming(self, step: Step) -> list[Match]:
+        """Return the rules without a condition that are about what is likely to follow a step."""
         likely = []
         for earlier, later in PRECURSORS.items():
-            if any(map(command_trigger(earlier).meets, invocations)):
+            if any(map(command_trigger(earlier).meets, step.script.invocations)):
                 likely += [
                     Invocation(words[0], tuple(words[1:])) for words in map(str.split, later)
                 ]
-        return self.matches(likely, read)
+        found = [*self.about(likely), *self._of_edits([Edit(read, None) for read in step.read])]
+        if step.action.kind == ActionKind.EDIT:
+            found += [Match(rule, FINISH) for rule in self._at_finish]
+        return each_once(match for match in found if not match.rule.conditions)
 
 
 # After the first command, the second is likely to follow soon. Its rules can go out with the

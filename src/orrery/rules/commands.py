@@ -8,6 +8,7 @@ import re
 from dataclasses import dataclass
 
 from orrery.core.errors import OrreryError
+from orrery.rules.globs import is_tool_name
 from orrery.rules.runners import INTERPRETERS, program_name
 from orrery.rules.spellings import Invocation, is_rehearsal, may_be_passed_over, operands_of
 from orrery.rules.syntax import simple_commands
@@ -93,6 +94,8 @@ def command_trigger(text: str) -> CommandTrigger:
     if styled := _PERMISSION_STYLE.fullmatch(text):
         text = styled[1]
     text = re.sub(r"(?<![/.]):?\s*\*$", "", text.strip("` ").removeprefix("$ "))
+    if is_tool_name(text.partition("(")[0]):
+        raise OrreryError("it names a tool; put it under `tools`")
     first, *arguments = _words_of(text)
     program = program_name(first)
     leading: list[str] = []

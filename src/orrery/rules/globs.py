@@ -1,4 +1,4 @@
-"""Globs such as `docs/**/*.md`, read as gitignore reads them, and whether a file meets them."""
+"""Globs on files, read as gitignore reads them, and on the names of tools."""
 
 import fnmatch
 import functools
@@ -129,3 +129,37 @@ def glob_met(triggers: Iterable[PathTrigger], target: Target) -> str:
         if trigger.meets(target):
             met = "" if trigger.is_exception else met or trigger.text
     return met
+
+
+@dataclass(frozen=True)
+class ToolTrigger:
+    text: str
+    pattern: str
+
+    def meets(self, tool: str) -> bool:
+        return fnmatch.fnmatchcase(_plain_tool(tool), self.pattern)
+
+
+def _plain_tool(name: str) -> str:
+    """Clients differ in which of a name's hyphens and dots they turn into underscores."""
+    return re.sub(r"[-. ]", "_", name.lower())
+
+
+def is_tool_name(text: str) -> bool:
+    """Tell a tool, such as `WebFetch` or `mcp__linear__*`, from a command."""
+    return text != "Rscript" and bool(re.fullmatch(r"mcp_\S+|(?:[A-Z][a-z]+)+\*?", text))
+
+
+@functools.lru_cache(maxsize=8_192)
+def tool_trigger(text: str) -> ToolTrigger:
+    """Read a glob on tools' names, or raise with the cause. A server stands for all its tools."""
+    name = text.strip("` ")
+    if name.partition("(")[0] == "Bash":
+        raise OrreryError("put a shell command under `commands`")
+    if name in ("Edit", "Write", "MultiEdit", "NotebookEdit"):
+        raise OrreryError("put the files of an edit under `paths`")
+    if not re.fullmatch(r"mcp__[\w.*?-]+|(?:[A-Z*]|[a-z]+_(?<!mcp_))[\w*?-]*", name):
+        raise OrreryError("give a tool's name, such as `WebFetch` or `mcp__SERVER__TOOL`")
+    if name.startswith("mcp__") and name.count("__") == 1 and "*" not in name:
+        name += "__*"
+    return ToolTrigger(text, _plain_tool("Agent" if name == "Task" else name))

@@ -1,15 +1,20 @@
 """Decide what the rules do about one step of an agent. No I/O happens here."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+import dataclasses
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
+from orrery.core.actions import ActionKind
 from orrery.notes.rule_keys import Enforce
-from orrery.rules.book import Match, Rule, RuleBook
-from orrery.rules.globs import Target
-from orrery.rules.spellings import Invocation
+from orrery.rules.book import Match, Rule, RuleBook, each_once
+from orrery.rules.conditions import Checker, UndecidedError, Work
+from orrery.rules.steps import Step
 
 _MOST_EARLY_GUESSES = 3
 _MOST_GUESSED_HOLDS = 3  # in one window; a shelf full of wrong guesses must not nag
+_LIST_ITEM = re.compile(r"\s*(?:[-*+•]|\*{0,2}\(?\w{1,2}[.)])\*{0,2}\s")
+_QUESTION_END = re.compile(r"(?:[?？]|か。)[\W_]*$")
 
 
 @dataclass(frozen=True)
@@ -22,28 +27,21 @@ class Rules:
     may_hold: bool = True
 
     def force_of(self, rule: Rule) -> Enforce | None:
-        """None for a rule that is silent."""
+        """Return what a rule does when it is met; None for one that is silent."""
         if rule.row in self.enforced:
             return self.enforced[rule.row]
         return None if self.is_silent(rule.row) else Enforce.REMIND
 
 
 @dataclass(frozen=True)
-class Step:
-    """What an action would run, change and read."""
-
-    invocations: Sequence[Invocation] = ()
-    changed: Sequence[Target] = ()
-    read: Sequence[Target] = ()
-
-
-@dataclass(frozen=True)
 class History:
-    """What the agent's context window has been given."""
+    """What the agent's context window has been given, and what its session has done."""
 
     shown: Mapping[str, str] = field(default_factory=dict)  # path: revision
     held: Collection[str] = ()
     guessed_holds: int = 0
+    work: Work = field(default_factory=Work)
+    is_retry: bool = False  # this very call has just been stopped, or this turn sent back
 
     def unseen(self, matches: Iterable[Match]) -> list[Match]:
         return [m for m in matches if self.shown.get(m.rule.note.path) != m.rule.note.revision]
@@ -51,19 +49,35 @@ class History:
 
 @dataclass
 class Verdict:
-    """With none of the first three, the action goes ahead."""
+    """The first of `refused`, `held` and `asked` that has a rule decides. With none, it goes on."""
 
     refused: list[Match] = field(default_factory=list)
-    held: list[Match] = field(default_factory=list)
+    held: list[Match] = field(default_factory=list)  # at a turn's end: the agent is sent back
     asked: list[Match] = field(default_factory=list)
     unheld: list[Match] = field(default_factory=list)  # due, and given with the action's result
+    overridden: list[Match] = field(default_factory=list)  # broken again by a retry
     early: list[Match] = field(default_factory=list)  # about what is likely to follow
 
 
-def rules_met(rules: Rules, step: Step) -> list[Match]:
-    """The rules that speak about a step, whatever has been said before."""
-    matches = rules.book.matches(step.invocations, step.changed)
-    return [match for match in matches if rules.force_of(match.rule)]
+def _checked(rules: Rules, step: Step, work: Work) -> Iterator[Match]:
+    checker = Checker(step, work)
+    for match in rules.book.matches_of(step):
+        force = rules.force_of(match.rule)
+        if force and not match.rule.conditions:
+            yield match
+        elif force:
+            try:
+                if breach := checker.breach(match.rule.conditions, match.text, match.branch):
+                    yield dataclasses.replace(match, breach=breach)
+            except UndecidedError as error:
+                if force != Enforce.REMIND:  # the user's own `ask` and `deny` fail closed
+                    doubt = f"not known, since {error}"
+                    yield dataclasses.replace(match, breach=doubt, is_in_doubt=True)
+
+
+def rules_met(rules: Rules, step: Step, work: Work) -> list[Match]:
+    """Return the rules that speak about a step, whatever has been said before."""
+    return each_once(_checked(rules, step, work))
 
 
 def _deserves_hold(due: list[Match], history: History) -> bool:
@@ -72,30 +86,60 @@ def _deserves_hold(due: list[Match], history: History) -> bool:
         # One that did not fit into its hold must not hold the retry. One that has changed may.
         has_had_hold = path in history.held and path not in history.shown
         is_nagging = history.guessed_holds >= _MOST_GUESSED_HOLDS and match.rule.is_weak_guess
-        if not (has_had_hold or is_nagging):
+        if match.breach or not (has_had_hold or is_nagging):
             return True
     return False
 
 
 def _early(rules: Rules, step: Step, history: History, met: list[Match]) -> list[Match]:
     own = {match.rule.row for match in met}
-    coming = history.unseen(rules.book.coming(step.invocations, step.read))
+    coming = history.unseen(rules.book.coming(step))
     found = [match for match in coming if match.rule.row not in own and rules.force_of(match.rule)]
     guesses = [match for match in found if match.rule.inferred]
     return [match for match in found if not match.rule.inferred] + guesses[:_MOST_EARLY_GUESSES]
 
 
+def ends_in_question(answer: str) -> bool:
+    """Tell whether the last words are a question, perhaps followed by a list of choices."""
+    for line in reversed(answer[-4_000:].splitlines()):
+        if _QUESTION_END.search(line[-40:]):
+            return True
+        if line.strip() and not _LIST_ITEM.match(line):
+            break
+    return False
+
+
+def _judge_finish(rules: Rules, step: Step, history: History) -> Verdict:
+    if history.is_retry or ends_in_question(step.action.text):
+        return Verdict()
+    met = rules_met(rules, step, history.work)
+    breaches = [match for match in met if match.breach and not match.is_in_doubt]
+    return Verdict(held=[m for m in breaches if rules.may_hold or m.rule.row in rules.enforced])
+
+
 def judge(rules: Rules, step: Step, history: History) -> Verdict:
     """Say which rules refuse, hold, ask about or merely accompany a step. None ever allows it."""
-    met = rules_met(rules, step)
-    by_force: dict[Enforce | None, list[Match]] = {force: [] for force in Enforce}
+    if step.action.kind == ActionKind.FINISH:
+        return _judge_finish(rules, step, history)
+    met, verdict = rules_met(rules, step, history.work), Verdict()
+    due: list[Match] = []
     for match in met:
-        by_force[rules.force_of(match.rule)].append(match)
-    if by_force[Enforce.DENY]:
-        return Verdict(refused=by_force[Enforce.DENY])
-    due = history.unseen(by_force[Enforce.REMIND])
-    early = _early(rules, step, history, met)
+        force = rules.force_of(match.rule)
+        if force == Enforce.DENY and not match.is_in_doubt:
+            verdict.refused.append(match)
+        elif force != Enforce.REMIND:
+            verdict.asked.append(match)
+        elif not match.breach:
+            due += history.unseen([match])
+        elif history.is_retry:
+            verdict.overridden.append(match)
+        else:
+            due.append(match)
+    verdict.early = _early(rules, step, history, met)
     if rules.may_hold and _deserves_hold(due, history):
+        verdict.held = due
         # The retry will be asked about, so the model may as well read those rules now.
-        return Verdict(held=due, early=history.unseen(by_force[Enforce.ASK]) + early)
-    return Verdict(asked=by_force[Enforce.ASK], unheld=due, early=early)
+        verdict.early[:0] = history.unseen(verdict.asked)
+    else:
+        verdict.unheld = due
+    return verdict

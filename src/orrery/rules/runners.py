@@ -29,6 +29,7 @@ _PREFIXES = frozenset(
     setsid caffeinate strace source . npx bunx uvx pnpx pnpm yarn bun corepack concurrently rtk ssh
     """.split()  # noqa: SIM905
 )
+_TAKE_SCRIPTS = ("concurrently", "tmux", "screen", "hyperfine")  # each in one quoted word
 _NAMED_AS_PREFIX = re.compile(r"(?:run|exec|env)$")  # xvfb-run, cross-env, dotenv
 _VERBS = ("run", "exec", "x", "dlx", "workspace", "foreach", "-exec", "-execdir", "--")
 _GIT_VERBS = ("foreach", "run")  # of submodule and bisect
@@ -98,6 +99,8 @@ def sure_starts(words: Sequence[str]) -> Iterator[int]:
     is_lookup = program == "command" and words[1:2] in (["-v"], ["-V"])
     if program in _TAKE_TEXT_OR_FILES or is_lookup:
         return
+    if program in _TAKE_SCRIPTS:
+        yield from (at for at, word in enumerate(words) if " " in word)
     if program in INTERPRETERS:
         yield from _script_of_interpreter(words)
         return

@@ -30,6 +30,8 @@ class Change:
     is_pattern: bool = False  # the shell would expand it
     names: tuple[str, ...] = ()  # of a tree, only the files that these globs name
     is_copy: bool = False  # it exists only if its parent is a folder, and keeps its source's name
+    is_by_git: bool = False
+    text: str | None = None  # what is written into it, where the command shows that
 
 
 @dataclass
@@ -37,6 +39,7 @@ class Script:
     invocations: list[Invocation] = field(default_factory=list)  # each in all of its spellings
     changes: list[Change] = field(default_factory=list)
     read: list[str] = field(default_factory=list)
+    may_switch: bool = False  # the branch
 
 
 @dataclass
@@ -46,9 +49,10 @@ class _State:
     folder: str
     variables: dict[str, str]
     is_here: bool = True  # not on another machine, whose files are no concern
+    loops: dict[str, list[Word]] = field(default_factory=dict)  # what a variable goes through
 
     def copy(self) -> "_State":
-        return _State(self.folder, dict(self.variables), self.is_here)
+        return _State(self.folder, dict(self.variables), self.is_here, dict(self.loops))
 
     def path(self, word: str) -> str:
         whole = word if word.startswith("~") else posixpath.join(self.folder, word)
@@ -59,11 +63,21 @@ class _State:
         return _VARIABLE.sub(lambda use: known.get(use[1] or use[2], use[0]), text)
 
 
+def _each_round(text: str, state: _State) -> list[Word]:
+    """Return all that a word with a loop's variable in it becomes."""
+    for use in _VARIABLE.finditer(text) if state.loops else ():
+        if values := state.loops.get(use[1] or use[2]):
+            return [Word(text.replace(use[0], one.text), one.is_pattern) for one in values]
+    return []
+
+
 def _expanded(words: Iterable[Word], state: _State) -> Iterator[Word]:
     for at, word in enumerate(words):
         text = state.filled_in(word.text) if "$" in word.text else word.text
         if at == 0 and text != word.text:  # CMD="git push"; $CMD
             yield from map(Word, text.split())
+        elif at and (looped := _each_round(text, state)):
+            yield from looped
         elif word.is_pattern and "{" in text:
             try:
                 texts = bracex.expand(text, limit=_MOST_ALTERNATIVES)
@@ -122,12 +136,16 @@ def _changes_by(invocation: Invocation, words: Sequence[Word], state: _State) ->
     files = [Change(state.path(word.text), is_pattern=word.is_pattern) for word in named]
     trees = [dataclasses.replace(file, is_tree=True) for file in files]
     if program == "git" and files:
-        return _changes_by_git(invocation, files[1:])
+        changes = _changes_by_git(invocation, files[1:])
+        return [dataclasses.replace(change, is_by_git=True) for change in changes]
     if program in _CHANGE_EACH:
         return trees if "--recursive" in parsed.flags else files
     if program in ("sed", "perl") and "--in-place" in parsed.flags:
         return files if parsed.flags & {"--expression", "--file"} else files[1:]
-    if program in ("cp", "ln"):
+    if program in ("curl", "wget"):
+        outputs = [*parsed.values.get("--output", ()), *parsed.values.get("--output-document", ())]
+        return [Change(state.path(name)) for name in outputs if name not in ("-", "/dev/null")]
+    if program in ("cp", "ln") or (program in ("rsync", "scp") and ":" not in words[-1].text):
         return _copies(invocation, files, state)
     if program == "mv":
         moved = trees if "--target-directory" in parsed.flags else trees[:-1]
@@ -139,6 +157,17 @@ def _changes_by(invocation: Invocation, words: Sequence[Word], state: _State) ->
     return []
 
 
+def _may_switch(invocation: Invocation) -> bool:
+    """Tell whether the branch may be another one afterwards."""
+    words = [invocation.program, *operands_of(invocation)]
+    if words[:2] == ["git", "branch"]:
+        return "--move" in invocation.parsed.flags
+    if words[:2] in (["git", "checkout"], ["git", "switch"]):
+        return "--" not in invocation.parsed.flags
+    is_by_pull_request = words[1:3] in (["pr", "checkout"], ["pr", "merge"], ["mr", "checkout"])
+    return is_by_pull_request or words[:2] in (["git", "init"], ["git", "clone"], ["gt", "create"])
+
+
 def _piped_text(command: SimpleCommand) -> str:
     source = command.piped_from
     if command.given_text or source is None or not source.words:
@@ -146,6 +175,14 @@ def _piped_text(command: SimpleCommand) -> str:
     if source.words[0].text in ("echo", "printf"):
         return " ".join(word.text for word in source.words[1:] if not word.text.startswith("-"))
     return source.given_text
+
+
+def _printed(command: SimpleCommand) -> str | None:
+    """Return what `cat <<EOF`, `echo` or `printf` writes; None for any other command."""
+    program, *arguments = [word.text for word in command.words] or [""]
+    if program in ("echo", "printf"):
+        return " ".join(arguments)
+    return command.given_text if program == "cat" and command.given_text else None
 
 
 def _inner_script(invocation: Invocation, command: SimpleCommand) -> str:
@@ -184,10 +221,18 @@ class _Reader:
         self.script = Script()
         self._root = root
 
-    def _add(self, invocation: Invocation) -> None:
+    def _folder_of(self, invocation: Invocation, state: _State) -> str:
+        values = invocation.parsed.values if invocation.program == "git" else {}
+        folder = state.path(posixpath.join("", *values.get("-C", ())))
+        is_unknown = "$" in folder or "--git-dir" in values or not state.is_here
+        return "" if is_unknown or self.script.may_switch else folder
+
+    def _add(self, invocation: Invocation, state: _State) -> None:
+        invocation = dataclasses.replace(invocation, folder=self._folder_of(invocation, state))
+        self.script.may_switch |= _may_switch(invocation)
         self.script.invocations.append(invocation)
         for program, *arguments in other_spellings(invocation):
-            other = Invocation(program, tuple(arguments), invocation.is_sure)
+            other = Invocation(program, tuple(arguments), invocation.is_sure, invocation.folder)
             self.script.invocations.append(other)
 
     def _add_from_root(self, invocation: Invocation, state: _State) -> None:
@@ -227,8 +272,12 @@ class _Reader:
                 self.read(texts[at], own.copy(), depth + 1)
                 continue
             invocation = Invocation(program_name(texts[at]), tuple(texts[at + 1 :]))
-            self._add(invocation)
+            self._add(invocation, own)
+            before = len(self.script.changes)
             self._follow(invocation, words[at:], own)
+            if invocation.program == "tee":
+                text, written = _piped_text(command) or None, self.script.changes[before:]
+                self.script.changes[before:] = [dataclasses.replace(c, text=text) for c in written]
             edits = invocation.program in _CHANGE_EACH or "--in-place" in invocation.parsed.flags
             if at and edits and own.is_here and texts[0] in ("find", "xargs"):
                 self.script.changes += _fed_files(command, own)
@@ -240,9 +289,8 @@ class _Reader:
                 starts |= {at + start: own for start in sure_starts(texts[at:])}
         for at in unsure_starts(texts):
             if at not in starts:
-                self._add(
-                    Invocation(program_name(texts[at]), tuple(texts[at + 1 :]), is_sure=False)
-                )
+                unsure = Invocation(program_name(texts[at]), tuple(texts[at + 1 :]), is_sure=False)
+                self._add(unsure, state)
 
     def read(self, text: str, state: _State, depth: int) -> None:
         if depth > _DEEPEST:
@@ -257,7 +305,12 @@ class _Reader:
             state = states[command.subshells]
             for output in command.outputs:
                 if state.is_here and output.text != "/dev/null":
-                    self.script.changes.append(Change(state.path(state.filled_in(output.text))))
+                    for word in _each_round(output.text, state) or [output]:
+                        path = state.path(state.filled_in(word.text))
+                        self.script.changes.append(Change(path, text=_printed(command)))
+            if command.loop:
+                variable, *values = command.loop
+                state.loops[variable.text] = list(_expanded(values[:_MOST_ALTERNATIVES], state))[1:]
             if not command.words:
                 for assignment in command.assignments:
                     name, _, value = assignment.text.partition("=")

@@ -42,7 +42,9 @@ _FLAGS = {
     "chown": "-R --recursive",
     "rsync": "-n --dry-run, -a --archive, -r --recursive, -e --rsh VALUE",
     "make": "-n --dry-run, -B --always-make, -C VALUE, -f --file VALUE, -j [VALUE]",
-    "curl": "-k --insecure, -X --request VALUE, -d --data VALUE, -H --header VALUE",
+    "curl": "-k --insecure, -X --request VALUE, -d --data VALUE, -H --header VALUE, "
+    "-o --output VALUE",
+    "wget": "-O --output VALUE, --output-document VALUE",
     "npm": _PACKAGES,
     "pnpm": f"{_PACKAGES}, -r --recursive",
     "yarn": _PACKAGES,
@@ -105,6 +107,7 @@ class Invocation:
     program: str  # without its folder
     arguments: tuple[str, ...]
     is_sure: bool = True  # see `runners`
+    folder: str = ""  # where it runs; empty if its branch may not be that folder's present one
 
     @functools.cached_property
     def parsed(self) -> "Arguments":
@@ -245,6 +248,9 @@ def other_spellings(invocation: Invocation) -> Iterator[list[str]]:
             yield [program, *rest]
         elif operands_of(invocation)[:1] not in (["install"], ["i"], ["add"], ["remove"], ["exec"]):
             yield [program, "run", *invocation.arguments]
+    if program == "make":  # `make clean deploy` makes each
+        flags = [word for word in invocation.arguments if word.startswith("-")]
+        yield from ([program, target, *flags] for target in operands_of(invocation)[1:])
     if program == "yarn" and not invocation.parsed.operands:
         yield ["yarn", "install", *invocation.arguments]
     if program == "git" and (rest := _without(invocation, ["push"])) is not None:

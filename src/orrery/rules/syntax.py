@@ -46,6 +46,7 @@ class SimpleCommand:
     outputs: list[Word] = field(default_factory=list)  # the files that it redirects into
     given_text: str = ""  # its here-document or here-string
     piped_from: "SimpleCommand | None" = None
+    loop: list[Word] = field(default_factory=list)  # for the head of a loop: NAME in WORD…
 
 
 @dataclass(frozen=True)
@@ -223,26 +224,28 @@ class _Parser:
             if document.expands:
                 _Parser(body, self).expanded_text(until_quote=False)
 
-    def pass_over(self, *endings: str) -> str:
-        """Read words that are no command, up to one of `endings`; returns which."""
+    def pass_over(self, *endings: str) -> list[Word]:
+        """Read and return words that are no command, up to one of `endings`."""
+        words = []
         while self.take(_BLANKS) and self.has_more():
             start = self.at
-            self.word()
+            word = self.word()
             if self.at == start:
                 self.at += 1
             found = self.text[start : self.at]
             if found == "\n":
                 self.here_documents()
             if found in endings:
-                return found
-        return ""
+                break
+            words.append(word)
+        return words
 
     def keyword(self, typed: str) -> bool:
         """Read what belongs to a reserved word, if this is one."""
         if typed in ("for", "select"):
             self.take(_BLANKS)
             if not self.takes_arithmetic():
-                self.pass_over(";", "\n")
+                self.commands.append(SimpleCommand(self.subshells, loop=self.pass_over(";", "\n")))
         elif typed == "[[":
             self.pass_over("]]")
         elif typed == "function":

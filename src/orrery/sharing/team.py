@@ -1,10 +1,40 @@
 """The team shelf: a folder in the repository, read only once the user trusts it."""
 
+import contextlib
+
 from orrery.core.errors import OrreryError
 from orrery.core.files import is_inside
 from orrery.core.paths import user_folder
+from orrery.core.printing import counted, one_line
 from orrery.core.scope import TEAM_FOLDER, Scope
 from orrery.core.trust import is_stray_in_home
+from orrery.notes.note import parse_note, read_bytes
+from orrery.notes.rule_keys import enforcement_of
+from orrery.notes.shelves import list_shelf
+
+_RULES_SHOWN = 10
+
+
+def offer(scope: Scope) -> str:
+    """Say what the repository asks to be trusted with, its `ask` and `deny` rules by name."""
+    lines = []
+    if scope.team_root.is_dir() and is_inside(scope.team_root, scope.project.worktree):
+        paths = sorted(list_shelf(scope.team_root).stamps)
+        lines.append(f"{scope.team_root} has {counted(len(paths), 'note')}.")
+        effects = []
+        for path in paths:
+            with contextlib.suppress(OrreryError, OSError):
+                note, _ = parse_note(path, read_bytes(path) or b"")
+                if effect := enforcement_of(note.rule):
+                    effects.append(one_line(f"{note.name} {effect}", 200))
+        lines += [f"- {effect}" for effect in effects[:_RULES_SHOWN]]
+        if len(effects) > _RULES_SHOWN:
+            lines.append(f"- and {len(effects) - _RULES_SHOWN} more that ask or refuse")
+    if (scope.team_root.parent / "config.toml").is_file():
+        lines.append(f"The settings in {TEAM_FOLDER}/config.toml would apply.")
+    if scope.refused_folder:
+        lines.append(f"Notes would be read from {one_line(str(scope.refused_folder), 300)}.")
+    return "\n".join(lines)
 
 
 def trust(scope: Scope) -> str:

@@ -92,7 +92,7 @@ def report_trouble(context: Context, event: Event) -> Replies:
     scope = context.scope
     if folder := scope.refused_folder:
         warning = refused_folder_warning(folder)
-        yield _tell_if_new(context, f"folder told:{scope.key}", str(folder), f"Orrery: {warning}")
+        yield _tell_if_new(context, f"folder told:{scope.key}", str(folder), "Orrery: ", warning)
     for file, why in itertools.islice(context.snapshot.corpus.problems.items(), _PROBLEMS_TOLD):
         yield _tell_if_new(context, f"skipped:{file}", why, f"Orrery: {file} is {why}.")
     if isinstance(event, SessionStarted):
@@ -186,8 +186,8 @@ def on_start(context: Context, event: SessionStarted) -> Replies:
     if roots := neighbours.of(scope).roots:
         yield tell_once(context.session, "Orrery: ", collision_warning(scope, roots))
     if scope.team_root.is_dir() and not scope.trusted:
-        offer = "Orrery: this repository has a team shelf. Read it, then run `orrery team trust`."
-        yield _tell_if_new(context, f"team told:{scope.key}", "yes", offer)
+        offer = "Orrery: this repository has a team shelf. To use its notes and rules: "
+        yield _tell_if_new(context, f"team told:{scope.key}", "yes", offer, Command(Verb.TRUST))
     if not scope.read_only:
         yield _greeting(context)
         yield from _sweep_inbox(context, event)

@@ -1,4 +1,4 @@
-"""The model may not change or remove an enforced rule without the user's yes."""
+"""Keep an enforced rule in force: against the model's edits, and when it cannot be judged."""
 
 import contextlib
 import fnmatch
@@ -7,11 +7,23 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from orrery.app.context import Context
-from orrery.app.enforcement import FORGETTING, enforcement, is_enforced
-from orrery.app.events import AfterEdit, BeforeEdit, BeforeShell, Event
-from orrery.app.replies import Channel, Permission, Replies, Reply, change_session, decide
+from orrery.app.enforcement import FORGETTING, enforcement, is_enforced, leave_word_of_rules
+from orrery.app.events import AfterEdit, BeforeAction, BeforeEdit, BeforeShell, Event
+from orrery.app.replies import (
+    Channel,
+    Permission,
+    Replies,
+    Reply,
+    change_session,
+    decide,
+    tell_once,
+)
+from orrery.core import last_known
+from orrery.core.actions import ActionKind
 from orrery.core.errors import OrreryError
+from orrery.core.last_known import KnownRule
 from orrery.core.printing import one_line
+from orrery.core.switches import Switch, is_set
 from orrery.formatter.block import defused
 from orrery.ledger.records import Session
 from orrery.notes.note import Note, parse_note, read_bytes
@@ -23,7 +35,7 @@ from orrery.rules.targets import Targets
 
 def _ask(note: Note, deed: str) -> Reply:
     assert note.rule
-    what = one_line(", ".join([*note.triggers.commands, *note.triggers.paths]))
+    what = one_line(", ".join(note.triggers.texts()))
     rule = f"your Orrery rule “{one_line(note.name, 80)}” ({note.rule.enforce}: {what})"
     return decide(Permission.ASK, defused(f"This would {deed} {rule}."))
 
@@ -80,7 +92,7 @@ def _near_shelves(context: Context, script: Script) -> Iterator[tuple[Change, st
                 yield change, target.absolute
 
 
-def protect_from_shell(context: Context, event: BeforeShell, script: Script) -> Replies:
+def protect_from_shell(context: Context, command: str, script: Script) -> Replies:
     notes, forces = context.corpus.notes, enforcement(context).forces
     # The yes to an earlier call, if there was one, does not reach to this one.
     asked = {path: call for path, call in context.session.turn.asked.items() if call != FORGETTING}
@@ -90,7 +102,7 @@ def protect_from_shell(context: Context, event: BeforeShell, script: Script) -> 
     if asked != context.session.turn.asked:
         yield change_session(Session.note_asked, asked).needing(Channel.DIALOG)
     # What a shell writes cannot be told from what the user writes by hand.
-    may_write_a_rule = re.search(r"enforce:\W*(?:ask|deny)", event.command)
+    may_write_a_rule = re.search(r"enforce:\W*(?:ask|deny)", command)
     if not (forces or may_write_a_rule):
         return
     for change, place in _near_shelves(context, script):
@@ -111,3 +123,37 @@ def watch_shell(context: Context, event: Event) -> Replies:
     if enforcement(context).forces or not is_in_use:
         context.storage.authority.note_shell(context.session.id, is_in_use=is_in_use)
     yield Reply()
+
+
+def keep_last_known(context: Context, _: Event) -> Replies:
+    leave_word_of_rules(context)
+    if enforcement(context).forces and context.corpus.unread:
+        notice = "Orrery is still reading your notes, so a new rule may be missed."
+        yield tell_once(context.session, notice)
+
+
+def drop_last_known(context: Context, _: Event) -> Replies:
+    """In a project that is off, no rule counts. A session's own switch is looked up by the hook."""
+    scope = context.scope
+    if not is_set(scope.env, context.session.id, Switch.OFF):
+        last_known.remember(scope.env, scope.project.worktree, [], None)
+        context.storage.enforcements.pop((scope.project.worktree, scope.shelves), None)
+    yield Reply()
+
+
+def ask_in_doubt(rules: list[KnownRule], event: Event, cause: str) -> Reply:
+    """Ask about a call that cannot be judged, if it names what one of these rules is about."""
+    for action in event.actions if isinstance(event, BeforeAction) else ():
+        command = action.text if action.kind == ActionKind.COMMAND else ""
+        path = action.path if action.kind == ActionKind.EDIT else ""
+        if question := last_known.question_about(rules, command, path, action.tool):
+            return decide(Permission.ASK, defused(f"{question} {cause}"))
+    return Reply()
+
+
+def ask_about_unreadable(context: Context, event: Event) -> Replies:
+    for rule in enforcement(context).unreadable:
+        problem = context.corpus.problems.get(rule.path, "not read yet")
+        if rule.path in context.corpus.row_of:
+            problem = "malformed in its header; check the indentation and the closing `---`"
+        yield ask_in_doubt([rule], event, f"{rule.path} is {problem}.")

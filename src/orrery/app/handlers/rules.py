@@ -1,35 +1,34 @@
 """Bring a rule before the action that it is about: word the judge's verdict, and record it."""
 
+import dataclasses
+import os
+from pathlib import Path
+
 from orrery.app.context import Context
-from orrery.app.enforcement import enforcement, leave_word_of_rules, rules_in_force, step_of
-from orrery.app.events import BeforeEdit, BeforeRead, BeforeShell, Event
+from orrery.app.enforcement import rules_in_force, step_of
+from orrery.app.events import AfterAction, BeforeAction, PromptSubmitted, TurnEnded
 from orrery.app.handlers.delivery import deliver, delivery_of, journal, window_of
-from orrery.app.handlers.rule_files import protect_from_edit, protect_from_shell
-from orrery.app.replies import (
-    Permission,
-    Replies,
-    Reply,
-    change_session,
-    decide,
-    tell,
-    tell_once,
-)
+from orrery.app.handlers.rule_files import protect_from_shell
+from orrery.app.replies import Permission, Replies, Reply, afterwards, change_session, decide, tell
 from orrery.capture import inbox
-from orrery.core import last_known
-from orrery.core.last_known import KnownRule
+from orrery.core.actions import Action, ActionKind, Ending
+from orrery.core.files import digest
+from orrery.core.messages import Command, Message, Verb
 from orrery.core.printing import one_line
-from orrery.core.switches import Switch, is_set
 from orrery.formatter import rules as wording
-from orrery.formatter.block import Block, defused
-from orrery.ledger.journal import Moment, Role
-from orrery.ledger.records import Session, Window
+from orrery.formatter.block import Block
+from orrery.ledger import writing
+from orrery.ledger.journal import Moment, Role, Sequel
+from orrery.ledger.records import RETRY_WITHIN, Session, Window
 from orrery.notes.shelves import shelf_of
 from orrery.recall_core.by_rule import recall_of_rules
 from orrery.rules.book import Match
-from orrery.rules.judge import History, Step, judge
-from orrery.rules.shell import read_script
+from orrery.rules.conditions import edited_by
+from orrery.rules.judge import History, Verdict, judge
 
 _MOST_AT_ONCE = 25  # about as many as a hook's output can take
+_LABEL_CHARACTERS = 60
+_ALLOW = Command(Verb.SWITCH, "allow")
 
 
 def _names(matches: list[Match]) -> str:
@@ -37,116 +36,191 @@ def _names(matches: list[Match]) -> str:
     return f"{names} +{len(matches) - 3}" if len(matches) > 3 else names
 
 
-def _label(action: str, matches: list[Match]) -> str:
-    """Of a long command, the part that matched."""
-    return one_line(action if len(action) <= 60 else matches[0].trigger, 60)
+class _Call:
+    """Words and records what the rules do about one call, or about the end of a turn."""
 
+    def __init__(self, context: Context, agent: str, actions: list[Action]) -> None:
+        self._context = context
+        self._agent = agent
+        self._action = actions[0]
+        self.key = digest(repr([(one.tool, one.path, one.text) for one in actions]))
 
-def _block(context: Context, matches: list[Match]) -> Block:
-    found = recall_of_rules(context.quick_snapshot, matches[:_MOST_AT_ONCE])
-    return wording.rules_block(found, context.scope.settings)
+    def _description(self) -> str:
+        action = self._action
+        if action.kind in (ActionKind.EDIT, ActionKind.READ):
+            deed = "an edit" if action.kind == ActionKind.EDIT else "a read"
+            return f"{deed} of {os.path.basename(action.path)}"
+        return action.text if action.kind == ActionKind.COMMAND else action.tool
 
+    def _label(self, matches: list[Match]) -> str:
+        """Return what the user knows the call by. Of a long command, the part that matched."""
+        text = self._description()
+        is_short = len(text) <= _LABEL_CHARACTERS
+        return one_line(text if is_short else matches[0].trigger, _LABEL_CHARACTERS)
 
-def _stopped(
-    context: Context, agent: str, action: str, block: Block, moment: Moment, causes: list[Match]
-) -> Reply:
-    given = window_of(block)
-    delivery = delivery_of(context, moment, action, given, block.text)
-    for match in causes:
-        delivery.notes[match.rule.note.path] = match.rule.note.name
-        delivery.roles[match.rule.note.path] = Role.CAUSE
-    if moment == Moment.ASKED:  # the dialog's text is for the user
-        delivery.size = 0
-        return journal(context, delivery)
-    return change_session(Session.receive, agent, given) + journal(context, delivery)
+    def _where(self) -> str:
+        return f"(in a subagent) {self._description()}" if self._agent else self._description()
 
+    def _block(self, matches: list[Match]) -> Block:
+        found = recall_of_rules(self._context.quick_snapshot, matches[:_MOST_AT_ONCE])
+        return wording.rules_block(found, self._context.scope.settings)
 
-def _ask(context: Context, action: str, matches: list[Match]) -> Replies:
-    found = recall_of_rules(context.quick_snapshot, matches[:_MOST_AT_ONCE])
-    text = wording.for_dialog(found.direct)
-    yield decide(Permission.ASK, text)
-    yield _stopped(context, "", action, Block(text, found), Moment.ASKED, matches)
-
-
-def _apply(context: Context, agent: str, action: str, step: Step) -> Replies:
-    window = context.session.window(agent)
-    where = f"(in a subagent) {action}" if agent else action
-    history = History(window.shown, window.held, window.guessed_holds)
-    verdict = judge(rules_in_force(context), step, history)
-    if refused := verdict.refused:
-        block = _block(context, refused)
-        yield decide(Permission.DENY, f"{wording.REFUSAL}\n{block.text}")
-        yield tell(f"Orrery refused {_label(action, refused)}, by your rule {_names(refused)}")
-        yield _stopped(context, agent, where, block, Moment.DENIED, refused)
-    elif held := verdict.held:
-        block = _block(context, held + verdict.early)
-        yield decide(Permission.DENY, f"{wording.HOLD}\n{block.text}")
-        yield tell(f"Orrery held {_label(action, held)} once, to show {_names(held)}")
-        yield _stopped(context, agent, where, block, Moment.HELD, held)
-        paths = [match.rule.note.path for match in held]
-        is_guess = all(match.rule.inferred for match in held)
-        yield change_session(
-            Session.receive, agent, Window(held=paths, guessed_holds=int(is_guess))
+    def _account(self, moment: Moment, block: Block, causes: list[Match], preface: str) -> Reply:
+        given = window_of(block)
+        given.spent += len(preface)
+        delivery = delivery_of(self._context, moment, self._where(), given, block.text)
+        delivery.call = self.key
+        for match in causes:
+            delivery.notes[match.rule.note.path] = match.rule.note.name
+            delivery.roles[match.rule.note.path] = Role.BREACH if match.breach else Role.CAUSE
+        if moment == Moment.ASKED:  # the dialog is for the user, so nothing is in the window
+            delivery.size = 0
+            return journal(self._context, delivery)
+        return change_session(Session.receive, self._agent, given) + journal(
+            self._context, delivery
         )
-    else:
-        if verdict.asked:
-            yield from _ask(context, action, verdict.asked)
+
+    def note_sequel(self, call: str, sequel: Sequel) -> Reply:
+        context = self._context
+        return afterwards(writing.note_sequel, context.ledger, context.session.id, call, sequel)
+
+    def _refuse(self, refused: list[Match]) -> Replies:
+        block = self._block(refused)
+        remedy = " If it is needed, tell the user, who can let it through by typing "
+        yield decide(Permission.DENY, wording.REFUSAL, remedy, _ALLOW, f"\n{block.text}")
+        cause = f"Orrery refused {self._label(refused)}, by your rule {_names(refused)}. "
+        yield tell(cause, _ALLOW, " lets the next one through.")
+        yield self._account(Moment.DENIED, block, refused, wording.REFUSAL + remedy)
+
+    def _hold(self, held: list[Match], early: list[Match]) -> Replies:
+        block = self._block(held + early)
+        broken = [match for match in held if match.breach]
+        preface = wording.BREACH if broken else wording.HOLD
+        yield decide(Permission.DENY, f"{preface}\n{block.text}")
+        if broken:
+            yield tell(f"Orrery held {self._label(broken)}: it breaks your rule {_names(broken)}")
+        else:
+            yield tell(f"Orrery held {self._label(held)} once, to show {_names(held)}")
+        yield self._account(Moment.HELD, block, held, preface)
+        paths = [match.rule.note.path for match in held if not match.breach]
+        is_guess = all(match.rule.inferred for match in held)
+        counted = Window(held=paths, guessed_holds=int(is_guess))
+        yield change_session(Session.receive, self._agent, counted)
+
+    def _let_go(self, verdict: Verdict) -> Replies:
+        context = self._context
+        if asked := verdict.asked:
+            found = recall_of_rules(context.quick_snapshot, asked[:_MOST_AT_ONCE])
+            text = wording.for_dialog(found.direct)
+            yield decide(Permission.ASK, text)
+            yield self._account(Moment.ASKED, Block(text, found), asked, "")
+        if broken := verdict.overridden:
+            again = f"Orrery let {self._label(broken)} through, as the agent made it again"
+            yield tell(f"{again} despite your rule {_names(broken)}")
         if verdict.unheld or verdict.early:
-            block = _block(context, verdict.unheld + verdict.early)
+            block = self._block(verdict.unheld + verdict.early)
             moment = Moment.UNHELD if verdict.unheld else Moment.EARLY
-            yield from deliver(context, agent, block, moment, where)
+            yield from deliver(context, self._agent, block, moment, self._where())
+
+    def _follow_up(self, *, is_stopped: bool) -> Replies:
+        """Record what this call shows of those that were stopped before it."""
+        stopped = self._context.session.window(self._agent).stopped
+        if self.key in stopped:
+            yield self.note_sequel(self.key, Sequel.REPEATED)
+        if is_stopped:
+            yield change_session(Session.note_stopped, self._agent, self.key)
+        elif stopped and self._action.kind != ActionKind.READ:
+            if self.key not in stopped:
+                for call in [call for call, left in stopped.items() if left == RETRY_WITHIN]:
+                    yield self.note_sequel(call, Sequel.CHANGED)
+            yield change_session(Session.note_passed, self._agent, self.key)
+
+    def answer(self, verdict: Verdict) -> Replies:
+        context, enforced = self._context, verdict.refused + verdict.asked
+        if enforced and context.now < context.session.allows_until:
+            let = f"Orrery let {self._label(enforced)} past {_names(enforced)}, as you allowed"
+            yield tell(let) + change_session(Session.allow_until, 0.0)
+            verdict = Verdict()
+        yield from self._follow_up(is_stopped=bool(verdict.refused or verdict.held))
+        if verdict.refused:
+            yield from self._refuse(verdict.refused)
+        elif verdict.held:
+            yield from self._hold(verdict.held, verdict.early)
+        else:
+            yield from self._let_go(verdict)
+
+    def send_back(self, broken: list[Match]) -> Replies:
+        block = self._block(broken)
+        yield Reply(send_back=Message(f"{wording.UNFINISHED}\n{block.text}"))
+        yield tell(f"Orrery sent the agent back once, by your rule {_names(broken)}")
+        yield self._account(Moment.SENT_BACK, block, broken, wording.UNFINISHED)
+        yield change_session(Session.note_sent_back, self.key)
 
 
-def keep_last_known(context: Context, _: Event) -> Replies:
-    leave_word_of_rules(context)
-    if enforcement(context).forces and context.corpus.unread:
-        notice = "Orrery is still reading your notes, so a new rule may be missed."
-        yield tell_once(context.session, notice)
+def _is_orrerys(context: Context, action: Action) -> bool:
+    path = Path(os.path.realpath(action.path))
+    return bool(inbox.is_inbox_file(context.scope, path) or shelf_of(context.scope, path))
 
 
-def drop_last_known(context: Context, _: Event) -> Replies:
-    """In a project that is off, no rule counts. A session's own switch is looked up by the hook."""
-    scope = context.scope
-    if not is_set(scope.env, context.session.id, Switch.OFF):
-        last_known.remember(scope.env, scope.project.worktree, [], None)
-        context.storage.enforcements.pop((scope.project.worktree, scope.shelves), None)
-    yield Reply()
+def _of_project(context: Context, actions: tuple[Action, ...]) -> list[Action]:
+    """Return the actions, less the reads and edits of notes."""
+    return [one for one in actions if not (one.path and _is_orrerys(context, one))]
 
 
-def ask_in_doubt(rules: list[KnownRule], event: Event, cause: str) -> Reply:
-    """Ask about a call that cannot be judged, if it names what one of these rules is about."""
-    question = ""
-    if isinstance(event, BeforeShell):
-        question = last_known.question_about(rules, command=event.command)
-    elif isinstance(event, BeforeEdit):
-        question = last_known.question_about(rules, path=str(event.named))
-    return decide(Permission.ASK, defused(f"{question} {cause}")) if question else Reply()
-
-
-def ask_about_unreadable(context: Context, event: Event) -> Replies:
-    for rule in enforcement(context).unreadable:
-        problem = context.corpus.problems.get(rule.path, "not read yet")
-        yield ask_in_doubt([rule], event, f"{rule.path} is {problem}.")
-
-
-def before_shell(context: Context, event: BeforeShell) -> Replies:
-    if not context.corpus.rules.rules and "enforce" not in event.command:
+def before_action(context: Context, event: BeforeAction) -> Replies:
+    may_write_a_rule = any("enforce" in action.text for action in event.actions)
+    if not (context.corpus.rules.rules or may_write_a_rule):
         return
-    script = read_script(event.command, event.working_folder, str(context.scope.project.worktree))
-    yield from _apply(context, event.source.agent, event.command, step_of(context, script))
-    yield from protect_from_shell(context, event, script)
+    if not (actions := _of_project(context, event.actions)):
+        return
+    step, call = step_of(context, actions), _Call(context, event.source.agent, actions)
+    window = context.session.window(event.source.agent)
+    is_retry = call.key in window.stopped
+    history = History(
+        window.shown, window.held, window.guessed_holds, context.session.work, is_retry
+    )
+    yield from call.answer(judge(rules_in_force(context), step, history))
+    if step.action.kind == ActionKind.COMMAND:
+        yield from protect_from_shell(context, step.action.text, step.script)
 
 
-def before_edit(context: Context, event: BeforeEdit) -> Replies:
-    scope = context.scope
-    is_orrerys = inbox.is_inbox_file(scope, event.path) or shelf_of(scope, event.path)
-    if context.corpus.rules.has_paths and not is_orrerys:
-        step = step_of(context, edited=[str(event.named)])
-        yield from _apply(context, event.source.agent, f"an edit of {event.named.name}", step)
-    yield from protect_from_edit(context, event)
+def after_action(context: Context, event: AfterAction) -> Replies:
+    """Keep account of what has been edited and run, for the conditions that ask."""
+    book = context.corpus.rules
+    actions = _of_project(context, event.actions) if book.needs_work else []
+    if not actions or actions[0].ending == Ending.DECLINED:
+        return
+    step = step_of(context, actions)
+    has_failed = step.action.ending == Ending.FAILED
+    # A command may fail after it has written.
+    edited = [] if has_failed and step.action.kind == ActionKind.EDIT else edited_by(step)
+    ran = [] if has_failed else book.awaited_in(step)
+    if edited or ran:
+        yield change_session(Session.add_work, edited, ran)
 
 
-def before_read(context: Context, event: BeforeRead) -> Replies:
-    if context.corpus.rules.has_paths and not shelf_of(context.scope, event.path):
-        step = step_of(context, read=[str(event.named)])
-        yield from _apply(context, event.source.agent, f"a read of {event.named.name}", step)
+def on_prompt(context: Context, event: PromptSubmitted) -> Replies:
+    """What a subagent in the background did belongs to the turn that its report begins."""
+    if context.corpus.rules.needs_work and not event.prompt.automatic:
+        yield change_session(Session.close_work)
+
+
+def before_finish(context: Context, event: TurnEnded) -> Replies:
+    """Send the agent back, at most once in a turn, if its answer or its work breaks a rule."""
+    session = context.session
+    if not context.corpus.rules.checks_finish or session.turn.housekeeping or event.source.agent:
+        return
+    action = Action(ActionKind.FINISH, event.answer, folder=event.source.folder)
+    step = step_of(context, [action])
+    broken = judge(rules_in_force(context), step, History(work=session.work)).held
+    call = _Call(context, "", [dataclasses.replace(action, text=session.turn.id)])
+    if session.turn.sent_back:
+        yield call.note_sequel(
+            session.turn.sent_back, Sequel.REPEATED if broken else Sequel.CHANGED
+        )
+    if broken and not (session.turn.sent_back or event.was_sent_back):
+        yield from call.send_back(broken)
+        return
+    if broken:
+        yield tell(f"Orrery: this turn ended although it breaks your rule {_names(broken)}")
+    yield change_session(Session.close_work)

@@ -6,7 +6,7 @@ from orrery.app.handlers.delivery import is_traced
 from orrery.core.errors import OrreryError
 from orrery.core.messages import Command, Message, Verb
 from orrery.ledger.records import Trace
-from orrery.notes.rule_keys import Enforce
+from orrery.notes.rule_keys import Enforce, conditions_in_words
 from orrery.observe import compare as comparing
 from orrery.observe import connections as connecting
 from orrery.observe import health as checking
@@ -34,9 +34,11 @@ def _as_rule(context: Context, row: int) -> list[Message]:
                 "Add `commands` or `paths` to it."
             )
         ]
-    triggers = ", ".join(f"`{text}`" for text in (*rule.triggers.commands, *rule.triggers.paths))
+    triggers = ", ".join(f"`{text}`" for text in rule.triggers.texts())
     origin = "inferred from its text" if rule.inferred else "as written"
     lines = [Message(f"Its triggers, {origin}: {triggers}. It has no trigger for anything else.")]
+    if rule.conditions:
+        lines.append(Message(f"It speaks only {conditions_in_words(rule.conditions)}."))
     force = rules_in_force(context).force_of(rule)
     if force is None:
         lines.append(Message("It is muted or superseded, so they are silent."))
@@ -48,7 +50,7 @@ def _as_rule(context: Context, row: int) -> list[Message]:
                 ".",
             )
         )
-    elif force == Enforce.REMIND:
+    elif force == Enforce.REMIND and not rule.conditions:
         lines.append(
             Message(
                 "It reminds once in a context window. `enforce: ask` or `deny` holds every time."

@@ -1,16 +1,16 @@
 """List the rules, or those that an action would meet."""
 
-import os
-
 from orrery.app.context import Context, ReadRequest
 from orrery.app.enforcement import rules_in_force, step_of
+from orrery.core.actions import Action, ActionKind
+from orrery.core.paths import expand
 from orrery.formatter.data import HitData, hit_data
 from orrery.notes.rule_keys import Enforce, Triggers
 from orrery.recall_core.by_rule import recall_of_rules, recall_of_standing
 from orrery.recall_core.result import Hit
-from orrery.rules.book import Match, Rule
+from orrery.rules.book import Match, Rule, each_once
+from orrery.rules.conditions import Work
 from orrery.rules.judge import rules_met
-from orrery.rules.shell import read_script
 
 
 class RulesRequest(ReadRequest):
@@ -22,6 +22,9 @@ class RuleData(HitData):
     enforce: Enforce  # what it does, which is `remind` while the user has not approved it
     commands: list[str]
     paths: list[str]
+    tools: list[str]
+    finish: bool
+    conditions: dict[str, str | tuple[str, ...]]
     inferred: bool
     always: bool
     awaits_approval: bool
@@ -29,15 +32,23 @@ class RuleData(HitData):
 
 
 def _matches(context: Context, request: RulesRequest) -> list[Match]:
-    book, scope = context.corpus.rules, context.scope
+    scope = context.scope
     if request.command is None and request.path is None:
-        rules = sorted(book.rules.values(), key=lambda rule: rule.inferred)
-        return [Match(rule, (*rule.triggers.commands, *rule.triggers.paths)[0]) for rule in rules]
-    root = str(scope.project.worktree)
-    script = read_script(request.command or "", str(scope.folder), root)
+        rules = sorted(context.corpus.rules.rules.values(), key=lambda rule: rule.inferred)
+        return [Match(rule, rule.triggers.texts()[0]) for rule in rules]
+    actions = [Action(ActionKind.COMMAND, request.command or "")]
     # From where the user stands, or from the project's root.
-    paths = [request.path, os.path.join(root, request.path)] if request.path else []
-    return rules_met(rules_in_force(context), step_of(context, script, edited=paths))
+    for folder in (scope.folder, scope.project.worktree) if request.path else ():
+        path = expand(request.path or "", scope.env, folder)
+        actions.append(Action(ActionKind.EDIT, path=str(path)))
+    step, in_force = step_of(context, actions), rules_in_force(context)
+    # No lines are given with a path, so a rule about an edit's text counts by its trigger.
+    by_path = [
+        match
+        for match in in_force.book.matches_of(step)
+        if match.text == "" and in_force.force_of(match.rule)
+    ]
+    return each_once([*rules_met(in_force, step, Work()), *by_path])
 
 
 def _data(context: Context, hit: Hit) -> RuleData:
@@ -48,6 +59,9 @@ def _data(context: Context, hit: Hit) -> RuleData:
         "enforce": force or rule.enforce,
         "commands": list(rule.triggers.commands),
         "paths": list(rule.triggers.paths),
+        "tools": list(rule.triggers.tools),
+        "finish": rule.triggers.finish,
+        "conditions": rule.conditions.given(),
         "inferred": rule.inferred,
         "always": bool(hit.note.rule and hit.note.rule.always),
         "awaits_approval": force == Enforce.REMIND and rule.enforce != Enforce.REMIND,

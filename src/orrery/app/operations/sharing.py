@@ -19,8 +19,13 @@ def make_team_shelf(context: Context) -> Done:
     return Done(Message(team.init(context.scope)))
 
 
+def trust_offer(context: Context) -> str:
+    """Say what trusting this repository would bring; empty if there is nothing to decide."""
+    return "" if context.scope.trusted else team.offer(context.scope)
+
+
 def trust(context: Context) -> Done:
-    require_user_to_write(context, "trust a repository", "orrery team trust")
+    require_user_to_write(context, "trust a repository", Command(Verb.TRUST))
     return Done(Message(team.trust(context.scope)))
 
 

@@ -29,6 +29,8 @@ from orrery.notes.provenance import timestamp
 from orrery.recall_core.snapshot import Snapshot
 from orrery.review.queue import Queue
 
+_ALLOWED_MINUTES = 30
+
 
 @dataclass(frozen=True)
 class ShelfState:
@@ -251,3 +253,12 @@ def switch(context: Context, request: SwitchRequest) -> Done:
         still = f"`{name}` is still set for this project, by ORRERY_{name.upper()} or its settings."
         return Done(Message(still))
     return Done(Message(f"Orrery is {position} for this {extent}."))
+
+
+def allow_next_call(context: Context) -> Done:
+    """Let one call of this session past `ask` and `deny`. Switching it off would allow more."""
+    with writing.editing_session(context.ledger, context.session.id) as session:
+        session.allow_until(context.now + _ALLOWED_MINUTES * 60)
+        session.project, session.seen_at = context.scope.key, context.now
+    within = f"in the next {_ALLOWED_MINUTES} minutes"
+    return Done(Message(f"The next call that a rule would refuse {within} goes through, once."))

@@ -13,6 +13,7 @@ _SLASH_COMMANDS = {
     Verb.FORGET: "/memory_forget",
     Verb.STATUS: "/memory_status",
     Verb.SEPARATE: "/memory_status separate",
+    Verb.TRUST: "/memory_status trust",
     Verb.RESTORE: "/memory_status restore",
     Verb.STAGE: "/memory_stage",
     Verb.ENRICH: "/memory_enrich",

@@ -1,0 +1,68 @@
+"""Rules with conditions, through the real hook."""
+
+import pytest
+
+from orrery.ledger.journal import Moment, Sequel
+
+
+@pytest.fixture
+def world(world):
+    world.set(model="none")
+    return world
+
+
+def ran(session, command, event="PostToolUse", **fields):
+    session.tool(event, "Bash", {"command": command}, **fields)
+
+
+def sequels(world, session, moment):
+    found = world.storage.ledger.journal.of_session(session.settle().id)
+    return [one.sequel for one in found if one.moment == moment]
+
+
+def test_each_breach_is_held_and_only_its_retry_goes_through(world):
+    world.note("plain", "No trailers.", commands=["git commit"], if_contains="Co-Authored-By")
+    session, signed = world.session(), "git commit -m 'a\nCo-Authored-By: x'"
+    assert "broken by: Co-Authored-By: x" in session.shell(signed).reason
+    retry = session.shell(signed)
+    assert retry.decision is None and "despite your rule plain" in retry.told
+    assert session.shell(signed).decision == "deny"
+    assert [session.shell(f"git commit -m {number}") for number in range(5)] == [{}] * 5
+    assert session.shell(signed).decision == "deny"
+    assert sequels(world, session, Moment.HELD) == [Sequel.REPEATED, Sequel.CHANGED, ""]
+
+
+def test_the_branch_is_that_of_the_folder_where_the_command_runs(world):
+    world.git("init")
+    world.git("commit", "--allow-empty", "-m", "first")
+    world.git("worktree", "add", "-b", "topic", "trees/topic")
+    world.note("no", "No.", commands=["git commit"], if_branch=["main"], enforce="deny")
+    session = world.session()
+    assert session.shell("git commit").decision == "deny"
+    assert session.shell("cd trees/topic && git commit") == {}
+    assert session.shell("git commit", cwd=str(world.project / "trees/topic")) == {}
+
+
+def test_an_agent_that_stops_without_testing_is_sent_back_once(world):
+    world.note("tests", "Test first.", finish=True, if_edited=["*.py"], unless_ran=["pytest"])
+    session = world.session()
+    session.prompt("fix it")
+    session.write(world.project / "a.py", "x", agent_id="helper")
+    ran(session, "pytest", "PostToolUseFailure", error="Exit code 1")
+    assert "a.py was edited" in session.stop().reason
+    assert not session.stop().reason
+    session.prompt("thanks, and what is the time?")
+    assert session.stop() == {}
+    session.prompt("fix the other")
+    session.write(world.project / "b.py", "x")
+    assert session.stop().reason
+    ran(session, "pytest", agent_id="helper")
+    assert session.stop() == {}
+    assert sequels(world, session, Moment.SENT_BACK) == [Sequel.REPEATED, Sequel.CHANGED]
+
+
+def test_a_rule_on_a_tool_asks(world):
+    world.note("linear", "Ask first.", tools=["mcp__linear__create*"], enforce="ask")
+    session = world.session()
+    assert session.tool("PreToolUse", "mcp__linear__create_issue", {"title": "a"}).decision == "ask"
+    assert session.tool("PreToolUse", "mcp__linear__list_issues", {}) == {}
