@@ -11,8 +11,10 @@ from harness import Client, seen, text, tool
 from orrery.app.replies import Reply
 from orrery.core.last_known import watch_actions
 from orrery.core.messages import Message
+from orrery.core.transcripts import TranscriptHead
 from orrery.hosts.codex.patches import changes_in
 from orrery.hosts.gemini.host import GEMINI
+from orrery.hosts.gemini.rows import GeminiTranscripts
 from orrery.hosts.registry import call_for
 from orrery.review.queue import Queue
 from orrery.review.staging import Draft
@@ -221,6 +223,35 @@ def test_the_reason_for_sending_gemini_back_is_not_the_users_prompt():
     answer = json.loads(ended.output(Reply(send_back=Message("Never skip the tests."))))
     assert answer["decision"] == "deny" and answer["reason"].endswith("Never skip the tests.")
     assert call_of("gemini", "BeforeAgent", prompt=answer["reason"]).events == []
+    row = json.dumps({"id": "1", "type": "user", "content": [{"text": answer["reason"]}]})
+    assert list(GeminiTranscripts().rows([row.encode()], TranscriptHead("s", "/"))) == []
+
+
+def test_a_patch_that_codex_announces_twice_is_judged_once_but_a_refusal_holds(world):
+    def send(name, command):
+        given = {"command": command}
+        return Other(world, "codex").hook("PreToolUse", "", tool_name=name, tool_input=given)
+
+    world.note("old", "Nothing new.", paths=["a.py"], if_contains="new")
+    world.note("generated", "It is generated.", paths=["b.py"], enforce="deny")
+    in_shell = f"apply_patch <<'E'\n{PATCH}\nE"
+    assert is_refused(send("Bash", in_shell)) and not is_refused(send("Bash", in_shell))
+    assert send("apply_patch", PATCH) == {}
+    assert is_refused(send("Bash", in_shell.replace("a.py", "b.py")))
+    assert is_refused(send("apply_patch", PATCH.replace("a.py", "b.py")))
+
+
+def test_a_codex_commands_ending_comes_from_the_transcript(tmp_path):
+    rows = []
+    for call, status, code in (("good", "completed", 0), ("bad", "failed", 3)):
+        item = {"type": "CommandExecution", "id": call, "command": ["bash", "-lc", "pytest"]}
+        event = {"type": "item_completed", "item": item | {"status": status, "exit_code": code}}
+        rows.append(json.dumps({"type": "event_msg", "payload": event}) + "\n")
+    (tmp_path / "rollout-1.jsonl").write_text("".join(rows))
+    fields = {"tool_name": "Bash", "transcript_path": str(tmp_path / "rollout-1.jsonl")}
+    for call, ending in (("good", "done"), ("bad", "failed"), ("other", "unknown")):
+        after = call_of("codex", "PostToolUse", tool_use_id=call, **fields).events[0]
+        assert after.actions[0].ending == ending
 
 
 def test_a_further_hook_starts_no_resident_until_a_rule_watches(world):

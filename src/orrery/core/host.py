@@ -65,30 +65,15 @@ class Check:
 Environment = Mapping[str, str]
 
 
-class Host(Hashable, Protocol):
-    title: str
+class CommonGround(Protocol):
+    """What is alike under every client, since they share the notes and the past sessions."""
+
     variable_prefixes: tuple[str, ...]
-    copies_plugin: bool  # whether installing copies the plugin's whole folder
-    loads_memory_list: bool  # whether it sends the start of MEMORY.md to its model
-    runs_errands: bool  # whether its model can be asked to write notes into the staging folder
-
-    def transcript_formats(self) -> Sequence[TranscriptFormat]:
-        """Those of every client: a past session counts whichever client it was held in."""
-
-    def spell(self, command: Command) -> str:
-        """As it is typed in this client."""
+    instruction_names: tuple[str, ...]  # of the files that some client loads by itself
 
     def folders(
         self, project: Project, folder: Path, env: Environment, *, trusted: bool
     ) -> ClientFolders: ...
-
-    def transcript_folder(self, project: Project, env: Environment) -> Path: ...
-
-    def transcript_days(self, project: Project, folder: Path, env: Environment) -> int:
-        """How long after its last change the client deletes a transcript."""
-
-    def instruction_files(self, folder: Path, env: Environment) -> Iterator[Path]:
-        """Markdown files that the client may load by itself when a session starts."""
 
     def own_memory_folder(self, project: Project, env: Environment) -> Path:
         """A memory folder that no other project shares."""
@@ -96,12 +81,32 @@ class Host(Hashable, Protocol):
     def set_memory_folder(self, project: Project, folder: Path) -> Path:
         """Returns the settings file that was changed."""
 
+    def transcript_folder(self, project: Project, env: Environment) -> Path: ...
+
+    def transcript_days(self, project: Project, folder: Path, env: Environment) -> int:
+        """How long after its last change the client deletes a transcript."""
+
+    def transcript_formats(self) -> Sequence[TranscriptFormat]: ...
+
     def read_prompt(self, text: str) -> Prompt: ...
 
     def utterances(self, transcript: Path) -> list[Utterance]:
         """The latest prompts and answers."""
 
-    def starting_folder(self, transcript: Path) -> str: ...
+
+class Host(CommonGround, Hashable, Protocol):
+    """What each client does in its own way."""
+
+    title: str
+    copies_plugin: bool  # whether installing copies the plugin's whole folder
+    loads_memory_list: bool  # whether it sends the start of MEMORY.md to its model
+    runs_errands: bool  # whether its model can be asked to write notes into the staging folder
+
+    def spell(self, command: Command) -> str:
+        """As it is typed in this client."""
+
+    def instruction_files(self, folder: Path, env: Environment) -> Iterator[Path]:
+        """Markdown files that the client may load by itself when a session starts."""
 
     def ask_model(self, call: ModelCall, env: Environment, cwd: Path) -> tuple[object, float]:
         """The answer, in the shape of the schema, and its cost in dollars."""
@@ -113,9 +118,6 @@ class Host(Hashable, Protocol):
         """False if the plugin was not registered."""
 
     def checks(self, env: Environment) -> Iterator[Check]: ...
-
-    def idle_payload(self, folder: Path) -> bytes:
-        """Input on which the hook starts the resident, and nothing else happens."""
 
 
 def format_of(host: Host, transcript: str) -> TranscriptFormat:

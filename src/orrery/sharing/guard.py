@@ -27,7 +27,6 @@ from orrery.text.secrets import redact
 WAIT_SECONDS = 0.55  # inside the hook's deadline
 _AT_START = "(start)"  # stands for every agent of a session until that agent looks for itself
 _DIFF_LIMIT = 6_000
-_LOADED_NAMES = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", "AGENTS.md")
 
 
 @dataclass(frozen=True)
@@ -86,7 +85,9 @@ def guarded_path(scope: Scope, named: Path) -> Path | None:
     if not scope.settings.guard_enabled or named.suffix.lower() != ".md":
         return None
     aliases = [
-        p for name in _LOADED_NAMES if Path(os.path.realpath(p := path.parent / name)) == path
+        p
+        for name in scope.host.instruction_names
+        if Path(os.path.realpath(p := path.parent / name)) == path
     ]
     is_listing = path.name == INDEX_FILE and any(path.is_relative_to(s.root) for s in scope.shelves)
     globs = scope.settings.guard_globs

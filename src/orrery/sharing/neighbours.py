@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from orrery.core.host import Host
+from orrery.core.host import Host, format_of
 from orrery.core.printing import counted
 from orrery.core.project import Project, find_project
 from orrery.core.scope import Scope
@@ -50,7 +50,8 @@ class Neighbours:
         return collision
 
     def _root_of(self, host: Host, transcript: Path) -> str:
-        if transcript not in self._roots and (folder := host.starting_folder(transcript)):
+        path = str(transcript)
+        if transcript not in self._roots and (folder := format_of(host, path).head(path).folder):
             self._roots[transcript] = str(find_project(Path(folder)).root)
         return self._roots.get(transcript, "")
 

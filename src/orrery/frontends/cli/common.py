@@ -14,9 +14,7 @@ from orrery.core.errors import OrreryError
 from orrery.core.host import Actor, Caller
 from orrery.core.scope import Scope, load_scope
 from orrery.frontends.cli.output import TerminalProgress, warn
-from orrery.hosts.claude.host import CLAUDE_CODE
-from orrery.hosts.claude.variables import project_folder
-from orrery.hosts.registry import shell_caller
+from orrery.hosts.registry import SHELL_HOST, shell_caller, shell_folder
 from orrery.notes.shelves import list_shelf
 
 app = typer.Typer(
@@ -39,7 +37,7 @@ Count = Annotated[int, typer.Option("-k", min=1, max=500, help="How many notes."
 
 
 def _scope(env: Mapping[str, str]) -> Scope:
-    return load_scope(CLAUDE_CODE, env, Path(project_folder(env) or Path.cwd()))
+    return load_scope(SHELL_HOST, env, shell_folder(env))
 
 
 def _note_stems(incomplete: str) -> list[str]:

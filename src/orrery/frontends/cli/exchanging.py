@@ -14,7 +14,7 @@ from orrery.core.printing import counted, one_line
 from orrery.frontends.cli.common import Json, Notes, app, context_for
 from orrery.frontends.cli.output import emit, warn
 from orrery.frontends.cli.reviewing import ShelfName
-from orrery.hosts.claude.variables import project_folder
+from orrery.hosts.registry import shell_folder
 
 
 @app.command()
@@ -94,4 +94,4 @@ def mcp(
     env = dict(os.environ)
     if notes:
         env["ORRERY_NOTES"] = str(notes.resolve())
-    serve(env, project.resolve() if project else None, project_folder(env) or os.getcwd())
+    serve(env, project.resolve() if project else None, str(shell_folder(env)))

@@ -7,21 +7,15 @@ from collections.abc import Iterator
 import orjson
 
 from orrery.app.context import Done
-from orrery.core.messages import Command, Message, Verb, in_terminal
+from orrery.core.messages import Command, Message
 from orrery.core.printing import printable
-from orrery.hosts.claude.spelling import in_session
-from orrery.hosts.claude.variables import shell_caller
+from orrery.hosts.registry import spell_in_shell
 
 _BAR_FROM = 20  # steps of indexing
-_ONLY_THE_USERS = (Verb.APPROVE, Verb.SEPARATE)
 
 
 def spell(command: Command) -> str:
-    """The model passes on what only the user may do, and the user is in the session."""
-    is_passed_on = command.verb in _ONLY_THE_USERS and shell_caller(os.environ)
-    if command.in_session or command.verb.needs_session or is_passed_on:
-        return in_session(command)
-    return in_terminal(command)
+    return spell_in_shell(command, os.environ)
 
 
 def _spelled(text: object) -> str:

@@ -1,7 +1,9 @@
 """One call of a Codex hook: its input as Events, and a Reply as its output."""
 
+import contextlib
 import dataclasses
 import os
+from collections import deque
 from collections.abc import Mapping
 
 from orrery.app import events
@@ -10,7 +12,7 @@ from orrery.core.actions import Ending
 from orrery.core.messages import Message
 from orrery.hosts.calls import render, unknown_caller, without_dialog
 from orrery.hosts.codex.host import CODEX
-from orrery.hosts.codex.rows import CodexTranscripts
+from orrery.hosts.codex.rows import CodexTranscripts, ending_of
 from orrery.hosts.dialects import CODEX_DIALECT
 from orrery.hosts.payloads import (
     Events,
@@ -21,7 +23,25 @@ from orrery.hosts.payloads import (
     session_events,
 )
 from orrery.hosts.succession import folder_of
+from orrery.hosts.tools import PATCH
 from orrery.hosts.typed import typed_command
+
+# Codex announces a patch that is given to the shell twice: as a command, then under another id as
+# a patch. Judged twice, one that the agent has repeated or the user has allowed would be held anew.
+_passed_in_shell: deque[object] = deque(maxlen=64)
+
+
+def _edits_in(event: events.BeforeAction) -> list[object]:
+    session, turn = event.source.caller.session, event.source.turn
+    return [(session, turn, action.path, action.text) for action in event.actions if action.path]
+
+
+def _is_news(event: events.Event) -> bool:
+    if isinstance(event, events.BeforeAction) and event.actions[0].tool == PATCH:
+        with contextlib.suppress(ValueError):
+            _passed_in_shell.remove(_edits_in(event))
+            return False
+    return True
 
 
 def _events(payload: Payload, source: events.Source) -> Events:
@@ -32,7 +52,7 @@ def _events(payload: Payload, source: events.Source) -> Events:
         case "UserPromptSubmit" if command := typed_command(payload.prompt):
             yield events.CommandTyped(source, *command)
         case "PreToolUse":
-            yield from before_tool(payload, source, folder)
+            yield from filter(_is_news, before_tool(payload, source, folder))
         case "PostToolUse":
             yield from after_tool(payload, source, folder, _ending(payload))
         case _:
@@ -41,7 +61,7 @@ def _events(payload: Payload, source: events.Source) -> Events:
 
 def _ending(payload: Payload) -> Ending:
     if payload.tool == "Bash":
-        return Ending.UNKNOWN  # a hook is not given the exit code
+        return ending_of(payload.tool_use_id, payload.transcript_path)  # no hook gets an exit code
     return Ending.FAILED if payload.tool_response.get("isError") else Ending.DONE
 
 
@@ -76,4 +96,8 @@ class CodexCall:
         return without_dialog(reply, CODEX.title)
 
     def output(self, reply: Reply) -> bytes:
+        first = self.events[0]
+        is_passed_command = self._payload.tool == "Bash" and not reply.decision
+        if is_passed_command and isinstance(first, events.BeforeAction) and _edits_in(first):
+            _passed_in_shell.append(_edits_in(first))
         return render(CODEX_DIALECT, CODEX.spell, self._payload, reply)

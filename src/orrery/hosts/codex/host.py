@@ -8,8 +8,8 @@ from orrery.core.errors import OrreryError
 from orrery.core.files import write_atomic
 from orrery.core.host import Actor, Caller, Check, Environment, Health, Host
 from orrery.core.messages import Command
-from orrery.hosts.claude.host import ClaudeCode
 from orrery.hosts.codex.rows import codex_folder
+from orrery.hosts.common import Common
 from orrery.hosts.programs import PLUGIN_ID, run_plugin_command
 from orrery.hosts.typed import spelled
 from orrery.notes.note import read_bytes
@@ -41,7 +41,7 @@ def _is_registered(env: Environment) -> bool:
     return PLUGIN_ID.encode() in (read_bytes(codex_folder(env) / "config.toml") or b"")
 
 
-class Codex(ClaudeCode):
+class Codex(Common):
     title = "Codex"
     copies_plugin = True
     loads_memory_list = False

@@ -16,6 +16,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from orrery.core.actions import Ending
+from orrery.core.files import bounded_lines
 from orrery.core.paths import expand
 from orrery.core.serializing import parse_foreign_json
 from orrery.core.transcripts import (
@@ -44,6 +45,7 @@ from orrery.hosts.tools import PATCH
 from orrery.hosts.typed import typed_command
 
 _ITEMS, _EVENTS, _RESPONSES = "items", "events", "responses"
+_LAST_CALL_BYTES = 2_000_000  # its line holds the output
 _OPENING_ROWS = 200
 _SHELLS = ("shell", "shell_command", "exec_command", "container.exec", "local_shell")
 _ENDINGS = {"completed": Ending.DONE, "failed": Ending.FAILED, "declined": Ending.DECLINED}
@@ -285,3 +287,16 @@ class CodexTranscripts:
 
     def resume_command(self, session: str) -> str:
         return f"codex resume {shlex.quote(session)}"
+
+
+def ending_of(call: str, transcript: str) -> Ending:
+    """How a call that has just ended went, by the last lines of its thread's transcript."""
+    if call and os.path.isfile(transcript):
+        with contextlib.suppress(OSError), open(transcript, "rb") as stream:
+            stream.seek(max(os.path.getsize(transcript) - _LAST_CALL_BYTES, 0))
+            name = call.encode()
+            lines = (line for line in bounded_lines(stream) if name in line)
+            for row in CodexTranscripts().rows(lines, TranscriptHead("", "", dialect=_ITEMS)):
+                if isinstance(row, Outcome) and row.call == call:
+                    return row.ending
+    return Ending.UNKNOWN

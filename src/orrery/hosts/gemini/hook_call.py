@@ -12,7 +12,7 @@ from orrery.core.messages import Message
 from orrery.hosts.calls import render, unknown_caller, without_dialog
 from orrery.hosts.dialects import GEMINI_DIALECT
 from orrery.hosts.gemini.host import GEMINI
-from orrery.hosts.gemini.rows import last_prompt
+from orrery.hosts.gemini.rows import SENT_BACK, last_prompt
 from orrery.hosts.payloads import (
     Events,
     Payload,
@@ -24,8 +24,6 @@ from orrery.hosts.payloads import (
 from orrery.hosts.typed import typed_command
 
 _FAILURE = re.compile(r"Output: (.*)\nExit Code: [1-9]", re.DOTALL)
-# The reason for sending the agent back reaches BeforeAgent as a prompt, with no mark but this.
-_SENT_BACK = "Stop hook feedback from Orrery:\n"
 # Context from BeforeTool is dropped, and that from SessionStart can cost a session a prompt.
 _INJECTING = ("BeforeAgent", "AfterTool")
 
@@ -43,7 +41,7 @@ def _after_tool(payload: Payload, source: events.Source) -> Events:
 
 def _events(payload: Payload, source: events.Source) -> Events:
     match payload.moment:
-        case "UserPromptSubmit" if payload.prompt.startswith(_SENT_BACK):
+        case "UserPromptSubmit" if payload.prompt.startswith(SENT_BACK):
             return
         case "UserPromptSubmit" if command := typed_command(payload.prompt):
             yield events.CommandTyped(source, *command)
@@ -90,5 +88,5 @@ class GeminiCall:
 
     def output(self, reply: Reply) -> bytes:
         if reply.send_back is not None:
-            reply = dataclasses.replace(reply, send_back=Message(_SENT_BACK, reply.send_back))
+            reply = dataclasses.replace(reply, send_back=Message(SENT_BACK, reply.send_back))
         return render(GEMINI_DIALECT, GEMINI.spell, self._payload, reply)

@@ -10,7 +10,7 @@ from orrery.core.files import write_atomic
 from orrery.core.host import Actor, Caller, Check, Environment, Health, Host
 from orrery.core.messages import Command
 from orrery.core.serializing import to_json
-from orrery.hosts.claude.host import ClaudeCode
+from orrery.hosts.common import Common
 from orrery.hosts.gemini.rows import gemini_folder
 from orrery.hosts.typed import spelled
 
@@ -50,8 +50,9 @@ def _hooks(plugin: Path) -> dict[str, list[object]]:
     return hooks
 
 
-class Gemini(ClaudeCode):
+class Gemini(Common):
     title = "Gemini CLI"
+    copies_plugin = False
     loads_memory_list = False
     runs_errands = False  # its model cannot write outside the project
 

@@ -40,6 +40,8 @@ from orrery.hosts.reading import (
 from orrery.hosts.typed import typed_command
 
 EDITORS = ("write_file", "replace")
+# Orrery's reason for sending the agent back comes as the user's prompt, with no mark but this.
+SENT_BACK = "Stop hook feedback from Orrery:\n"
 _SPEAKERS = {"user": Speaker.USER, "gemini": Speaker.AGENT}
 _NOTICES = ("info", "warning", "error")
 _ENDINGS = {"success": Ending.DONE, "error": Ending.FAILED, "cancelled": Ending.DECLINED}
@@ -93,6 +95,8 @@ class _Chat:
         speaker, at = _SPEAKERS[data["type"]], time_of(data) or self._head.started
         id_ = data.get("id", "").strip() or made_up_id(self._head.session, data)
         text = text_in(data.get("content"))
+        if speaker == Speaker.USER and text.startswith(SENT_BACK):
+            return
         if shown := text_in(data.get("displayContent")):  # it lacks the files read with @
             # A hook that sends the agent back to work is shown as the turn's prompt once more.
             is_sent_back = shown not in text and shown.strip() in self._said.values()
