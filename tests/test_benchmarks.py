@@ -58,6 +58,10 @@ def data(world):
         (folder / "cues.json").write_text('{"releasing.md": ["ship it"]}')
         (folder / "triggers.json").write_text('{"releasing.md": {"commands": ["git push"]}}')
         (folder / "rules.json").write_text('{"releasing.md": {"command": "git push"}}')
+        check = {"statement": "No.", "checks": [{"commands": ["git push"], "if_contains": "push"}]}
+        (folder / "checks.json").write_text(json.dumps({"push": check}))
+        label = {"rule": "push", "session": "s", "step": "", "breach": True}
+        write_lines(folder / "breaches.jsonl", [label])
         call = {"type": "assistant", "message": {"content": [push]}}
         said = {"type": "user", "message": {"content": "We decided on SQLite for the queue."}}
         said |= {"uuid": "1", "timestamp": "2026-11-02T10:00:00Z"}
@@ -72,6 +76,7 @@ def data(world):
     "command",
     [
         "at_work",
+        "breaches DATA DATA/sessions",
         "conversation DATA DATA/sessions",
         "fit_gate DATA",
         "growth DATA --size 1 --largest 3",

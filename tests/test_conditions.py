@@ -3,6 +3,7 @@
 import pytest
 
 from orrery.ledger.journal import Moment, Sequel
+from transcripts import Transcript
 
 
 @pytest.fixture
@@ -66,3 +67,36 @@ def test_a_rule_on_a_tool_asks(world):
     session = world.session()
     assert session.tool("PreToolUse", "mcp__linear__create_issue", {"title": "a"}).decision == "ask"
     assert session.tool("PreToolUse", "mcp__linear__list_issues", {}) == {}
+
+
+def test_the_further_hooks_work_only_while_a_rule_needs_them(world):
+    session = world.session()
+    world.note("plain", "Mind.", commands=["git push"], if_contains="main")
+    session.start()
+    assert not any(world.home.glob("watching/*"))
+    rule = world.note("linear", "Ask first.", tools=["mcp__linear"], enforce="ask")
+    session.prompt("go on")
+    call = ("PreToolUse", "mcp__linear__create_issue", {}, "--if-watching", "actions")
+    assert session.tool(*call).decision == "ask"
+    rule.unlink()
+    session.prompt("go on")
+    assert not any(world.home.glob("watching/*"))
+
+
+def test_the_replay_names_each_breach_and_leaves_private_sessions_out(world):
+    world.note("plain", "No trailers.", commands=["git commit"], if_contains="Signed.*")
+    world.note("tests", "Test first.", finish=True, if_edited=["*.py"], unless_ran=["pytest"])
+    past = Transcript(world, days_ago=2).user("fix it").tool("Bash", command="git commit -m a")
+    signed = past.tool("Bash", command="git commit -m 'Signed password=Zq8vB2xLk91mTr'").call
+    untested = past.tool("Write", file_path=str(world.project / "a.py")).agent("Done.").last
+    past.user("again").tool("Write", file_path=str(world.project / "a.py"))
+    past.tool("Bash", command="pytest").agent("Done.")
+    private = world.session()
+    private.command("/memory_status off")
+    Transcript(world, private.id).tool("Bash", command="git commit -m Signed").fork(world)
+    found = world.json("rules", "--replay")["replay"]
+    assert [(one["name"], one["step"]) for one in found] == [("plain", signed), ("tests", untested)]
+    assert "Signed" in found[0]["shown"] and "Zq8v" not in found[0]["shown"]
+    assert "plain would have spoken 1 time" in world.session().command(
+        "/memory_status rules replay"
+    )

@@ -259,11 +259,11 @@ def test_a_further_hook_starts_no_resident_until_a_rule_watches(world):
     world.forks_resident = False
     call = {"hook_event_name": "PreToolUse", "tool_name": "WebFetch", "cwd": str(world.project)}
     data = json.dumps(call | {"tool_input": {"prompt": "x" * 200_000}}).encode()
-    watch_actions(world.env, True)
-    watch_actions(world.env, False)
+    watch_actions(world.env, world.project, wanted=True)
+    watch_actions(world.env, world.project, wanted=False)
     assert world.raw_hook(data, "--if-watching", "actions") == {} and not world.resident
-    watch_actions(world.env, True, "one project")
-    watch_actions(world.env, False, "another")
+    watch_actions(world.env, world.project, wanted=True)
+    watch_actions(world.env, world.base, wanted=False)
     assert world.raw_hook(data, "--if-watching", "actions") == {} and world.resident
 
 

@@ -44,8 +44,9 @@ class Transcript:
         return self.append(self.line("assistant", [{"type": "text", "text": text}], **fields))
 
     def tool(self, name, result="", details=None, **given):
-        call = {"type": "tool_use", "id": "t", "name": name, "input": given}
-        output = {"tool_use_id": "t", "type": "tool_result", "content": result}
+        self.call = f"toolu_{uuid.uuid4().hex}"
+        call = {"type": "tool_use", "id": self.call, "name": name, "input": given}
+        output = {"tool_use_id": self.call, "type": "tool_result", "content": result}
         self.append(self.line("assistant", [call]))
         return self.user([output], toolUseResult=details or {"stdout": result})
 

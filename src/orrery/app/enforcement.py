@@ -94,6 +94,8 @@ def leave_word_of_rules(context: Context) -> None:
     users = [rule for rule in known if roots and Path(rule.path).is_relative_to(roots[0])]
     own = [rule for rule in known if rule not in users]
     last_known.remember(scope.env, scope.project.worktree, own, users if roots else None)
+    watches = context.corpus.rules.needs_every_call or any(rule.tools for rule in known)
+    last_known.watch_actions(scope.env, scope.project.worktree, wanted=watches)
     found.is_written_down = True
 
 
@@ -120,7 +122,9 @@ def step_of(context: Context, actions: Sequence[Action]) -> Step:
     """Read one call, looking up only what some rule needs."""
     scope, book = context.scope, context.corpus.rules
     branch_at = _branch_at if book.needs_branch else lambda action, folder: ""
-    reader = StepReader(scope.project, scope.env, branch_at, book.needs_paths, book.guards_paths)
+    reader = StepReader(
+        scope.project, scope.env, branch_at, book.needs_paths, looks_inside=book.guards_paths
+    )
     folder = str(scope.folder)
     return reader.step([dataclasses.replace(one, folder=one.folder or folder) for one in actions])
 

@@ -78,18 +78,20 @@ def remember(
         _write(_file(env, _USER_SHELF), users, with_user_shelf=True)
 
 
-def watch_actions(env: Mapping[str, str], wanted: bool, key: str = "any") -> None:
+def watch_actions(env: Mapping[str, str], worktree: Path, *, wanted: bool) -> None:
     """Switch the hooks on other tools, and on the end of each call, on or off for this home.
 
-    `hooks/run` starts Python for those only while there is a file in `watching/`. With a `key` for
-    each project, one that has no such rule does not switch them off for the others.
+    `hooks/run` starts Python for those only while some checkout has a file in `watching/`.
     """
-    marker = home_folder(env) / "watching" / key
+    marker = home_folder(env) / "watching" / digest(str(worktree))
     with contextlib.suppress(OSError):
         if not wanted:
             marker.unlink(missing_ok=True)
         elif not marker.exists():
-            write_atomic(marker, b"")
+            write_atomic(marker, os.fsencode(worktree))
+        for other in marker.parent.iterdir():
+            if not os.path.exists(other.read_bytes()):  # its checkout is gone
+                other.unlink()
 
 
 def known_rules(env: Mapping[str, str], folder: str | Path) -> list[KnownRule]:

@@ -24,7 +24,7 @@ from orrery.app.operations import (
     state,
 )
 from orrery.app.operations.proposing import Errand
-from orrery.app.operations.rules import RulesRequest, list_rules
+from orrery.app.operations.rules import RulesRequest, list_rules, replay_rules
 from orrery.app.replies import (
     Option,
     Question,
@@ -140,6 +140,8 @@ def _status(context: Context, event: CommandTyped) -> Answer:
     if verb == "health":
         report = inspecting.health(context, inspecting.HealthRequest(seconds=_HEALTH_SECONDS))
         return texts.health_text(report, context.scope.host.spell)
+    if verb == "rules" and rest.lstrip("-") == "replay":
+        return texts.replay_text(*replay_rules(context, sessions.SessionsRequest()))
     if verb == "rules":
         return texts.rules_text(list_rules(context, RulesRequest())) or "No note has a trigger yet."
     if verb == "notes":
@@ -162,7 +164,7 @@ def _status(context: Context, event: CommandTyped) -> Answer:
         request = state.SwitchRequest.model_validate(wanted)
     except ValidationError:
         return (
-            "Usage: /memory_status [notes [FILTER] | rules | health | move NOTE SHELF | "
+            "Usage: /memory_status [notes [FILTER] | rules [replay] | health | move NOTE SHELF | "
             "restore NOTE | allow | trust | untrust | separate | "
             "on|off|read-only|read-write [session|project]]"
         )

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from orrery.app.operations.listing import ListedNote
 from orrery.app.operations.reviewing import QueuePage, WrittenNote
-from orrery.app.operations.rules import RuleData
+from orrery.app.operations.rules import Replayed, RuleData
 from orrery.core.messages import Command, Message, Speller, Verb
 from orrery.core.printing import clip, counted, indent, one_line
 from orrery.ledger.journal import Delivery
@@ -18,6 +18,7 @@ from orrery.recall_core.result import SLOTS, Obstacle
 from orrery.review.approval import Outcome, Verdict
 from orrery.review.items import ItemKind
 from orrery.review.listing import ListedItem
+from orrery.rules.replay import Effect
 
 _BRIEF, _LISTED_FINDINGS, _LISTED_DELIVERIES = 1_200, 8, 30
 _PLAIN_VERDICTS: dict[str, str] = {
@@ -93,6 +94,23 @@ def rules_text(rules: Iterable[RuleData]) -> str:
                 text = value if isinstance(value, str) else ", ".join(value)
                 lines.append(f"    {key}: {one_line(text, 400)}")
     return "\n".join(lines)
+
+
+def replay_text(found: list[Replayed], sessions: int) -> str:
+    """List the rules, the most talkative first, each with its latest examples."""
+    by_name: dict[str, list[Replayed]] = {}
+    for one in found:
+        by_name.setdefault(one["name"], []).append(one)
+    lines = [f"Replayed {counted(sessions, 'session')}."]
+    for name, own in sorted(by_name.items(), key=lambda item: -len(item[1])):
+        spoken = [one for one in own if one["effect"] != Effect.KNOWN]
+        places = counted(len({one["session"] for one in spoken}), "session")
+        line = f"{one_line(name, 80)} would have spoken {counted(len(spoken), 'time')} in {places}"
+        if len(own) > len(spoken):
+            line += f"; as `ask` or `deny`, {len(own)} times"
+        lines.append(line)
+        lines += [f"    {one['at'][:10]}  {one['shown']}" for one in spoken[-3:]]
+    return "\n".join(lines if found else [*lines, "No rule would have spoken."])
 
 
 def queue_text(page: QueuePage, speller: Speller, *, whole: bool) -> str:

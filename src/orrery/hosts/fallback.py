@@ -68,7 +68,7 @@ def _question(payload: dict[str, Any], role: str) -> str:
     if _tool(payload) in EDITORS:
         path = os.path.join(cwd, str(given.get("file_path") or given.get("notebook_path")))
         return question_about(rules, path=path)
-    return ""
+    return question_about(rules, tool=_tool(payload))
 
 
 def _answer_to_call(payload: dict[str, Any], role: str, trouble: str) -> dict[str, Any]:

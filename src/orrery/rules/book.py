@@ -156,7 +156,8 @@ class RuleBook:
         self.needs_work = any(rule.conditions.need_work for rule in rules)
         self.needs_branch = any(rule.conditions.if_branch for rule in rules)
         self.needs_paths = bool(self._by_globs) or self.needs_work
-        self.needs_every_call = bool(self._by_tool) or self.needs_work
+        self.has_tools = bool(self._by_tool)
+        self.needs_every_call = self.has_tools or self.needs_work
         self.checks_finish = any(rule.conditions for rule in self._at_finish)
         self.guards_paths = any(rule.triggers.paths for rule in self.enforced)
 
@@ -226,7 +227,8 @@ class RuleBook:
     def coming(self, step: Step) -> list[Match]:
         """Return the rules without a condition that are about what is likely to follow a step."""
         likely = []
-        for earlier, later in PRECURSORS.items():
+        programs = {invocation.program for invocation in step.script.invocations}
+        for earlier, later in PRECURSORS.items() if programs & _PRECURSOR_PROGRAMS else ():
             if any(map(command_trigger(earlier).meets, step.script.invocations)):
                 likely += [
                     Invocation(words[0], tuple(words[1:])) for words in map(str.split, later)
@@ -250,3 +252,4 @@ PRECURSORS = {
     "npm version": ("npm publish",),
     "npm pack": ("npm publish",),
 }
+_PRECURSOR_PROGRAMS = {command.split()[0] for command in PRECURSORS}

@@ -5,10 +5,10 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from orrery.core.actions import ActionKind
+from orrery.core.actions import ActionKind, Ending
 from orrery.notes.rule_keys import Enforce
 from orrery.rules.book import Match, Rule, RuleBook, each_once
-from orrery.rules.conditions import Checker, UndecidedError, Work
+from orrery.rules.conditions import Checker, UndecidedError, Work, edited_by
 from orrery.rules.steps import Step
 
 _MOST_EARLY_GUESSES = 3
@@ -56,6 +56,7 @@ class Verdict:
     asked: list[Match] = field(default_factory=list)
     unheld: list[Match] = field(default_factory=list)  # due, and given with the action's result
     overridden: list[Match] = field(default_factory=list)  # broken again by a retry
+    known: list[Match] = field(default_factory=list)  # met, and in the window already
     early: list[Match] = field(default_factory=list)  # about what is likely to follow
 
 
@@ -99,6 +100,16 @@ def _early(rules: Rules, step: Step, history: History, met: list[Match]) -> list
     return [match for match in found if not match.rule.inferred] + guesses[:_MOST_EARLY_GUESSES]
 
 
+def work_in(book: RuleBook, step: Step) -> tuple[list[str], list[str]]:
+    """Return the files that a call which has ended edited, and what it ran without failing."""
+    ending = step.action.ending
+    if ending == Ending.DECLINED:
+        return [], []
+    if ending == Ending.FAILED:  # a command may fail after it has written
+        return edited_by(step) if step.action.kind == ActionKind.COMMAND else [], []
+    return edited_by(step), book.awaited_in(step)
+
+
 def ends_in_question(answer: str) -> bool:
     """Tell whether the last words are a question, perhaps followed by a list of choices."""
     for line in reversed(answer[-4_000:].splitlines()):
@@ -129,9 +140,9 @@ def judge(rules: Rules, step: Step, history: History) -> Verdict:
             verdict.refused.append(match)
         elif force != Enforce.REMIND:
             verdict.asked.append(match)
-        elif not match.breach:
-            due += history.unseen([match])
-        elif history.is_retry:
+        elif not match.breach and not history.unseen([match]):
+            verdict.known.append(match)
+        elif match.breach and history.is_retry:
             verdict.overridden.append(match)
         else:
             due.append(match)

@@ -6,6 +6,7 @@ since `prisma migrate reset` in a row is no accident while a lone `prisma` may b
 lists below only tell the *sure* starts, which also meet a bare name.
 """
 
+import functools
 import re
 from collections.abc import Iterator, Sequence
 
@@ -54,6 +55,7 @@ _SOURCE_OPTIONS = ("-c", "-e", "-p", "-n", "-")
 _ASSIGNMENT = re.compile(r"\w+=")
 
 
+@functools.lru_cache(maxsize=4_096)
 def program_name(word: str) -> str:
     """The name by which a trigger knows a program: no folder, and no version."""
     name = re.sub(r"(?<=\w)@[\w.^~-]+$", "", word.rpartition("/")[2])  # npx prisma@latest

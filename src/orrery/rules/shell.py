@@ -19,6 +19,8 @@ _SCRIPT_OPTION = re.compile(r"-[a-z]*c[a-z]*")
 _VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)\})")
 _CHANGE_EACH = ("rm", "tee", "truncate", "unlink", "shred", "rmdir")
 _READERS = ("cat", "head", "tail", "less", "bat", "sed")
+_WRITERS = ("git", "sed", "perl", "curl", "wget", "cp", "ln", "rsync", "scp", "mv", "dd", "find")
+_FOLLOWED = frozenset(("cd", "pushd", "popd", "export", *_CHANGE_EACH, *_READERS, *_WRITERS))
 
 
 @dataclass(frozen=True)
@@ -221,19 +223,21 @@ class _Reader:
         self.script = Script()
         self._root = root
 
-    def _folder_of(self, invocation: Invocation, state: _State) -> str:
-        values = invocation.parsed.values if invocation.program == "git" else {}
-        folder = state.path(posixpath.join("", *values.get("-C", ())))
-        is_unknown = "$" in folder or "--git-dir" in values or not state.is_here
-        return "" if is_unknown or self.script.may_switch else folder
-
-    def _add(self, invocation: Invocation, state: _State) -> None:
-        invocation = dataclasses.replace(invocation, folder=self._folder_of(invocation, state))
-        self.script.may_switch |= _may_switch(invocation)
+    def _add(self, words: Sequence[str], state: _State, *, is_sure: bool) -> Invocation:
+        is_known = state.is_here and "$" not in state.folder and not self.script.may_switch
+        folder = state.folder if is_known else ""
+        invocation = Invocation(program_name(words[0]), tuple(words[1:]), is_sure, folder)
+        if invocation.program == "git" and invocation.parsed.values.keys() & {"-C", "--git-dir"}:
+            moved = state.path(posixpath.join("", *invocation.parsed.values.get("-C", ())))
+            is_known = is_known and "$" not in moved and "--git-dir" not in invocation.parsed.values
+            invocation = dataclasses.replace(invocation, folder=moved if is_known else "")
+        if invocation.program in ("git", "gh", "glab", "gt") and _may_switch(invocation):
+            self.script.may_switch = True
         self.script.invocations.append(invocation)
         for program, *arguments in other_spellings(invocation):
             other = Invocation(program, tuple(arguments), invocation.is_sure, invocation.folder)
             self.script.invocations.append(other)
+        return invocation
 
     def _add_from_root(self, invocation: Invocation, state: _State) -> None:
         """A trigger such as `rm -rf data` names its files from the project's root."""
@@ -244,7 +248,10 @@ class _Reader:
             self.script.invocations.append(Invocation(invocation.program, tuple(arguments)))
 
     def _follow(self, invocation: Invocation, words: Sequence[Word], state: _State) -> None:
-        program, operands = invocation.program, operands_of(invocation)
+        program = invocation.program
+        if program not in _FOLLOWED:
+            return
+        operands = operands_of(invocation)
         if program in ("cd", "pushd"):
             back = state.variables.get("OLDPWD", state.folder)
             state.variables["OLDPWD"] = state.folder
@@ -271,15 +278,16 @@ class _Reader:
             if at and " " in texts[at]:  # ssh host "git push"
                 self.read(texts[at], own.copy(), depth + 1)
                 continue
-            invocation = Invocation(program_name(texts[at]), tuple(texts[at + 1 :]))
-            self._add(invocation, own)
+            invocation = self._add(texts[at:], own, is_sure=True)
             before = len(self.script.changes)
             self._follow(invocation, words[at:], own)
             if invocation.program == "tee":
                 text, written = _piped_text(command) or None, self.script.changes[before:]
                 self.script.changes[before:] = [dataclasses.replace(c, text=text) for c in written]
-            edits = invocation.program in _CHANGE_EACH or "--in-place" in invocation.parsed.flags
-            if at and edits and own.is_here and texts[0] in ("find", "xargs"):
+            is_fed = at > 0 and own.is_here and texts[0] in ("find", "xargs")
+            if is_fed and (
+                invocation.program in _CHANGE_EACH or "--in-place" in invocation.parsed.flags
+            ):
                 self.script.changes += _fed_files(command, own)
             if invocation.program in ELSEWHERE:
                 own = dataclasses.replace(own.copy(), is_here=False)
@@ -289,8 +297,7 @@ class _Reader:
                 starts |= {at + start: own for start in sure_starts(texts[at:])}
         for at in unsure_starts(texts):
             if at not in starts:
-                unsure = Invocation(program_name(texts[at]), tuple(texts[at + 1 :]), is_sure=False)
-                self._add(unsure, state)
+                self._add(texts[at:], state, is_sure=False)
 
     def read(self, text: str, state: _State, depth: int) -> None:
         if depth > _DEEPEST:

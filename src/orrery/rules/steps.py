@@ -41,6 +41,7 @@ class StepReader:
     env: Mapping[str, str]
     branch_at: Callable[[Action, str], str]  # the branch of a folder when an action is taken
     needs_paths: bool = True
+    needs_reads: bool = True
     looks_inside: bool = False  # search the disk for what a folder or a pattern holds
 
     def __post_init__(self) -> None:
@@ -58,7 +59,7 @@ class StepReader:
             for change in script.changes:
                 for target in self._targets.of([change]):
                     step.edits.append(Edit(target, change.text, branch, not change.is_by_git))
-            step.read = self._targets.of(script.read)
+            step.read = self._targets.of(script.read) if self.needs_reads else []
 
     def step(self, actions: Sequence[Action]) -> Step:
         """Read the Actions of one call. Raises TooDeepError for a command past all reading."""
@@ -74,6 +75,6 @@ class StepReader:
                 branch = self.branch_at(action, os.path.dirname(action.path))
                 for target in self._targets.of([action.path]):
                     step.edits.append(Edit(target, action.text, branch))
-            elif action.kind == ActionKind.READ and self.needs_paths:
+            elif action.kind == ActionKind.READ and self.needs_paths and self.needs_reads:
                 step.read += self._targets.of([action.path])
         return step

@@ -1,7 +1,8 @@
 """Keep out of the index what must not be in it, also after a rebuild."""
 
 import contextlib
-from collections.abc import Iterable
+import functools
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from orrery.core import unindexed
@@ -9,6 +10,7 @@ from orrery.core.files import digest
 from orrery.core.scope import Scope
 from orrery.core.serializing import to_json
 from orrery.core.switches import Switch, is_set
+from orrery.core.transcripts import Row, ToolCalls, Utterance
 from orrery.ledger.reading import Ledger
 from orrery.sessions.store import SessionStore
 
@@ -48,7 +50,30 @@ class Privacy:
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
         self._marks = unindexed.Marks(scope.env)
-        self._withheld: set[str] | None = None
+
+    @functools.cached_property
+    def _withheld(self) -> set[str]:
+        file = _withheld_file(self._scope.home)
+        return set(file.read_text("latin-1").split()) if file.exists() else set()
+
+    def _spans(self, session: str) -> list[Span]:
+        return [*self._marks.spans(session), *self._marks.spans(self._scope.project.key)]
+
+    def public(self, session: str, rows: Iterable[Row]) -> Iterator[Row]:
+        """Yield the rows that are not private, here or in a session that was given before."""
+        spans = self._spans(session)
+        for row in rows:
+            if (spans or self._withheld) and isinstance(row, Utterance | ToolCalls):
+                if isinstance(row, Utterance):
+                    at, keys = row.at, {_key(row.id)}
+                else:
+                    at = max((action.at for action in row.actions), default=0)
+                    keys = {_key(f"{row.id}#{place}") for place in range(len(row.actions))}
+                if any(start <= at <= end for start, end in spans):
+                    self._withheld.update(keys)
+                if keys & self._withheld:
+                    continue
+            yield row
 
     def has_spans(self, session: str) -> bool:
         return bool(self._marks.spans(session))
@@ -67,10 +92,7 @@ class Privacy:
     ) -> set[str]:
         """Of messages given by id and time, those to leave out. Copies of them are erased."""
         home = self._scope.home
-        if self._withheld is None:
-            file = _withheld_file(home)
-            self._withheld = set(file.read_text("latin-1").split()) if file.exists() else set()
-        spans = [*self._marks.spans(session), *self._marks.spans(self._scope.project.key)]
+        spans = self._spans(session)
         known, fresh = set(), []
         for message, at in messages:
             if self._withheld and _key(message) in self._withheld:

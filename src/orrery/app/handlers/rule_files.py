@@ -137,6 +137,7 @@ def drop_last_known(context: Context, _: Event) -> Replies:
     scope = context.scope
     if not is_set(scope.env, context.session.id, Switch.OFF):
         last_known.remember(scope.env, scope.project.worktree, [], None)
+        last_known.watch_actions(scope.env, scope.project.worktree, wanted=False)
         context.storage.enforcements.pop((scope.project.worktree, scope.shelves), None)
     yield Reply()
 

@@ -11,7 +11,7 @@ from orrery.app.handlers.delivery import deliver, delivery_of, journal, window_o
 from orrery.app.handlers.rule_files import protect_from_shell
 from orrery.app.replies import Permission, Replies, Reply, afterwards, change_session, decide, tell
 from orrery.capture import inbox
-from orrery.core.actions import Action, ActionKind, Ending
+from orrery.core.actions import Action, ActionKind
 from orrery.core.files import digest
 from orrery.core.messages import Command, Message, Verb
 from orrery.core.printing import one_line
@@ -23,8 +23,7 @@ from orrery.ledger.records import RETRY_WITHIN, Session, Window
 from orrery.notes.shelves import shelf_of
 from orrery.recall_core.by_rule import recall_of_rules
 from orrery.rules.book import Match
-from orrery.rules.conditions import edited_by
-from orrery.rules.judge import History, Verdict, judge
+from orrery.rules.judge import History, Verdict, judge, work_in
 
 _MOST_AT_ONCE = 25  # about as many as a hook's output can take
 _LABEL_CHARACTERS = 60
@@ -188,15 +187,10 @@ def after_action(context: Context, event: AfterAction) -> Replies:
     """Keep account of what has been edited and run, for the conditions that ask."""
     book = context.corpus.rules
     actions = _of_project(context, event.actions) if book.needs_work else []
-    if not actions or actions[0].ending == Ending.DECLINED:
-        return
-    step = step_of(context, actions)
-    has_failed = step.action.ending == Ending.FAILED
-    # A command may fail after it has written.
-    edited = [] if has_failed and step.action.kind == ActionKind.EDIT else edited_by(step)
-    ran = [] if has_failed else book.awaited_in(step)
-    if edited or ran:
-        yield change_session(Session.add_work, edited, ran)
+    if actions:
+        edited, ran = work_in(book, step_of(context, actions))
+        if edited or ran:
+            yield change_session(Session.add_work, edited, ran)
 
 
 def on_prompt(context: Context, event: PromptSubmitted) -> Replies:

@@ -1,16 +1,22 @@
-"""List the rules, or those that an action would meet."""
+"""List the rules, those that an action would meet, or what they would have done."""
+
+from typing import TypedDict
 
 from orrery.app.context import Context, ReadRequest
 from orrery.app.enforcement import rules_in_force, step_of
+from orrery.app.operations.sessions import SessionsRequest, folder_of
+from orrery.app.replaying import PastSessions, shown_of
 from orrery.core.actions import Action, ActionKind
 from orrery.core.paths import expand
 from orrery.formatter.data import HitData, hit_data
+from orrery.notes.provenance import timestamp
 from orrery.notes.rule_keys import Enforce, Triggers
 from orrery.recall_core.by_rule import recall_of_rules, recall_of_standing
 from orrery.recall_core.result import Hit
 from orrery.rules.book import Match, Rule, each_once
 from orrery.rules.conditions import Work
 from orrery.rules.judge import rules_met
+from orrery.rules.replay import Effect
 
 
 class RulesRequest(ReadRequest):
@@ -77,3 +83,32 @@ def list_rules(context: Context, request: RulesRequest) -> list[RuleData]:
         standing = recall_of_standing(snapshot).direct
         hits += [hit for hit in standing if hit.row not in snapshot.corpus.rules.rules]
     return [_data(context, hit) for hit in hits if not snapshot.is_foreign(hit.row)]
+
+
+class Replayed(TypedDict):
+    name: str
+    session: str
+    step: str  # the tool call's id or, for the end of a turn, that of the answer's row
+    at: str
+    shown: str
+    effect: Effect
+
+
+def replay_rules(context: Context, request: SessionsRequest) -> tuple[list[Replayed], int]:
+    """Return each time that a rule was met or broken, oldest first, and the number of sessions."""
+    context = context.for_reading(request, "replay")
+    past, rules = PastSessions(context, folder_of(request)), rules_in_force(context)
+    found: list[Replayed] = []
+    for transcript in past.transcripts if rules.book.rules else ():
+        found += [
+            {
+                "name": spoken.match.rule.note.name,
+                "session": transcript.id,
+                "step": spoken.action.id,
+                "at": timestamp(spoken.action.at),
+                "shown": shown_of(spoken),
+                "effect": spoken.effect,
+            }
+            for spoken in past.spoken_in(transcript, rules)
+        ]
+    return sorted(found, key=lambda one: one["at"]), len(past.transcripts)

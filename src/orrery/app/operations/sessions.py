@@ -46,16 +46,21 @@ class SessionsRequest(ReadRequest):
     )
 
 
+def folder_of(request: SessionsRequest) -> Path | None:
+    """Return the folder of transcripts that a request names, if it names one."""
+    if request.transcripts is None:
+        return None
+    folder = Path(os.path.realpath(request.transcripts))
+    if not folder.is_dir():
+        raise OrreryError(f"{folder} is not a folder. Give --transcripts one with .jsonl files.")
+    return folder
+
+
 def _open(context: Context, request: SessionsRequest, action: str) -> Indexing:
     scope = context.for_reading(request, f"sessions {action}").scope
     if action != "forget":
         past.require_sessions(scope)
-    if request.transcripts is None:
-        return past.indexing_of(context, scope)
-    folder = Path(os.path.realpath(request.transcripts))
-    if not folder.is_dir():
-        raise OrreryError(f"{folder} is not a folder. Give --transcripts one with .jsonl files.")
-    return past.indexing_of(context, scope, folder)
+    return past.indexing_of(context, scope, folder_of(request))
 
 
 def _other_projects(context: Context) -> Iterator[Indexing]:

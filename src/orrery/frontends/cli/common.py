@@ -29,6 +29,10 @@ Notes = Annotated[
     Path | None,
     typer.Option("--notes", metavar="DIR", help="Use this folder as the project shelf."),
 ]
+Transcripts = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="Take the transcripts in this folder as the project's."),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Maintenance = Annotated[
     bool, typer.Option("--maintenance", help="Mark this read in the audit trail; learn nothing.")

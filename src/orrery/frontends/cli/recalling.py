@@ -6,11 +6,21 @@ from typing import Annotated
 import typer
 
 from orrery.app.operations import recalling
-from orrery.app.operations.rules import RulesRequest, list_rules
+from orrery.app.operations.rules import RulesRequest, list_rules, replay_rules
+from orrery.app.operations.sessions import SessionsRequest
 from orrery.core.printing import counted
-from orrery.frontends.cli.common import Count, Json, Maintenance, NoteName, Notes, app, context_for
+from orrery.frontends.cli.common import (
+    Count,
+    Json,
+    Maintenance,
+    NoteName,
+    Notes,
+    Transcripts,
+    app,
+    context_for,
+)
 from orrery.frontends.cli.output import emit, emit_done, warn
-from orrery.frontends.texts import rules_text
+from orrery.frontends.texts import replay_text, rules_text
 from orrery.recall_core.search import DIVERSITY
 
 ForPrompt = Annotated[str, typer.Option("--for", metavar="PROMPT", help="The prompt in question.")]
@@ -82,11 +92,20 @@ def rules(
     path: Annotated[
         str | None, typer.Option(help="Only those that editing this file would meet.")
     ] = None,
+    replay: Annotated[
+        bool, typer.Option("--replay", help="Show when they would have spoken in past sessions.")
+    ] = False,
+    transcripts: Transcripts = None,
     notes: Notes = None,
     as_json: Json = False,
     maintenance: Maintenance = False,
 ) -> None:
-    """List the notes that come up before a command or an edit."""
+    """List the notes that come up before an action, or replay them over past sessions."""
+    if replay or transcripts:
+        request = SessionsRequest(transcripts=transcripts, maintenance=maintenance)
+        spoken, sessions = replay_rules(context_for(notes), request)
+        emit(as_json, {"replay": spoken}, replay_text(spoken, sessions))
+        return
     found = list_rules(
         context_for(notes), RulesRequest(command=command, path=path, maintenance=maintenance)
     )

@@ -1,22 +1,17 @@
 """Commands for past sessions."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from orrery.app.operations import sessions
 from orrery.core.printing import counted
-from orrery.frontends.cli.common import Json, Maintenance, Notes, app, context_for
+from orrery.frontends.cli.common import Json, Maintenance, Notes, Transcripts, app, context_for
 from orrery.frontends.cli.output import emit, emit_done, warn
 
 group = typer.Typer(help="Search and read past sessions.", no_args_is_help=True)
 app.add_typer(group, name="sessions")
 
-Transcripts = Annotated[
-    Path | None,
-    typer.Option(metavar="DIR", help="Take the transcripts in this folder as the project's."),
-]
 Since = Annotated[str, typer.Option(metavar="DATE", help="2026-11-02, yesterday, 'last week', 7d.")]
 Until = Annotated[str, typer.Option(metavar="DATE", help="The last day that counts.")]
 Count = Annotated[int, typer.Option("-k", min=1, max=10_000, help="How many sessions.")]

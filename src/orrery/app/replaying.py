@@ -1,0 +1,139 @@
+"""Run rules over a project's past sessions, leaving out what is private."""
+
+import contextlib
+import dataclasses
+import heapq
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from orrery.app.context import Context
+from orrery.app.past import require_sessions
+from orrery.core import transcripts
+from orrery.core.actions import Action, ActionKind
+from orrery.core.host import format_of
+from orrery.core.printing import one_line
+from orrery.notes.note import Note
+from orrery.rules.book import RuleBook
+from orrery.rules.judge import Rules
+from orrery.rules.replay import Effect, Spoken, replay
+from orrery.sessions import finding
+from orrery.sessions.finding import Transcript
+from orrery.sessions.privacy import Privacy
+from orrery.text.secrets import redact
+
+_TRIED_SESSIONS = 40
+_TRIAL_SECONDS = 8.0
+_EXAMPLES = 3
+_SHOWN_CHARACTERS = 240
+
+
+def shown_of(spoken: Spoken) -> str:
+    """Return one line that shows the user why a rule spoke, without secrets."""
+    action, breach = spoken.action, spoken.match.breach
+    deed = {
+        ActionKind.COMMAND: action.text if not breach else spoken.match.trigger,
+        ActionKind.EDIT: action.path.removeprefix(f"{action.folder}/"),
+    }.get(action.kind, action.tool or spoken.match.trigger)
+    if action.kind == ActionKind.COMMAND and len(action.text) <= _SHOWN_CHARACTERS // 3:
+        deed = action.text
+    text = f"{deed}: {breach}" if breach and breach != deed else deed
+    return one_line(redact(text[: 10 * _SHOWN_CHARACTERS]), _SHOWN_CHARACTERS)
+
+
+def _in_time(
+    main: Iterable[transcripts.Step], others: Iterable[Action]
+) -> Iterator[transcripts.Step]:
+    """Put subagents' actions among the main agent's steps."""
+    latest = 0.0
+
+    def moment(step: transcripts.Step) -> float:
+        nonlocal latest
+        if not isinstance(step, transcripts.Mark):
+            latest = step.at
+        return latest
+
+    return heapq.merge(main, sorted(others, key=lambda action: action.at), key=moment)
+
+
+class PastSessions:
+    """A project's transcripts, newest first, or those in a folder that the user names."""
+
+    def __init__(self, context: Context, folder: Path | None = None) -> None:
+        scope = self._scope = context.scope
+        require_sessions(scope)
+        if folder:
+            found = finding.in_folder(scope.host, folder)
+        else:
+            stamps = context.storage.sessions(scope).stamps()
+            found = finding.of_project(scope, {stamp[0]: id_ for id_, stamp in stamps.items()})
+        found = finding.newest_of_each(scope.host, found)
+        self.transcripts = sorted(found, key=lambda one: -one.modified)
+        self._privacy = Privacy(scope)
+        for transcript in self.transcripts:
+            self._privacy.adopt_switches(transcript.id, context.ledger)
+        # A fork repeats private rows under another session's name, so these are learnt first.
+        for transcript in self.transcripts:
+            if self._privacy.has_spans(transcript.id):
+                with contextlib.suppress(OSError):
+                    list(self._rows(transcript))
+
+    def _rows(self, transcript: Transcript) -> Iterator[transcripts.Row]:
+        reader = format_of(self._scope.host, transcript.path)
+        return self._privacy.public(transcript.id, transcripts.rows_of(reader, transcript.path))
+
+    def spoken_in(self, transcript: Transcript, rules: Rules) -> Iterator[Spoken]:
+        """Replay one session. One that cannot be read yields nothing."""
+        reader = format_of(self._scope.host, transcript.path)
+        with contextlib.suppress(OSError):
+            others = [
+                step
+                for rows in reader.subagents(transcript.path)
+                for step in transcripts.steps(self._privacy.public(transcript.id, rows))
+                if isinstance(step, Action) and step.kind != ActionKind.FINISH
+            ]
+            steps = _in_time(transcripts.steps(self._rows(transcript)), others)
+            yield from replay(rules, steps, reader.head(transcript.path).folder)
+
+
+@dataclass
+class Trial:
+    """What a proposed rule would have done in the latest sessions."""
+
+    sessions: int = 0  # that were replayed
+    times: int = 0  # that it would have spoken as a reminder
+    calls: int = 0  # that it met or, with a condition, that broke it; `ask` and `deny` stop each
+    in_sessions: int = 0
+    examples: list[str] = field(default_factory=list)
+
+
+def try_rules(context: Context, notes: Sequence[Note], folder: Path | None = None) -> list[Trial]:
+    """Replay notes that need not be on a shelf.
+
+    Each must have a path of its own. A trial of no sessions says nothing.
+    """
+    trials = [Trial() for _ in notes]
+    book = RuleBook((note, None, False) for note in notes)
+    if not book.rules or not context.scope.settings.sessions_enabled:
+        return trials
+    rules = Rules(book)
+    past, deadline = PastSessions(context, folder), time.monotonic() + _TRIAL_SECONDS
+    seen: set[tuple[int, str]] = set()  # a fork repeats the calls of its origin
+    for transcript in past.transcripts[:_TRIED_SESSIONS]:
+        before = [dataclasses.replace(trial) for trial in trials]
+        for spoken in past.spoken_in(transcript, rules):
+            row = spoken.match.rule.row
+            if (row, spoken.action.id) not in seen:
+                seen.add((row, spoken.action.id))
+                trials[row].calls += 1
+                trials[row].times += spoken.effect != Effect.KNOWN
+                examples, shown = trials[row].examples, shown_of(spoken)
+                if len(examples) < _EXAMPLES and shown not in examples:
+                    examples.append(shown)
+        for row in book.rules:
+            trials[row].sessions += 1
+            trials[row].in_sessions += trials[row].times > before[row].times
+        if time.monotonic() > deadline:
+            break
+    return trials
