@@ -173,6 +173,31 @@ def test_a_session_names_once_the_rules_of_a_sync_in_the_background(world, other
     assert "rule no-push" not in session.prompt("hello again").told
 
 
+@pytest.mark.parametrize(
+    ("theirs", "own"),
+    [
+        ("owner: ann\n---\nAlpha.", "owner: bob\n---\nAlpha."),
+        ("tags: [y]\n---\nAlpha.", "tags: [z]  # for now\nteam:\n  lead: bob\n---\nAlpha."),
+        ("cues: [ferry]\n---\nAlpha.", "---\nAlpha."),
+        ("owner: me\n---\nBeta.", "owner: me\n---"),
+    ],
+    ids=["custom key", "tags", "key removed", "body removed"],
+)
+def test_approving_a_conflict_restores_this_machines_whole_version(world, other, theirs, own):
+    theirs, own = (f"---\ndescription: alpha\n{text}\n" for text in (theirs, own))
+    share(world, other, "a.md", "---\ndescription: alpha\nowner: me\n---\nAlpha.\n")
+    write(world, "a.md", theirs)
+    write(other, "a.md", own)
+    settle(world, other)
+    [item] = other.json("review")["items"]
+    assert notes(other) == {"a.md": theirs}
+    for line in set(theirs.splitlines()) - set(own.splitlines()):
+        assert f"-{line}" in item["diff"]
+    other.run("approve", item["id"])
+    settle(other, world)
+    assert notes(world) == notes(other) == {"a.md": own}
+
+
 def test_a_lock_left_anywhere_in_the_repository_is_cleared(world, other):
     lock = world.home / "sync.git/reftable/tables.list.lock"
     lock.parent.mkdir(exist_ok=True)

@@ -68,8 +68,10 @@ def _with_own_secrets(item: Item, old_body: str) -> str:
 
 
 def updated_note(item: Item, old: bytes) -> bytes:
+    """The bytes that approving an update writes in place of `old`."""
     saved, (note, _) = decode(old), parse_note(item.target, old)
-    had = read_draft(saved.text)
+    text = saved.text if item.own_version is None else item.own_version
+    had = read_draft(text)
     wanted = {"description": item.description, "type": item.type} | item.keys
     present = {"description": had.description, "type": had.type} | had.keys
     changes: dict[str, document.Value] = {
@@ -78,7 +80,7 @@ def updated_note(item: Item, old: bytes) -> bytes:
     if not note.provenance.known and item.provenance.source_type != SYNC_CONFLICT:
         # All three fields come from one donor, never a mixture.
         changes |= dataclasses.asdict(item.provenance)
-    text = document.set_keys(saved.text, changes)
+    text = document.set_keys(text, changes)
     text = document.set_body(text, _with_own_secrets(item, had.body)) if item.body else text
     if any(key not in keys_and_body(text)[0] for key, value in changes.items() if value):
         raise OrreryError(

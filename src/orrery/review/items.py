@@ -78,6 +78,8 @@ class Item:
     notes: "list[Item]" = field(default_factory=list)  # of an import
     # Of an update: what each mask in the body stands for. None in an item of format 1.
     kept_secrets: list[tuple[int, int] | None] | None = None
+    # Of a sync conflict: this machine's whole file, since `keys` has only those that Orrery reads.
+    own_version: str | None = None
 
     @property
     def is_batch(self) -> bool:
@@ -100,7 +102,8 @@ class Item:
         """Differs whenever approving the item would write something else."""
         content = (self.name, self.description, self.type, self.body, self.keys, self.batch)
         secrets = [*(self.kept_secrets or ()), *(note.digest for note in self.notes)]
-        return digest(to_json([self.root, self.target, self.base, *content, *secrets]))
+        whole = [] if self.own_version is None else [self.own_version]
+        return digest(to_json([self.root, self.target, self.base, *content, *secrets, *whole]))
 
     @property
     def loses_secret(self) -> bool:

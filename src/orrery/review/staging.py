@@ -195,6 +195,7 @@ def as_update(
         shelf=shelf.kind,
         root=str(shelf.root),
         kept_secrets=known,
+        own_version=item.own_version if note.path == item.target else None,
     )
 
 

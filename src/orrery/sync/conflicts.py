@@ -100,6 +100,7 @@ def stage_other_version(
         target=str(path),
         base=revisions.store(theirs),
         kept_secrets=[],
+        own_version=text_of(own),
     )
     enqueue(scope, item)
 
