@@ -64,6 +64,8 @@ def test_auto_memory_directory_is_followed_as_the_client_does(client, world, fil
     (world.project / ".claude" / file).write_text('{"autoMemoryDirectory": "~/elsewhere"}')
     if file == "settings.json":  # the repository's own
         world.run("team", "trust")
+    else:  # untracked, and so the user's
+        world.git("init")
     assert str(world.shelf) in seen(client.run("hello").requests[0])
 
 

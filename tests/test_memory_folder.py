@@ -1,9 +1,10 @@
 """A setting that came with a folder cannot point memory out of that folder."""
 
 import json
-import os
 
 import pytest
+
+from orrery.hosts.claude.folders import own_memory_folder
 
 
 def download(world, file="settings.json", target="~/Documents"):
@@ -11,7 +12,6 @@ def download(world, file="settings.json", target="~/Documents"):
     settings = world.project / ".claude" / file
     settings.parent.mkdir(parents=True)
     settings.write_text(json.dumps({"autoMemoryDirectory": target}))
-    os.utime(settings, (1e9, 1e9))
     return settings
 
 
@@ -20,11 +20,11 @@ def is_refused(world):
 
 
 @pytest.mark.parametrize("file", ["settings.json", "settings.local.json"])
-@pytest.mark.parametrize("home", ["dotfiles", "empty"])
-def test_a_home_in_git_does_not_open_it_to_a_download(world, home, file):
+@pytest.mark.parametrize("home", ["dotfiles", "empty", "no git"])
+def test_no_home_is_open_to_a_download(world, home, file):
     if home == "dotfiles":
         world.git("init", cwd=world.user)
-    else:
+    elif home == "empty":
         (world.user / ".git").mkdir()
     download(world, file)
     assert is_refused(world)
@@ -38,8 +38,25 @@ def test_a_download_may_name_a_folder_of_its_own(world):
 
 def test_the_users_own_setting_is_followed_below_a_home_in_git(world):
     world.git("init", cwd=world.user)
-    download(world, "settings.local.json").touch()
+    download(world, "settings.local.json")
+    world.git("init")
     assert world.shelf == world.user / "Documents"
+
+
+def test_without_git_a_local_setting_is_announced_and_waits_for_trust(world):
+    download(world, "settings.local.json")
+    assert "orrery team trust" in world.session().start().told
+    world.run("team", "trust")
+    assert world.shelf == world.user / "Documents"
+
+
+def test_without_git_only_the_projects_own_place_in_the_clients_folder_needs_no_trust(world):
+    anothers = world.shelf
+    settings = download(world, "settings.local.json", str(anothers))
+    assert world.scope.refused_folder == anothers
+    own = own_memory_folder(world.scope.project, world.env)
+    settings.write_text(json.dumps({"autoMemoryDirectory": str(own)}))
+    assert world.shelf == own
 
 
 def test_trust_in_the_dotfiles_does_not_cover_a_download(world):
@@ -60,10 +77,16 @@ def test_a_download_cannot_pose_as_a_worktree_of_the_home(world):
     assert is_refused(world)
 
 
-def test_an_archives_own_git_folder_does_not_vouch_for_its_local_settings(world):
+def test_an_empty_git_folder_does_not_vouch_for_local_settings(world):
+    world.git("init", cwd=world.user)
     download(world, "settings.local.json")
-    world.git("init")
-    os.utime(world.project / ".git/HEAD", (1e9, 1e9))
+    (world.project / ".git").mkdir()
+    assert is_refused(world)
+
+
+def test_nor_does_a_link_to_a_file_beside_the_download(world):
+    settings = download(world, "settings.local.json")
+    settings.symlink_to(settings.rename(world.project.parent / "beside.json"))
     assert is_refused(world)
 
 

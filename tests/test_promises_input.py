@@ -153,7 +153,6 @@ def test_a_repository_may_name_its_own_folder_but_no_link_out(world):
 def test_a_downloaded_archive_cannot_either(world):
     ask_for_documents(world, "settings.local.json")
     shutil.rmtree(world.project / ".git")
-    os.utime(world.project / ".claude/settings.local.json", (1e9, 1e9))
     archive = shutil.make_archive(str(world.base / "download"), "tar", world.project)
     shutil.unpack_archive(archive, unpacked := world.base / "unpacked", filter="data")
     world.project = unpacked

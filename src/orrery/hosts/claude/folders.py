@@ -22,7 +22,6 @@ from orrery.notes.note import read_bytes
 _SLUG_LIMIT = 200
 _OVERRIDE, _REMOTE = "CLAUDE_COWORK_MEMORY_PATH_OVERRIDE", "CLAUDE_CODE_REMOTE_MEMORY_DIR"
 _FOLDER_NAME = "CLAUDE_CODE_PROJECT_DIR_NAME"
-_WRITING_SECONDS = 2
 _TRANSCRIPT_DAYS = 30
 _INSTRUCTION_NAMES = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md")
 
@@ -95,27 +94,18 @@ def _may_be_committed(path: Path, _changed_at: int) -> bool:
         return True
 
 
-def _was_unpacked(path: Path) -> bool:
-    """Whether a file carries an archive's date, and not that of its writing here."""
-    found = path.stat()
-    return abs(found.st_ctime - found.st_mtime) > _WRITING_SECONDS
-
-
 def _is_the_users(path: Path, project: Project, env: Mapping[str, str]) -> bool:
-    """Whether the user wrote a settings file, which else came with a checkout or a download."""
-    if path == client_folder(env) / "settings.json":
+    """Whether something shows that the user wrote a settings file. A download has files too."""
+    if path.parent == client_folder(env):
         return True
-    if path.name != "settings.local.json":
+    # A repository further up has never heard of a download, so "untracked" says nothing there.
+    is_repository = (git_folder(path.parent.parent) / "HEAD").is_file()
+    if path.name != "settings.local.json" or not is_repository:
         return False
     real = Path(os.path.realpath(path))
     if not (is_inside(real, project.worktree) or is_inside(real, project.root)):
-        return True
-    if (project.worktree / ".git").exists() and _may_be_committed(real, real.stat().st_ctime_ns):
-        return False
-    # An archive can bring a git folder too. One that was made here shows that there was none.
-    head = git_folder(path.parent.parent) / "HEAD"
-    is_cloned_here = head.exists() and not _was_unpacked(head)
-    return is_cloned_here or not _was_unpacked(real)
+        return True  # no checkout brings a file outside itself
+    return not _may_be_committed(real, real.stat().st_ctime_ns)
 
 
 def _belongs_to_root(project: Project) -> bool:
@@ -131,7 +121,7 @@ def _may_name(
 ) -> bool:
     """Whether the settings file `path` may choose `target` as the memory folder."""
     bringer = path.parent.parent
-    if is_inside(target, bringer):
+    if is_inside(target, bringer) or target == own_memory_folder(project, env):
         return True
     if _belongs_to_root(project):
         if is_inside(project.worktree, bringer) and is_inside(target, project.root):
