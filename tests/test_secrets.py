@@ -83,6 +83,24 @@ def test_a_random_value_near_a_label_is_redacted(form):
         ('setSecret("{}")', "aB3x9Qz7kW(;]p"),
         ("密码改成{}", "woaini1314"),
         ("비밀번호는 {}", "481516"),
+        ("POSTGRES_PASSWORD: {}", "supersecretpass"),
+        ("db:\n  password: {}  # local\n  port: 5432", "swordfish"),
+        ("JWT_SECRET: {}", "letmein"),
+        ("the wifi password: {} for guests", "correct-horse-battery-staple"),
+        ("the password is {} now", "supersecretpass"),
+        ('password = "{}"', "blue horse staple"),
+        ("define('DB_PASSWORD', '{}');", "Summer2024!"),
+        ("define('DB_PASSWORD', '{}');", "supersecretpass"),
+        ("gh secret set DEPLOY_TOKEN --body {}", "Summer2024!"),
+        ("password:\n{}", "hunter2secret"),
+        ("the password we use on staging, {}", "Summer2024!"),
+        ("gmail app password: {}", "qzvk mwpx rtjb hnld"),
+        ("the password is {}", "s3cretpass"),
+        ("the password is {}", "md5hunter"),
+        ("the password is {}", "john.doe1"),
+        ("MAPS_KEY={}", "MyCompany2024Key"),
+        ("the token for CI is {}", "9f4c07e1b2" * 4),
+        ("token refresh needs this: {}", "9f4c07e1b2" * 4),
         ("push with {}.", "glpat-" + "a1B2-c3D4_" * 6),
         ("push with {}.", "glpat-" + "a1B2c3D4e" * 4 + ".01.121a2b3c4"),
     ],
@@ -109,12 +127,57 @@ def test_a_weak_password_or_an_odd_token_is_redacted_too(form, value):
         'fields = ["password", "username"]',
         '<input type="password" placeholder="Password">',
         'lint_pass: "skipped"',
+        "all tests pass on a1b2c3d4e5f6",
+        "token refresh broke in " + "9f4c07e1b2" * 4,
+        "9f4c07e1b2" * 4 + " broke the token",
+        "the password reset fix is a1b2c3d4e5f6",
+        "token = getAccessTokenV2()",
+        "password = read_password_v2(path)",
+        "primary key 3f2b8c1e-7a4d-4e9b-b6c5-0d1e2f3a4b5c",
+        "the auth pod is auth-7d9f8c6b5-x2k4q",
+        "name: token-refresh\noriginSessionId: 3f2b8c1e-7a4d-4e9b-b6c5-0d1e2f3a4b5c",
+        "description: rotate the token\nsource_ref: 3f2b8c1e-7a4d-4e9b-b6c5-0d1e2f3a4b5c",
+        "password: string;",
+        "password: required",
+        "{ password: hashedPassword, email }",
+        "password: stored in the vault",
+        "password: must have more than that",
+        'password: "Enter your password"',
+        "the password is cryptographically signed",
+        "POSTGRES_PASSWORD:\nPOSTGRES_USER2: app",
         "export ANTHROPIC_API_KEY=sk-ant-...",
         "the key is in /tmp/build/3f2b8c1e-7a4d-4e9b-b6c5-0d1e2f3a4b5c/out",
     ],
 )
 def test_talk_near_a_label_is_left_alone(text):
     assert redact(text) == text
+
+
+def test_a_password_of_words_stays_out_of_a_notes_name_too(world):
+    session = world.session()
+    session.prompt("Remember that the wifi password: correct-horse-battery-staple")
+    assert "wifi-password" in session.stop().told
+    assert not world.holds("horse")
+
+
+def test_notes_about_commits_and_pods_are_saved_whole_and_travel(world):
+    facts = [
+        "all tests pass on a1b2c3d4e5f6",
+        "token refresh broke in 9f86d081884c7d659a2feaa0c55ad015a3bf4f1b",
+        "the demo shop has primary key 3f2b8c1e-7a4d-4e9b-b6c5-0d1e2f3a4b5c",
+        "the auth pod is auth-7d9f8c6b5-x2k4q",
+    ]
+    world.git("init")
+    world.git("commit", "--allow-empty", "-m", "first")
+    world.git("init", "--bare", remote := world.base / "remote")
+    session = world.session()
+    for fact in facts:
+        session.prompt(f"Remember that {fact}")
+        assert "redacted" not in session.stop().told
+        assert "Saved" in session.command("/memory_approve")
+    assert not world.run("sync", str(remote)).stderr
+    sent = world.git("log", "--patch", "orrery", cwd=remote)
+    assert [fact for fact in facts if f"+{fact}" not in sent] == []
 
 
 # What release 0.2.0 left in tests/formats/2/sessions.db.

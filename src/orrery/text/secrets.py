@@ -100,6 +100,9 @@ _QUALIFIED = re.compile(
     r"(?:(?:api|access|secret|private|signing|encryption|master|license|アクセス|액세스|인증|비밀)"
     r"[ _-]?(?:key|キー|키)|[_-](?:pass|pw|auth|cred))\Z"
 )
+_QUALIFIED_AS_PUBLIC = re.compile(
+    r"(?:primary|foreign|unique|sort|partition|row|cache|idempotency|public)[ _-]?\Z", re.IGNORECASE
+)
 _LABEL_ENDING = re.compile(r"(?:entials?|s|orization)?(?![a-z])")
 
 # What can stand between a label and its own value: punctuation, and a verb or a particle.
@@ -113,6 +116,8 @@ _TIE = re.compile(
     r"""(?:[*_]{1,3} *)?(?:[bur](?=["']))?\\?(?P<quote>[`"'“‘「]?)""",
     re.IGNORECASE,
 )
+# Or, more loosely, anything but words: punctuation, line ends and a command's options.
+_GAP = re.compile(r"""(?:[\s,:=(\[\])"'`*\\>|]|(?<= )--?[a-z][a-z-]{0,20}(?=[ =])){1,16}""")
 _VALUE = re.compile(r"[!#%&*+\-./0-9=?@A-Z^_a-z~$]+(?<![.*])")
 _QUOTED = re.compile(r"""[^"'\n]{1,200}?(?=\\?["'])""")
 _WORD = re.compile(r"[\w/+$~.][\w!#%&*+\-./?@^~$]*(?<![.*?])(?:=+(?![\w\"'$]))?", re.ASCII)
@@ -123,17 +128,50 @@ _REACH = 300  # characters
 _TERM = re.compile(
     r"(?<![a-z\d])(?:base(?:32|58|62|64)|sha-?(?:1|2|3|224|256|384|512)|md5|[hrep]s(?:256|384|512)"
     r"|aes-?(?:128|256)|rsa-?\d{4}|(?:ed|x)25519|x\.?509|pkcs#?\d\d?|pbkdf2|argon2|oauth-?[12]"
-    r"|utf-?(?:8|16)|u?int(?:32|64)|(?:uuid-?)?v\d|ipv[46]|auth0|[12](?:fa|password)|k8s|s3|ec2)(?!\d)"
+    r"|utf-?(?:8|16)|u?int(?:32|64)|ipv[46]|auth0|1password|(?:uuid-?)?v\d|2fa|k8s|s3|ec2)"
+    r"(?=(?:url|sum|id|hex|[a-z]+ed)?(?-i:(?![a-z\d])))"
     r"|^\d[\d.+-]*(?:bit|byte|char|digit|sec|min|hour|day|week|month|year|[km]\b)",
     re.IGNORECASE,
 )
 _FILE_OR_MEMBER = re.compile(r"[\w/.@-]*[A-Za-z\d]\.[a-z]{1,5}|[a-z]\w*(?:\.[A-Za-z_]+\d?)+")
+# A password may have a dot too. These have a folder, a known ending or a member's name besides.
+_SURELY_FILE_OR_MEMBER = re.compile(
+    r"[/@]|\..*[._A-Z]|\.(?:ya?ml|json|toml|ini|conf|cfg|env|txt|md|xml|pem|key|py|[jt]sx?|sh|go)\Z"
+)
 _HEXADECIMAL = re.compile(r"(?:0x|[a-z]{1,10}[_-])?(?P<digits>[\da-f-]{16,})", re.IGNORECASE)
 # Hashes and ids are random too, and say so.
 _NAMED_AS_PUBLIC = re.compile(
     r"(?:(?<![a-z])(?:commit|sha\d*|hash|digest|checksum|revision|id|uuid|fingerprint)s?)\W{1,5}\Z",
     re.IGNORECASE,
 )
+# A commit, a UUID or a generated name. Some secrets have these shapes, so the sentence decides.
+_ID = re.compile(
+    r"[\da-f]{7,12}|[\da-f]{40}|(?i:[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})"
+    r"|(?:[a-z]+-)+[\da-z]{5,17}(?:-[\da-z]{5})?"
+    r"|(?:[a-z]+-){2,}[\da-z]{1,16}(?:-[\da-z]{1,16})*"
+)
+_SLUG = re.compile(r"(?<![\w-])[a-z\d_]+(?:-[a-z\d_]+){2,}(?![\w-])", re.ASCII)
+# The next key of a frontmatter, such as the session that a note came from.
+_NAMED_ON_OWN_LINE = re.compile(r"""\n *\w*(?:_ref|Id|session): *["']?\Z""")
+_NAMED_AS_PLACE = re.compile(r"(?:\b(?:in|on|at|since|until|before|after|by) |在 ?)`?\Z")
+# A word that leads on to another subject, as in "token refresh". These few stay with the label.
+_OTHER_SUBJECT = re.compile(
+    r"`? (?!(?:is|was|are|as|for|of|to|from|in|on|at|that|which|you|we|they|here|below|value"
+    r"|now|should|will|set|changed)\b)[a-z]+(?![\w=-])"
+)
+# What is said of a password in its place: a type, a state, or a word with an English ending.
+_DESCRIPTION = re.compile(
+    r"string|secretstr|varchar|boolean|number|object|optional|mandatory|default|missing|hidden"
+    r"|(?:in)?(?:valid|correct)|unknown|secret|password|[a-z-]+(?:ed|ly|tion|ment|[ai]ble|ive)"
+    r"|[a-z]+(?:ating|izing|ising)",
+    re.IGNORECASE,
+)
+_LONG_WORD = re.compile(r"[A-Za-z][a-z]{12,}")
+_JOINED_WORDS = re.compile(r"[A-Za-z]{3,}(?:-[A-Za-z]{3,}){2,}")
+_GROUPS = re.compile(r"[a-z\d]{4}(?: [a-z\d]{4}){3,}\b", re.IGNORECASE | re.ASCII)
+_CALL = re.compile(r"[\w.]+\(\)|[a-z][a-z\d]*[A-Z_.][\w.]*[(\[]", re.ASCII)
+_NAME_IN_CODE = re.compile(r"[A-Za-z][a-z]*(?:[A-Z_.][a-z]*)+")
+_END_OF_CLAUSE = re.compile(r"""[ \t]*(?:[\r\n]|\Z)|[.,;](?:\s|\Z)|[`"'*。，]| +[#|(]""")
 # For each letter, those that often follow it in English words and in identifiers.
 _FOLLOWERS = {
     "a": "bcdfgiklmnprstuvwxy", "b": "aeijlorsuy", "c": "acehiklorstuy", "d": "abdegilorsuy",
@@ -177,9 +215,59 @@ def _looks_random(value: str) -> bool:
 
 def _looks_chosen(value: str) -> bool:
     """Whether a value mixes letters and digits as a password does: "expired" does not."""
-    if len(value) < 7 or value[0] in "$/~." or _FILE_OR_MEMBER.fullmatch(value):
+    if len(value) < 7 or value[0] in "$/~.":
+        return False
+    if _FILE_OR_MEMBER.fullmatch(value) and _SURELY_FILE_OR_MEMBER.search(value):
         return False
     return bool(re.search(r"[A-Za-z]", value) and re.search(r"\d", _TERM.sub("", value)))
+
+
+def _meets_password_policy(value: str) -> bool:
+    """Whether a value has both cases, a digit and a sign, as names and words do not."""
+    kinds = ("[a-z]", "[A-Z]", r"\d", "[!#%&*@^$]")
+    is_mixed = all(re.search(kind, value) for kind in kinds)
+    return is_mixed and _looks_chosen(value) and not re.search("[/.]", value)
+
+
+def _is_phrase(value: str, *, is_password: bool) -> bool:
+    """Whether a value is several words run together. Only a password's may have hyphens."""
+    is_joined = _LONG_WORD.fullmatch(value) or (is_password and _JOINED_WORDS.fullmatch(value))
+    return bool(is_joined) and not _DESCRIPTION.fullmatch(value)
+
+
+def _stands_alone(value: re.Match[str], sign: str) -> bool:
+    """Whether a value is all that its label is given, and neither code nor a description."""
+    text, word = value.string, value[0]
+    if not _END_OF_CLAUSE.match(text, value.end()) or not word[0].isalnum():
+        return False
+    if _DESCRIPTION.fullmatch(word) or _FILE_OR_MEMBER.fullmatch(word) or _TERM.match(word):
+        return False
+    if "/" in word or (word.isupper() and "_" in word):  # where it is kept
+        return False
+    is_in_code = sign == "=" or text.startswith((",", ";"), value.end())
+    return not (is_in_code and _NAME_IN_CODE.fullmatch(word))
+
+
+def _random_groups(text: str, start: int) -> Span | None:
+    """A password that is written in groups of four, as those that sites generate are."""
+    groups = _GROUPS.match(text, start)
+    if not groups:
+        return None
+    pairs = [pair for group in groups[0].split() for pair in itertools.pairwise(group)]
+    return groups.span() if sum(itertools.starmap(_is_unusual, pairs)) >= 2 else None
+
+
+def _value_at(text: str, start: int) -> re.Match[str] | None:
+    """The value that begins here, unless it is a reference, a placeholder or a call."""
+    value = _VALUE.match(text, start)
+    if not value or len(value[0]) < 6 or value[0][0] in "$/~.":
+        return None
+    if text.startswith(("-...", "_..."), value.end() - 1):
+        return None  # sk-ant-...
+    has_number = re.search(r"\d\d", _TERM.sub("", value[0]))  # a function has at most a version
+    if _CALL.match(text, start) and not has_number and not _looks_random(value[0]):
+        return None
+    return value
 
 
 def _own_value(text: str, label: Span) -> Span | None:
@@ -191,30 +279,51 @@ def _own_value(text: str, label: Span) -> Span | None:
     if not tie:
         return None
     sign, start = tie["sign"].strip(), tie.end()
-    is_assigned = sign.startswith((":", "=", "value"))
+    is_assigned = sign.startswith((":", "=", "value", "："))
     # After `"password"`, a space and a quote begin the next string of a list.
     is_named = is_password and (sign in ("is", "was") or tie.start("sign") == label[1])
     if tie["quote"] in ("'", '"') and (is_assigned or is_named) and not is_status:
         quoted = _QUOTED.match(text, start)
         if quoted and len(quoted[0]) >= 6 and quoted[0][0] not in "$<{[ ":
-            may_have_spaces = is_password and sign in ("is", "was")
+            # A form's caption has spaces too, but it has a capital or names its field.
+            is_caption = not quoted[0].islower() or _LABEL.search(quoted[0])
+            may_have_spaces = is_password and (sign in ("is", "was") or not is_caption)
             if may_have_spaces or " " not in quoted[0]:
                 return quoted.span()
-    value = _VALUE.match(text, start)
-    if not value or len(value[0]) < 6 or value[0][0] in "$/~.":
+    if is_password and (groups := _random_groups(text, start)):
+        return groups
+    value = _value_at(text, start)
+    if not value:
         return None
-    if text.startswith(("-...", "_..."), value.end() - 1):
-        return None  # a placeholder: sk-ant-...
-    is_variable = tie[0] == "=" and (
-        name in ("password", "PASS") or (name.isupper() and not is_status)
-    )
+    is_capitalised = name == "PASS" or (name.isupper() and not is_status)
+    is_variable = tie[0] == "=" and (name == "password" or is_capitalised)
     is_element = tie[0] == ">" and text.startswith("</", value.end())
     is_option = "--" in text[max(label[0] - 25, 0) : label[0]].rpartition(" ")[2]
     is_pin = is_password and bool(sign) and value[0].isdigit()
     is_tied = bool(sign or tie["quote"]) or is_password or is_option
     if is_variable or is_element or is_pin or (is_tied and _looks_chosen(value[0])):
         return value.span()
+    if sign and _is_phrase(value[0], is_password=is_password):
+        return value.span()
+    if is_assigned and (is_password or is_capitalised) and _stands_alone(value, sign):
+        return value.span()
     return None
+
+
+def _next_value(text: str, label: Span) -> Span | None:
+    """The value that follows a label with no word between them, if it looks like a password."""
+    gap = _GAP.match(text, label[1])
+    value = _value_at(text, gap.end()) if gap else None
+    if not gap or not value or text.startswith((":", "("), value.end()):
+        return None
+    name, word = text[slice(*label)], value[0]
+    is_password = name.lower() in _PASSWORD_LABELS
+    if not (is_password or name.isupper() or "--" in gap[0] or ":" in gap[0]):
+        return None  # prose that goes on after "token"
+    is_name = bool(re.search("[-_/=.]", word))
+    is_chosen = _meets_password_policy(word) or (_looks_chosen(word) and not is_name)
+    is_phrase = gap[0] != " " and _is_phrase(word, is_password=is_password)
+    return value.span() if is_chosen or is_phrase else None
 
 
 def _words_near(text: str, label: Span, *, is_vague: bool) -> Iterator[re.Match[str]]:
@@ -229,10 +338,49 @@ def _words_near(text: str, label: Span, *, is_vague: bool) -> Iterator[re.Match[
         yield from before[-_WORDS_BEFORE:]
 
 
+def _slug_around(text: str, label: Span) -> range:
+    """The name of a note or a pod that has the label among its words, and goes on after it."""
+    start, end = label
+    for slug in _SLUG.finditer(text, max(start - _REACH, 0), end + _REACH):
+        if slug.start() <= start and end < slug.end():
+            return range(*slug.span())
+    return range(0)
+
+
+def _is_id_of_something_else(text: str, label: Span, word: re.Match[str]) -> bool:
+    """Whether a word has the shape of an id, in a sentence that does not give it to the label."""
+    start, end = word.span()
+    slug = _slug_around(text, label)
+    if start in slug:
+        return all(len(part) <= 16 or _ID.fullmatch(part) for part in word[0].split("-"))
+    if not _ID.fullmatch(word[0]):
+        return False
+    if _QUALIFIED_AS_PUBLIC.search(text, max(label[0] - 12, 0), label[0]):
+        return True
+    if _NAMED_ON_OWN_LINE.search(text, label[1], start):
+        return True
+    before = text[max(start - 20, 0) : start]
+    if before.rstrip(" \"'`").endswith(("=", ":")):
+        return False
+    is_link = before.endswith("[") and "-" in word[0]
+    if slug or is_link or _NAMED_AS_PLACE.search(before):
+        return True
+    if end < label[0] and _OTHER_SUBJECT.match(text, end):
+        return True
+    following = _OTHER_SUBJECT.match(text, label[1])
+    return bool(following and following.end() != end)
+
+
 def _random_values(text: str, label: Span, *, is_vague: bool) -> Iterator[Span]:
+    """The words near a label that look like secrets wherever they stand."""
+    is_password = text[slice(*label)].lower() in _PASSWORD_LABELS
     for word in _words_near(text, label, is_vague=is_vague):
         start = word.start()
-        if not _looks_random(word[0]) or _NAMED_AS_PUBLIC.search(text, max(start - 20, 0), start):
+        if not (_looks_random(word[0]) or (is_password and _meets_password_policy(word[0]))):
+            continue
+        if _NAMED_AS_PUBLIC.search(text, max(start - 20, 0), start):
+            continue
+        if _is_id_of_something_else(text, label, word):
             continue
         end = (_WORD.match(text, start) or word).end()  # it may go on beyond the reach
         if text[start - 1 : start] in ("'", '"'):  # in quotes, any sign can be part of it
@@ -240,6 +388,13 @@ def _random_values(text: str, label: Span, *, is_vague: bool) -> Iterator[Span]:
             if quoted and " " not in quoted[0]:
                 end = max(end, quoted.end())
         yield start, end
+
+
+def _key_variables_value(text: str, label: Span) -> Span | None:
+    """Most `_KEY`s are no secrets (SORT_KEY=created_at2), so theirs must be long, with capitals."""
+    span = _own_value(text, label)
+    value = text[slice(*span)] if span else ""
+    return span if len(value) >= 12 and not value.islower() and _looks_chosen(value) else None
 
 
 def _labelled(text: str, lowered: str) -> Iterator[Span]:
@@ -259,9 +414,13 @@ def _labelled(text: str, lowered: str) -> Iterator[Span]:
             is_vague = False
         spans = list(_random_values(text, (start, end), is_vague=is_vague))
         is_plural = lowered[found.end() : end] == "s" and name != "cred"
+        own = None
         if not is_vague and not is_plural:
-            own = _own_value(text, (start, end))
-            spans += [own] if own else []
+            own = _own_value(text, (start, end)) or _next_value(text, (start, end))
+        elif text.endswith("_KEY", 0, end):
+            own = _key_variables_value(text, (start, end))
+        if own:
+            spans.append(own)
         for span in spans:
             covered = range(*span)
             yield span
