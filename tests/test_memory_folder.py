@@ -45,7 +45,7 @@ def test_the_users_own_setting_is_followed_below_a_home_in_git(world):
 
 def test_without_git_a_local_setting_is_announced_and_waits_for_trust(world):
     download(world, "settings.local.json")
-    assert "orrery team trust" in world.session().start().told
+    assert "/memory_status trust" in world.session().start().told
     world.run("team", "trust")
     assert world.shelf == world.user / "Documents"
 
