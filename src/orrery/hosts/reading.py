@@ -1,7 +1,6 @@
 """What the readers of all clients' transcripts share."""
 
 import contextlib
-import dataclasses
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
@@ -50,9 +49,11 @@ def read_each(lines: Iterable[bytes], read: Callable[[Data], Iterable[Row]]) -> 
 
 
 def time_of(data: Data) -> float:
-    """A row's time; 0 if it gives none."""
-    stamp = data.get("timestamp")
-    return datetime.fromisoformat(stamp).timestamp() if stamp else 0.0
+    """A row's time; 0 if it gives none that can be read."""
+    try:
+        return datetime.fromisoformat(data["timestamp"]).timestamp()
+    except MISSHAPEN:
+        return 0.0
 
 
 def made_up_id(*parts: object) -> str:
@@ -65,6 +66,6 @@ def past_actions(
 ) -> tuple[Action, ...]:
     """The Actions of a tool call, with the time, branch and folder that a transcript gives."""
     return tuple(
-        dataclasses.replace(action, at=at, branch=branch, folder=action.folder or folder)
-        for action in actions_of(tool, given, folder, call)
+        Action(one.kind, one.text, one.tool, one.path, one.folder or folder, call, at, branch)
+        for one in actions_of(tool, given, folder, call)
     )

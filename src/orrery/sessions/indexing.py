@@ -13,7 +13,7 @@ from orrery.core.host import Host, format_of
 from orrery.core.printing import one_line
 from orrery.core.scope import Scope
 from orrery.core.serializing import parse_foreign_json
-from orrery.core.transcripts import Mark, Outcome, Row, TakenBack, Title, ToolCalls, Utterance
+from orrery.core.transcripts import Mark, Outcome, TakenBack, Title, ToolCalls, Utterance
 from orrery.ledger.reading import Ledger
 from orrery.sessions import finding
 from orrery.sessions.finding import Transcript
@@ -45,23 +45,29 @@ def _deed(action: Action, folder: str) -> tuple[Kind, str]:
     return Kind.TOOL, action.tool if action.kind == ActionKind.TOOL else ""
 
 
-def _messages(row: Row, folder: str, branch: str) -> Iterator[Message]:
-    """`branch` stands in for a row's own, which some clients give once or not at all."""
+def _messages(
+    row: Utterance | ToolCalls, folder: str, branch: str, kept: dict[str, str]
+) -> Iterator[Message]:
+    """What is stored of a row.
+
+    `branch` stands in for its own, which some clients give once or not at all. `kept` has the
+    deeds that were redacted already, since many are repeated.
+    """
     if isinstance(row, Utterance):
         text = _kept(row.text, _MESSAGE_CHARACTERS)
         yield Message(row.id, row.at, row.branch or branch, Kind(row.speaker), text, row.automated)
-    elif isinstance(row, ToolCalls):
-        for place, action in enumerate(row.actions):
-            kind, deed = _deed(action, folder)
-            if deed:
-                id_, text = f"{row.id}#{place}", _kept(deed, _COMMAND_CHARACTERS)
-                yield Message(id_, action.at, action.branch or branch, kind, text, call=action.id)
+        return
+    for place, action in enumerate(row.actions):
+        kind, deed = _deed(action, folder)
+        if deed:
+            if deed not in kept:
+                kept[deed] = _kept(deed, _COMMAND_CHARACTERS)
+            id_ = f"{row.id}#{place}"
+            yield Message(id_, action.at, action.branch or branch, kind, kept[deed], call=action.id)
 
 
 def _is_whole(line: bytes) -> bool:
-    """False for a last line that is still being written."""
-    if line.endswith(b"\n"):
-        return True
+    """Whether a last line without its end has been written in full."""
     try:
         parse_foreign_json(line)
     except ValueError:
@@ -81,7 +87,7 @@ class _Lines:
         stop = self.offset + _STEP_BYTES
         for line in bounded_lines(self._stream):
             self._pause()
-            if not _is_whole(line):
+            if not line.endswith(b"\n") and not _is_whole(line):
                 break
             end = self._stream.tell() if line == b"\n" else self.offset + len(line)
             self.skipped_one |= end - self.offset >= LINE_LIMIT
@@ -145,15 +151,18 @@ class Indexing:
         head, _ = finding.head_of(host, transcript.path, transcript.modified)
         branch = head.branch or self.ledger.session(transcript.id).branch
         stretch, characters = Stretch(is_automated=head.automated), 0
+        kept: dict[str, str] = {}
         for row in format_of(host, transcript.path).rows(lines, head):
-            for message in _messages(row, head.folder, branch):
-                if 0 < message.at < _LAST_TIME:
-                    stretch.messages.append(message)
-                    characters += len(message.text)
-                else:
-                    stretch.has_unread = True
-            if isinstance(row, Outcome) and row.ending == Ending.DECLINED:
-                stretch.declined.append(row)
+            if isinstance(row, Outcome):
+                if row.ending == Ending.DECLINED:
+                    stretch.declined.append(row)
+            elif isinstance(row, (Utterance, ToolCalls)):
+                for message in _messages(row, head.folder, branch, kept):
+                    if 0 < message.at < _LAST_TIME:
+                        stretch.messages.append(message)
+                        characters += len(message.text)
+                    else:
+                        stretch.has_unread = True
             elif isinstance(row, Title) and row.text:
                 stretch.title = one_line(_kept(row.text, _COMMAND_CHARACTERS))
             elif isinstance(row, TakenBack):

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import apsw
 import numpy as np
 
 from orrery.core.database import Database
@@ -64,6 +65,7 @@ _MIGRATIONS = (
 )
 _LAST_MESSAGE = "(SELECT coalesce(max(number), 0) FROM messages)"
 _REDACTED_IN_A_STEP = 200
+_LOG_PAGES = 8_000
 # Vectors for the rest (subagents' reports, remarks between tool calls, the tails of long messages)
 # would take three times as long and find no more.
 _EMBEDDED_PIECES = 3
@@ -101,9 +103,15 @@ def signs(vector: Vector) -> bytes:
     return np.packbits(vector > 0).tobytes()
 
 
+def _prepare(connection: apsw.Connection) -> None:
+    load_vector_functions(connection)
+    # Every step of indexing changes the same pages, which need not be copied out after each.
+    connection.wal_autocheckpoint(_LOG_PAGES)
+
+
 class SessionStore:
     def __init__(self, path: Path) -> None:
-        self.db = Database(path, _MIGRATIONS, derived=True, extend=load_vector_functions)
+        self.db = Database(path, _MIGRATIONS, derived=True, extend=_prepare)
         self.surveyed_at = 0.0  # when this process last compared a large store with its transcripts
 
     def progress(self, session: str) -> Progress | None:

@@ -56,6 +56,9 @@ _FROM_CLIENT = (
 )
 _PLAN_OPENING = "Implement the following plan:"
 _PLAN_ENDING = "If you need specific details from before exiting plan mode"
+_SILENT_KIND = re.compile(
+    rb'\{(?:"\w++":(?:"[^"\\]*+"|\w++),)*?(?:"attachment":\{"type":|"type":"progress")'
+)
 _CLIENT_COMMAND = re.compile(r"/[\w:-]+|/(?:model|config|effort|resume|rename|plugin|mcp) .*")
 
 
@@ -119,7 +122,8 @@ def _ending(data: Data, result: Data) -> Ending:
 
 def _after_tools(data: Data, results: list[Data]) -> Iterator[Row]:
     """How calls ended, a subagent's conclusion, and what the user typed into a dialog."""
-    typed = data.get("userFeedback") or text_in(data["message"]["content"])
+    content = data["message"]["content"]
+    typed = data.get("userFeedback") or (text_in(content) if content != results else "")
     for result in results:
         ending = _ending(data, result)
         yield Outcome(result.get("tool_use_id", "").strip(), ending, time_of(data))
@@ -137,10 +141,12 @@ def _after_tools(data: Data, results: list[Data]) -> Iterator[Row]:
 
 def _from_model(data: Data) -> Iterator[Row]:
     content = data["message"]["content"]
-    text = text_in(content)
+    texts: list[str] = []
     actions: list[Action] = []
-    for block in content if isinstance(content, list) else ():
-        if block["type"] == "tool_use":
+    for block in content if isinstance(content, list) else [{"type": "text", "text": content}]:
+        if block["type"] == "text":
+            texts.append(block["text"])
+        elif block["type"] == "tool_use":
             actions += past_actions(
                 block["name"],
                 block["input"],
@@ -150,8 +156,9 @@ def _from_model(data: Data) -> Iterator[Row]:
                 branch=_branch(data),
             )
             if block["name"] == "ExitPlanMode":
-                text += block["input"].get("plan", "")
-    yield from _said(data, Speaker.AGENT, text)
+                texts.append(block["input"].get("plan", ""))
+    if texts:
+        yield from _said(data, Speaker.AGENT, "\n".join(texts))
     if actions:
         yield ToolCalls(_id(data), tuple(actions))
 
@@ -173,7 +180,8 @@ class _Thread:
         if kind == "user":
             yield from self._from_user(data)
         elif kind == "assistant":
-            yield from self.unattached()
+            if self._dequeued:
+                yield from self.unattached()
             if not data.get("isApiErrorMessage") and data["message"].get("model") != "<synthetic>":
                 yield from _from_model(data)
         elif kind == "attachment" and data["attachment"]["type"] == "queued_command":
@@ -214,10 +222,7 @@ class _Thread:
 
 def _is_surely_silent(line: bytes) -> bool:
     """A look at a row's start is far cheaper than parsing it."""
-    start = line[:300]
-    if b'"attachment":{"type":' in start:
-        return b"queued_command" not in line[:400]
-    return b'"type":"progress"' in start
+    return bool(_SILENT_KIND.match(line)) and b"queued_command" not in line[:400]
 
 
 def _subagent_in(file: Path) -> Iterator[Row]:
