@@ -7,7 +7,9 @@ import time
 from pathlib import Path
 
 from bench import percent, table
+from orrery.core.actions import ActionKind
 from orrery.core.host import format_of
+from orrery.core.transcripts import ToolCalls, Utterance, rows_of
 from orrery.hosts.claude.host import CLAUDE_CODE
 from orrery.text.secrets import redact, rules, secret_spans
 
@@ -25,10 +27,11 @@ def texts_of(folder: Path) -> list[str]:
     """The distinct messages and commands of a folder of transcripts."""
     texts = set()
     for path in folder.glob("*.jsonl"):
-        read_row = format_of(CLAUDE_CODE, str(path)).read_row
-        with path.open("rb") as stream:
-            for row in filter(None, map(read_row, stream)):
-                texts.update([row.text, *row.commands])
+        for row in rows_of(format_of(CLAUDE_CODE, str(path)), str(path)):
+            if isinstance(row, Utterance):
+                texts.add(row.text)
+            elif isinstance(row, ToolCalls):
+                texts.update(one.text for one in row.actions if one.kind == ActionKind.COMMAND)
     return sorted(texts - {""})
 
 

@@ -1,16 +1,16 @@
-"""Each client's transcripts, old and new, as words and Actions, and what the index keeps of them."""
+"""Each client's transcripts, old and new, as words and Actions, and what the index keeps."""
 
 import json
 import shutil
 from pathlib import Path
 
 import pytest
-from orrery.hosts.formats import FORMATS
 
 from orrery.core.actions import Action
 from orrery.core.transcripts import Mark, rows_of, steps, subagent_actions
 from orrery.hosts.claude.transcripts import own_words
 from orrery.hosts.codex.rollouts import zstd
+from orrery.hosts.common import FORMATS
 from orrery.sessions.indexing import Indexing
 from orrery.sessions.reading import Reader
 from orrery.sessions.store import FOLDER
@@ -208,7 +208,11 @@ def test_every_dialect_of_codex_tells_the_same_turn_once(world, dialect):
         (
             "responses",
             response(
-                "function_call", name="exec_command", call_id="1", arguments='{"cmd": "rm a"}'
+                "function_call",
+                name="exec_command",
+                namespace=None,
+                call_id="1",
+                arguments='{"cmd": "rm a"}',
             ),
         ),
         ("items", item("CommandExecution", "1", command=["sh", "-c", "rm a"], status="declined")),

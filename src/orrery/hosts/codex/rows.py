@@ -25,6 +25,7 @@ from orrery.core.transcripts import (
     Row,
     Speaker,
     TakenBack,
+    Title,
     ToolCalls,
     TranscriptHead,
     Utterance,
@@ -151,6 +152,8 @@ class _Thread:
                 yield from self._said(_EVENTS, made_up_id(data), speaker, event["message"])
             case "task_started" if "turn_attribution" in event:
                 self._automated = event["turn_attribution"].get("turn_trigger") == "exec"
+            case "thread_name_updated":
+                yield Title((event.get("thread_name") or "").strip())
             case "turn_aborted":
                 yield Mark.INTERRUPTION
             case "thread_rolled_back":
@@ -161,6 +164,8 @@ class _Thread:
         if kind in ("UserMessage", "AgentMessage") and self._head.dialect != _RESPONSES:
             speaker = Speaker.USER if kind == "UserMessage" else Speaker.AGENT
             yield from self._said(_ITEMS, id_, speaker, text_in(item["content"]))
+        elif kind == "Plan":
+            yield from self._said(_ITEMS, id_, Speaker.AGENT, item["text"])
         if self._head.dialect != _ITEMS:
             return
         if kind == "CommandExecution":
@@ -181,7 +186,7 @@ class _Thread:
         yield Outcome(id_, ending, self._at)
 
     def _response(self, row: object, response: Data) -> Iterator[Row]:
-        kind = response["type"]
+        kind = response.get("type", "message")
         if kind == "message":
             if self._head.dialect == _RESPONSES and response["role"] in ("user", "assistant"):
                 speaker = Speaker.USER if response["role"] == "user" else Speaker.AGENT
@@ -201,7 +206,7 @@ class _Thread:
         given = response.get("arguments") or response.get("action") or {}
         if isinstance(given, str):
             given = parse_foreign_json(given.encode())
-        if namespace := response.get("namespace", "").rstrip("_"):
+        if namespace := (response.get("namespace") or "").rstrip("_"):
             tool = f"{namespace}__{tool}" if namespace.startswith("mcp__") else tool
         folder = given.get("workdir") or ""
         if tool in _SHELLS:

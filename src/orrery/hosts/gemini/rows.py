@@ -42,7 +42,7 @@ from orrery.hosts.typed import typed_command
 EDITORS = ("write_file", "replace")
 # Orrery's reason for sending the agent back comes as the user's prompt, with no mark but this.
 SENT_BACK = "Stop hook feedback from Orrery:\n"
-_SPEAKERS = {"user": Speaker.USER, "gemini": Speaker.AGENT}
+_SPEAKERS = {"user": Speaker.USER, "gemini": Speaker.AGENT, "model": Speaker.AGENT}
 _NOTICES = ("info", "warning", "error")
 _ENDINGS = {"success": Ending.DONE, "error": Ending.FAILED, "cancelled": Ending.DECLINED}
 _OWN_NAME = re.compile(r"/chats/session-|/session-\d{4}-\d\d-\d\dT[^/]*$")
