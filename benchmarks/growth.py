@@ -24,7 +24,9 @@ from orrery.recall_core.query import from_prompt
 from orrery.review import staging
 from speed import Prompter, against_floor, large_shelf, summary
 
-APPROVED, TURNS, BURST, BURSTS = 20, 30, 16, 4
+APPROVED = 20
+TURNS = 30
+BURST = 16
 
 
 def cpu_seconds(action: Callable[[], object]) -> float:
@@ -58,7 +60,7 @@ def turn_with_use(bench: Bench, shelf: Path, prompts: list[str]) -> float:
             hook(prompt)
             answer = f"See {Path(chance.choice(notes).path).name}."
             hook.send("Stop", hook.session, last_assistant_message=answer)
-        time.sleep(1)
+        hook.rest()
 
     hook.wait_until_idle(prompts[0])
     turns(3)
@@ -85,7 +87,7 @@ def checking(bench: Bench, shelf: Path) -> float:
     return cpu_seconds(lambda: health(scope, snapshot, bench.storage.ledger))
 
 
-def bursts(bench: Bench, shelf: Path, prompts: list[str]) -> str:
+def bursts(bench: Bench, shelf: Path, prompts: list[str], count: int) -> str:
     """Each burst meets no resident, and every prompt in it is one that gets a note when alone."""
     hook = Hook(bench.home, shelf)
 
@@ -93,7 +95,7 @@ def bursts(bench: Bench, shelf: Path, prompts: list[str]) -> str:
         return b"ids: " in hook.send("UserPromptSubmit", uuid.uuid4().hex, prompt=prompt)
 
     chosen, answered = list(filter(is_answered, prompts[: 10 * BURST]))[:BURST], []
-    for _ in range(BURSTS):
+    for _ in range(count):
         process.stop(bench.home)
         with ThreadPoolExecutor(BURST) as pool:
             answered += pool.map(is_answered, chosen)
@@ -116,7 +118,7 @@ def at_largest(originals: list[Path], prompts: list[str], size: int) -> list[lis
         process.stop(bench.home)
 
 
-def report(data: Path, size: int, largest: int) -> None:
+def report(data: Path, size: int, largest: int, burst_count: int) -> None:
     bench = Bench()
     shelves = [working_copy(folder, "plain") for folder in folders(data)]
     originals = sorted(p for s in shelves for p in s.rglob("*.md") if p.name != "MEMORY.md")
@@ -124,7 +126,7 @@ def report(data: Path, size: int, largest: int) -> None:
     prompts = [line["text"] for line in lines if from_prompt(line["text"]).views]
     own_prompts = prompts[: len(prompts) // len(shelves)]
     random.Random(0).shuffle(prompts)
-    rows = [["Bursts at a cold start", "all", bursts(bench, shelves[0], own_prompts)]]
+    rows = [["Bursts at a cold start", "all", bursts(bench, shelves[0], own_prompts, burst_count)]]
     if largest:
         rows += at_largest(originals, prompts, largest)
     both = [large_shelf(bench, originals, count) for count in (size, 10 * size)]
@@ -146,8 +148,9 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("--size", type=int, default=1_000)
     parser.add_argument("--largest", type=int, default=100_000, help="0 leaves it out")
+    parser.add_argument("--bursts", type=int, default=4)
     options = parser.parse_args()
     try:
-        report(options.data, options.size, options.largest)
+        report(options.data, options.size, options.largest, options.bursts)
     finally:
         process.stop(WORK / "home")

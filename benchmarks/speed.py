@@ -64,12 +64,16 @@ class Prompter(Hook):
     def cpu_ms(self) -> int:
         return 10 * sum(map(int, self.resident("stat").split()[13:15]))
 
+    def rest(self) -> None:
+        """Wait until the resident has stopped computing."""
+        used = -1
+        while used != (used := self.cpu_ms()):
+            time.sleep(0.15)
+
     def wait_until_idle(self, prompt: str) -> None:
         """Loading a large shelf outlasts the first prompt."""
         self(prompt)
-        used = -1
-        while used != (used := self.cpu_ms()):
-            time.sleep(0.3)
+        self.rest()
         self(prompt)
 
 
@@ -179,7 +183,7 @@ def measure(data: Path, rival: str | None, long_run: int, size: int) -> list[Row
     def warm(label: str, target: str, hook: Prompter, texts: list[str]) -> float:
         for text in texts[:10]:
             hook(text)
-        time.sleep(1)
+        time.sleep(min(size / 100, 1))  # for the model; indexing may well go on
         pairs = against_floor(hook, texts, encoder.encode)
         rows.append((label, target, summary(pairs)))
         return statistics.median(own for own, _ in pairs)
@@ -229,7 +233,7 @@ def measure(data: Path, rival: str | None, long_run: int, size: int) -> list[Row
                 ", ".join(f"{s:.0f}" for s in sizes) + " MB",
             )
         )
-    time.sleep(1)
+    hook.rest()
     before = hook.cpu_ms()
     time.sleep(idle_seconds := size / 100)
     rows.append((f"CPU in {idle_seconds:g} idle seconds", "none", f"{hook.cpu_ms() - before} ms"))

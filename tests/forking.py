@@ -1,10 +1,11 @@
-"""Run the command line, or a resident, in a process forked from one that has done the imports.
+"""Run a command, a benchmark or a resident in a process forked from one that has done the imports.
 
 That spares each of some hundreds of runs a second. Tests of starting up use a real start.
 """
 
 import multiprocessing
 import os
+import runpy
 import subprocess
 import sys
 import tempfile
@@ -31,7 +32,7 @@ _TESTS = Path(__file__).resolve().parent
 os.environ["PYTHONPATH"] = f"{_TESTS.parent / 'src'}:{_TESTS}"
 
 
-def _child(arguments, env, cwd, folder, steps_to_live):
+def _child(arguments, env, cwd, folder, steps_to_live, script):
     from orrery.frontends.cli.main import main
 
     os.environ.clear()
@@ -52,19 +53,24 @@ def _child(arguments, env, cwd, folder, steps_to_live):
         sys.addaudithook(die_in_time)
     sys.argv = ["orrery", *arguments]
     try:
-        main()
+        if script:
+            sys.path.insert(0, str(script.parent))
+            runpy.run_path(str(script), run_name="__main__")
+        else:
+            main()
     except Exception:
         traceback.print_exc()
         sys.exit(1)
 
 
-def run_command(arguments, env, cwd, stdin="", steps_to_live=None):
-    """With `steps_to_live`, it is killed (status 9) after that many renames and removals."""
+def run_command(arguments, env, cwd, stdin="", steps_to_live=None, script=None):
+    """Run `orrery` or `script`. Status 9 ends it after `steps_to_live` renames and removals."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for stream, text in (("stdin", stdin), ("stdout", ""), ("stderr", "")):
             (folder / stream).write_bytes(text.encode())
-        child = _FORKS.Process(target=_child, args=(arguments, env, cwd, folder, steps_to_live))
+        job = (arguments, env, cwd, folder, steps_to_live, script)
+        child = _FORKS.Process(target=_child, args=job)
         child.start()
         child.join()
         out, errors = ((folder / stream).read_bytes().decode() for stream in ("stdout", "stderr"))
@@ -75,7 +81,8 @@ def _resident(home, folder, env):
     from orrery.resident.main import main
     from orrery.resident.worker import Worker
 
-    # Hooks then wait as long as for a start, so that a busy machine fails no test.
+    # Hooks then wait as long as for a start, so that tests of other things are not timed.
+    # test_hooks.py tests the warm deadline, without this.
     Worker.is_warm = False
     os.setsid()
     os.environ.clear()

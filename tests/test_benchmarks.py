@@ -2,11 +2,10 @@
 
 import json
 import shutil
-import subprocess
-import sys
 
 import pytest
 
+from forking import run_command
 from world import EXAMPLES, LOCKFILE_PROMPT, ROOT
 
 CASES = ROOT / "benchmarks/cases"
@@ -71,7 +70,6 @@ def data(world):
     return world.base / "data"
 
 
-@pytest.mark.benchmark
 @pytest.mark.parametrize(
     "command",
     [
@@ -79,7 +77,7 @@ def data(world):
         "breaches DATA DATA/sessions",
         "conversation DATA DATA/sessions",
         "fit_gate DATA",
-        "growth DATA --size 1 --largest 3",
+        "growth DATA --size 1 --largest 3 --bursts 1",
         "long_file DATA",
         "quality DATA",
         "redaction DATA/sessions",
@@ -94,12 +92,6 @@ def data(world):
 )
 def test_a_benchmark_runs_on_tiny_data(world, data, cases, command):
     name, *arguments = command.replace("DATA", str(data)).split()
-    done = subprocess.run(
-        [sys.executable, ROOT / f"benchmarks/{name}.py", *arguments],
-        env=world.env
-        | {"PYTHONPATH": str(ROOT / "src"), "BENCH_CASES": str(cases), "PYTHONUTF8": "1"},
-        capture_output=True,
-        text=True,
-        check=False,
-    )
+    env = world.env | {"BENCH_CASES": str(cases)}
+    done = run_command(arguments, env, world.project, script=ROOT / f"benchmarks/{name}.py")
     assert done.returncode == 0 and "| --- |" in done.stdout, done.stderr

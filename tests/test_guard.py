@@ -122,14 +122,14 @@ def test_the_next_prompt_says_that_a_shown_note_changed(shop):
 
 @pytest.mark.parametrize("guard", [True, False])
 def test_the_drill(world, guard):
-    """16 processes, 12 rounds each, on four files, with approvals among them and two killed."""
+    """16 processes, 40 rounds each, on four files, with approvals among them and two killed."""
     world.set(model="none", guard_enabled=guard, notes=world.base / "notes")
     files = [world.note(name, "start") for name in ("MEMORY", "a", "b", "c")]
     world.session().start()
     env = world.env | {"CLAUDE_PROJECT_DIR": str(world.project)}
     workers = [
         subprocess.Popen(
-            [sys.executable, "-S", ROOT / "tests/drill.py", f"s{n}", "12", *files],
+            [sys.executable, "-S", ROOT / "tests/drill.py", f"s{n}", "40", *files],
             env=env,
             stdout=subprocess.PIPE,
             text=True,
@@ -137,7 +137,7 @@ def test_the_drill(world, guard):
         for n in range(16)
     ]
     try:
-        acknowledged = [victim.stdout.readline() for victim in workers[:2] for _ in range(6)]
+        acknowledged = [victim.stdout.readline() for victim in workers[:2] for _ in range(20)]
         for victim in workers[:2]:
             victim.kill()
         for number in range(5):
@@ -153,4 +153,4 @@ def test_the_drill(world, guard):
             worker.wait()
     assert [worker.returncode for worker in workers[2:]] == [0] * 14
     kept = {line for path in files for line in path.read_text("utf-8").splitlines(True)}
-    assert len(acknowledged) > 14 * 12 and (set(acknowledged) <= kept) == guard
+    assert len(acknowledged) > 14 * 40 and (set(acknowledged) <= kept) == guard

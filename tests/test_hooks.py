@@ -8,6 +8,7 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -16,7 +17,7 @@ import pytest
 from orrery import __version__
 from orrery.bootstrap import environment, process, progress
 from orrery.core.log import SIZE_LIMIT
-from orrery.core.paths import SOCKET
+from orrery.core.paths import LATE_MARK, RESIDENT_LOCK, SOCKET
 from orrery.hosts.fallback import answer_without_resident
 from world import LOCKFILE_PROMPT, ROOT, wait_for
 
@@ -165,7 +166,7 @@ def test_bad_input_is_survived(shop):
 
 def test_eight_sessions_share_one_resident_which_leaves_when_they_are_gone(shop):
     shop.set(idle_seconds=1)
-    script = 'for try in 1 2; do printf %s "$0" | sh "$1"; done; echo; exec sleep 600'
+    script = 'printf %s "$0" | sh "$1"; echo; exec sleep 600'
     clients = [
         subprocess.Popen(
             [
@@ -211,6 +212,33 @@ def test_a_hook_is_asked_to_wait_longer_until_the_model_is_loaded(shop):
     shop.session().settle().settle()
     assert greeting() == b"*"
     assert recalls(shop) and wait_for(lambda: greeting() == b"+")
+    assert recalls(shop)  # now within the warm deadline
+
+
+@pytest.mark.parametrize(("greeting", "is_awaited"), [(b"+", False), (b"*", True)])
+def test_an_answer_after_the_warm_deadline_is_awaited_only_if_asked(world, greeting, is_awaited):
+    def answer_late():
+        link, _ = listener.accept()
+        with link, contextlib.suppress(ConnectionError):
+            link.recv(65_536)
+            link.sendall(greeting)
+            time.sleep(1)
+            link.sendall(b'{"systemMessage": "A late answer."}\n')
+            link.recv(1)
+
+    world.hooks_may_be_late, world.forks_resident = True, False
+    world.home.mkdir()
+    (world.home / RESIDENT_LOCK).touch()
+    with socket.socket(socket.AF_UNIX) as listener, ThreadPoolExecutor(1) as pool:
+        with contextlib.chdir(world.home):
+            listener.bind(SOCKET)
+        listener.listen()
+        listener.settimeout(30)
+        serving = pool.submit(answer_late)
+        told = world.session().prompt(LOCKFILE_PROMPT).told
+        serving.result()
+    assert ("A late answer." in told) == is_awaited
+    assert (world.home / LATE_MARK).exists() != is_awaited
 
 
 def test_the_resident_leaves_after_an_uninstall(shop):
@@ -231,7 +259,7 @@ def test_a_killed_resident_is_replaced_under_eight_busy_sessions(shop):
 
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(work, range(8)))
-    assert wait_for(lambda: recalls(shop)) and wait_for(lambda: len(residents(shop)) == 1)
+    assert recalls(shop) and wait_for(lambda: len(residents(shop)) == 1)
 
 
 @pytest.mark.parametrize("event", ["UserPromptSubmit", "Stop", "PreCompact"])
@@ -301,7 +329,8 @@ def test_read_only_recalls_and_learns_nothing(shop, how):
         shop.run("stop")
         shop.home.chmod(0o700)
     assert not shop.snapshot().learning.usage and shop.holds("invoices round") == []
-    assert how == "home" or shop.json("status")["audit"][0]["action"] == "maintenance read: search"
+    audit = [entry["action"] for entry in shop.json("status")["audit"]]
+    assert ("maintenance read: search" in audit) == (how != "home")  # that one keeps nothing
 
 
 FULL_DISK = """

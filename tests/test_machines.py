@@ -202,14 +202,12 @@ def test_converting_a_page_keeps_to_the_time_limit(tmp_path):
         read_source(str(page), seconds=-1)
 
 
-def test_neither_a_burst_nor_a_huge_input_replaces_the_resident(shop):
-    """How many of a burst are answered in time is for the `growth` benchmark to say."""
-    shop.hooks_may_be_late, shop.forks_resident = True, False
+def test_a_burst_is_answered_and_neither_it_nor_a_huge_input_replaces_the_resident(shop):
+    shop.forks_resident = False
     with ThreadPoolExecutor(8) as pool:
         burst = pool.map(lambda _: shop.session().prompt(LOCKFILE_PROMPT), range(8))
         resident = wait_for(lambda: shop.resident)
-        list(burst)
-    wait_for(lambda: "--lockfile-only" in shop.session().prompt(LOCKFILE_PROMPT).context)
+        assert all("--lockfile-only" in answer.context for answer in burst)
     assert shop.session().prompt("x " * 25_000_000) == {}
     assert shop.resident == resident and os.path.exists(f"/proc/{resident}")
 

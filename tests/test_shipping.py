@@ -44,10 +44,12 @@ def test_set_up_does_itself_once_from_session_start(world):
     result = wait_for(lambda: progress.read(world.cache), seconds=400)
     assert not result.failed, result
     wait_for(lambda: not world.processes("--background"))
-    world.hooks_may_be_late, answers = True, []  # nothing is compiled yet, so the start is slow
-    wait_for(lambda: answers.append(sessions[0].prompt(LOCKFILE_PROMPT)) or answers[-1].context, 90)
-    assert "lockfile-before-deploy" in answers[-1].context
-    assert any("Orrery is ready." in answer.told for answer in answers)
+    # Of the compiling that pip was spared above, the part that the resident needs.
+    imports = "import orrery.resident.server, onnxruntime"
+    python = world.cache / "current/bin/python"
+    subprocess.run([python, "-c", imports], env={"PYTHONPATH": str(ROOT / "src")}, check=True)
+    answer = sessions[0].prompt(LOCKFILE_PROMPT)
+    assert "lockfile-before-deploy" in answer.context and "Orrery is ready." in answer.told
     assert len([path for path in (world.cache / "envs").iterdir() if path.is_dir()]) == 1
 
 

@@ -27,10 +27,10 @@ from orrery.recall_core.pipeline import recall
 from orrery.recall_core.query import from_prompt
 from orrery.review import staging
 from orrery.review.approval import Choices
+from preloading import SHARED_CACHE
 
 ROOT = Path(__file__).resolve().parent.parent
 EXAMPLES = ROOT / "examples/notes"
-SHARED_CACHE = ROOT / ".cache/orrery"
 DAY = 86_400
 LOCKFILE_PROMPT = "staging rejects the build since I bumped the version, ERR_PNPM_OUTDATED_LOCKFILE"
 
