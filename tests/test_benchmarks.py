@@ -56,7 +56,6 @@ def data(world):
             shutil.copy(EXAMPLES / f"{note}.md", folder / "notes")
         (folder / "cues.json").write_text('{"releasing.md": ["ship it"]}')
         (folder / "triggers.json").write_text('{"releasing.md": {"commands": ["git push"]}}')
-        (folder / "rules.json").write_text('{"releasing.md": {"command": "git push"}}')
         check = {"statement": "No.", "checks": [{"commands": ["git push"], "if_contains": "push"}]}
         (folder / "checks.json").write_text(json.dumps({"push": check}))
         label = {"rule": "push", "session": "s", "step": "", "breach": True}
@@ -67,6 +66,7 @@ def data(world):
         write_lines(world.base / "data/sessions" / name / "s.jsonl", [said, call])
         asked = {"text": "what did we pick for the queue?", "sessions": ["s"]}
         write_lines(folder / "questions.jsonl", [asked])
+    (folder / "rules.json").write_text('{"releasing.md": {"command": "git push"}}')
     return world.base / "data"
 
 

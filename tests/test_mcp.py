@@ -95,7 +95,7 @@ def test_null_for_an_optional_argument_counts_as_left_out(world):
             nulls = dict.fromkeys(tool.input_schema["properties"])
             given = {name: required[name] for name in nulls if name in required}
             result = await client.call_tool(tool.name, nulls | given)
-            assert not result.is_error or tool.name == "why", result.content
+            assert not result.is_error, result.content
             assert "Correct the arguments" not in result.content[0].text
         refused = await client.call_tool("search", {"query": None})
         assert refused.is_error and "query" in refused.content[0].text

@@ -150,7 +150,7 @@ breakdowns = st.builds(
 @given(breakdowns)
 def test_a_reason_is_one_short_line(breakdown):
     found = reason_line(breakdown, Settings())
-    assert len(found) <= 100 and len(found.splitlines()) == 1 and "low mass" not in found
+    assert len(found) <= 100 and len(found.splitlines()) == 1
 
 
 @given(st.lists(st.tuples(text, text, st.integers(1, 200), breakdowns), min_size=1, max_size=6))

@@ -1,5 +1,7 @@
 """Rules, through the real hook."""
 
+import re
+
 import pytest
 
 TEXT = "Say marmalade first."
@@ -204,7 +206,8 @@ def test_why_and_the_timeline_tell_of_the_whole_session(world):
     assert "as written: `git push`" in session.command("/memory_why one")
     assert "It has no trigger" in session.command("/memory_why plain")
     world.run("timeline", "--latest", 5, "--output", "page.html")
-    assert "<code>git push origin" in (world.project / "page.html").read_text("utf-8")
+    page = (world.project / "page.html").read_text("utf-8")
+    assert re.search(r">held once</span>\s*<code>git push origin</code>", page)
 
 
 def test_the_model_is_asked_once_for_a_new_notes_cues(world):

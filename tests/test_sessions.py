@@ -15,6 +15,7 @@ from transcripts import Transcript
 from world import LOCKFILE_PROMPT, wait_for
 
 DECISION = "Let's use SQLite for the job queue, not Redis: we run on a single box."
+REWORDED = "which database holds the background jobs?"  # found, but too far off to be sure
 QUESTION = "what did we decide about the job queue?"
 
 
@@ -49,7 +50,7 @@ def listed(world, *options):
     [
         (QUESTION, ""),
         (QUESTION, "none"),
-        ("which database holds the background jobs?", ""),
+        (REWORDED, ""),
         ("任务队列我们决定用 Redis 还是 SQLite？", ""),
         ("ジョブキューは SQLite と Redis のどちらに決めたっけ？", ""),
         ("작업 큐는 SQLite랑 Redis 중에 뭘 쓰기로 했지?", ""),
@@ -61,7 +62,7 @@ def test_a_decision_is_found_with_its_exchange(world, queue, query, model):
     assert (best["session"], best["branch"], best["title"]) == (queue.id, "main", DECISION)
     assert DECISION in best["excerpt"] and "poll a jobs table" in best["excerpt"]
     assert best["resume"] == f"claude --resume {queue.id}"
-    assert best["confident"] or query.startswith("which")
+    assert best["confident"] == (query != REWORDED)
 
 
 @pytest.mark.parametrize("model", ["", "none"])
