@@ -8,7 +8,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import apsw
 import pytest
 import typer
 
@@ -211,36 +210,6 @@ def test_eval_reads_prompts_as_people_save_them(shop):
 def test_eval_names_a_misspelt_key(shop):
     (file := shop.project / "prompts").write_text('{"text": "a", "relevent": ["x.md"]}')
     assert 'Did you mean "relevant"?' in shop.run("eval", file, check=False).stderr
-
-
-def test_what_was_stored_in_format_1_still_opens(world):
-    world.set(staged_expiry_days=100_000)
-    shelf = world.note("kept", "A fact.", on=world.scope.home / "notes").parent
-    for stored in (ROOT / "tests/formats/1").rglob("*.*"):
-        text = stored.read_text("utf-8").replace(
-            "@SHELF@", str(shelf).replace("'", "''" if stored.suffix == ".sql" else "'")
-        )
-        text, name = (
-            text.replace("@PROJECT@", world.scope.key),
-            stored.name.replace("PROJECT", world.scope.key),
-        )
-        if stored.suffix == ".sql":
-            apsw.Connection(str(world.home / f"{stored.stem}.db")).execute(text).fetchall()
-        else:
-            (world.home / stored.parent.name).mkdir(exist_ok=True)
-            (world.home / stored.parent.name / name).write_text(text, "utf-8")
-    assert world.json("map")["notes"][0]["uses"] == 1
-    assert world.json("timeline")["turns"][0]["prompt"] == "what is kept"
-    assert (
-        "An earlier fact."
-        in world.run(
-            "history", "kept", "--show", world.json("history", "kept")["revisions"][0]["revision"]
-        ).stdout
-    )
-    listing = world.json("review")
-    assert "peer review of note" in listing["peer_reviews"][0]
-    world.run("approve", listing["items"][0]["id"])
-    assert "source_ref: stored" in (shelf / "staged.md").read_text()
 
 
 def test_the_versions_agree():

@@ -222,7 +222,6 @@ class Dispatcher:
         snapshot = self.storage.snapshot(scope, _LONG_PATIENCE)  # this embeds the prompts of uses
         if Chore.TIDY in reply.chores:
             if scope.home_writable:
-                scope.trust.add_missing_token()
                 Reviews(scope).prune(context.now)
                 projects.remember(scope)
             link_launcher(scope)

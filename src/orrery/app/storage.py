@@ -26,6 +26,7 @@ from orrery.sessions import store
 from orrery.sharing.neighbours import Neighbours
 from orrery.text.encoder import Encoder, Vector
 from orrery.text.terms import term_digests
+from orrery.upkeep.migrating import update_files
 
 _CACHE_LIMIT = 32
 
@@ -54,6 +55,7 @@ class Enforcement:
 
 class Storage:
     def __init__(self, home: Path) -> None:
+        update_files(home)
         self.home = home
         self.ledger = Ledger(home)
         self.revisions = Revisions(home)

@@ -33,35 +33,18 @@ class Trust:
     def token_files(self) -> tuple[Path, Path]:
         return own_files(self.root, _TOKEN_FILE)
 
-    def _token(self) -> bytes:
-        return self.marker.read_bytes().partition(b"\n")[2].strip()
-
-    def _is_older_than_marker(self) -> bool:
-        """A marker of format 1 has no token, but no file of a later clone is as old as it is."""
-        folder = self.token_files[0].parent
-        entries = (folder if folder.is_dir() else self.root).iterdir()
-        trusted_at = self.marker.stat().st_mtime_ns
-        return any(entry.lstat().st_ctime_ns <= trusted_at for entry in entries)
-
     def holds(self) -> bool:
         try:
-            token = self._token()
-            if not token:
-                return self._is_older_than_marker()
-            return any(path.is_file() and path.read_bytes() == token for path in self.token_files)
+            token = self.marker.read_bytes().partition(b"\n")[2].strip()
+            copies = [path.read_bytes() for path in self.token_files if path.is_file()]
         except OSError:
             return False
+        return bool(token) and token in copies
 
     def grant(self) -> None:
         token = secrets.token_hex(16).encode()
         write_own_file(self.root, _TOKEN_FILE, token)
         write_atomic(self.marker, os.fsencode(self.root) + b"\n" + token + b"\n")
-
-    def add_missing_token(self) -> None:
-        """Bring a marker of format 1 up to date."""
-        with contextlib.suppress(OSError):
-            if not self._token() and self.holds():
-                self.grant()
 
     def revoke(self) -> None:
         self.marker.unlink(missing_ok=True)

@@ -1,6 +1,5 @@
 """One index file with its encoder, serving any number of shelves."""
 
-import contextlib
 import logging
 import math
 import threading
@@ -38,9 +37,6 @@ class Indexer:
         self._cache, self._model, self._revisions = cache, model, revisions
         own = f"-{digest(model, 8)}" if model not in ("", NO_MODEL) else ""
         self.tables = IndexTables(home / f"index{_FORMAT}{own}.db")
-        for outdated in home.glob(f"index{own}.db*"):  # format 1 held notes' secrets
-            with contextlib.suppress(OSError):
-                outdated.unlink()
         self._shelves: dict[Path, ShelfIndex] = {}
         self._corpora: dict[tuple[Shelf, ...], Corpus] = {}
         self._lock, self._loading = threading.Lock(), threading.Lock()

@@ -3,8 +3,8 @@
 A request is two 8-digit hexadecimal lengths, a head and the hook's input. The head holds, parted
 by NUL: version, plugin folder, role, the client's process id, the cold flag, and the environment.
 The resident sends `+` at once (or `-` when it gives way), then the answer on one line; the hook
-sends `+` once it has printed it. Hooks of every version must stay able to speak this. To a hook
-of version 0.2 or later it may send `*` for the first `+`: wait longer, as for a cold start.
+sends `+` once it has printed it. For the first `+` the resident may send `*`: wait longer, as for a
+cold start. Hooks and residents of two versions meet during an update, so this only ever grows.
 """
 
 import contextlib
@@ -37,12 +37,18 @@ from orrery.hosts.registry import call_for
 from orrery.resident.worker import Archivist, Worker
 from orrery.text.secrets import redact
 
-_LONGEST_IDLE, _LONGEST_CALL, _LONGEST_TICK = 8 * 3600, 120, 15
-_WARMING_SECONDS, _BURST_SECONDS, _BURST = 5, 2, 4
+_LONGEST_IDLE = 8 * 3600
+_LONGEST_CALL = 120
+_LONGEST_TICK = 15
+_WARMING_SECONDS = 5
+_BURST_SECONDS = 2
+_BURST = 4
 
 log = logging.getLogger(__name__)
 
-_SOCKET_SECONDS, _TURN_SECONDS, _DRAIN_SECONDS = 5, 0.4, 2
+_SOCKET_SECONDS = 5
+_TURN_SECONDS = 0.4
+_DRAIN_SECONDS = 2
 _REQUEST_LIMIT = 40_000_000
 _SESSION_LOCKS = 64
 
@@ -104,9 +110,7 @@ class Lifetime:
 
 def should_give_way(version: str, root: str, environ: dict[str, str]) -> bool:
     """Only to a newer version, and only once that one's environment works."""
-    if version == __version__ or environment.version_key(version) <= environment.version_key(
-        __version__
-    ):
+    if environment.version_key(version) <= environment.version_key(__version__):
         return False
     try:
         return environment.is_ready(environment.folder_for(cache_folder(environ), Path(root)))
@@ -215,9 +219,8 @@ class Server:
             os.write(self._leave, b".")
             link.sendall(b"-")
             return
-        can_wait = environment.version_key(version) >= [0, 2]
-        is_crowded = can_wait and self._lifetime.is_crowded()
-        link.sendall(b"*" if is_crowded or (can_wait and not self._worker.is_warm) else b"+")
+        is_crowded = self._lifetime.is_crowded()
+        link.sendall(b"*" if is_crowded or not self._worker.is_warm else b"+")
         call = call_for(role, data, environ)
         if not call.events:
             link.sendall(b"\n")

@@ -82,7 +82,7 @@ def merged_listing(repository: Repository, base: bytes, own: bytes, theirs: byte
 def stage_other_version(
     scope: Scope, shelf: Shelf, revisions: Revisions, path: Path, own: bytes, theirs: bytes
 ) -> None:
-    """The shelf gets the remote's text, and this machine's waits as an update to that."""
+    """Stage this machine's text as an update to the remote's, which the shelf gets."""
     draft, now = read_draft(text_of(own), path.stem), time.time()
     item = Item(
         id="",
@@ -106,7 +106,7 @@ def stage_other_version(
 
 
 def follow_rename(scope: Scope, old: Path, new: Path) -> None:
-    """What waits for review as an update to a note goes with it to its new name."""
+    """Point the updates that wait for a note at its new name."""
     queue = Queue(scope.home)
     for waiting in queue.everything():
         if waiting.target == str(old) and not waiting.outcome:
@@ -116,7 +116,7 @@ def follow_rename(scope: Scope, old: Path, new: Path) -> None:
 
 
 def take_over_waiting(scope: Scope, earlier: KnownProject) -> None:
-    """What waited for review under a project's earlier name now waits under this one."""
+    """Move what waits for review under a project's earlier name to this one."""
     queue, root = Queue(scope.home), scope.shelf("project").root
     for waiting in queue.waiting(Project(Path(earlier.root), Path(earlier.root)).key):
         with queue.holding(waiting.id) as item:

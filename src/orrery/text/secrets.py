@@ -121,7 +121,9 @@ _GAP = re.compile(r"""(?:[\s,:=(\[\])"'`*\\>|]|(?<= )--?[a-z][a-z-]{0,20}(?=[ =]
 _VALUE = re.compile(r"[!#%&*+\-./0-9=?@A-Z^_a-z~$]+(?<![.*])")
 _QUOTED = re.compile(r"""[^"'\n]{1,200}?(?=\\?["'])""")
 _WORD = re.compile(r"[\w/+$~.][\w!#%&*+\-./?@^~$]*(?<![.*?])(?:=+(?![\w\"'$]))?", re.ASCII)
-_WORDS_AFTER, _WORDS_BEFORE, _WORDS_AFTER_VAGUE = 12, 5, 4
+_WORDS_AFTER = 12
+_WORDS_BEFORE = 5
+_WORDS_AFTER_VAGUE = 4
 _REACH = 300  # characters
 
 # Digits that belong to a term or a measure: base64url, HS256, 32-byte.

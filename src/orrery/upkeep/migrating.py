@@ -1,11 +1,15 @@
 """Bring what earlier versions stored into today's form. Each step is done once."""
 
+import contextlib
+import os
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 import orjson
 
 from orrery.core.files import digest
+from orrery.core.trust import Trust
 from orrery.ledger import writing
 from orrery.ledger.journal import Delivery, Moment, Role
 from orrery.ledger.reading import Ledger
@@ -70,3 +74,26 @@ def move_deliveries(ledger: Ledger) -> None:
             trace.pop("deliveries", None)
             del trace["later_blocks"]
             ledger.db.write("UPDATE traces SET data = ? WHERE turn = ?", orjson.dumps(trace), turn)
+
+
+def _add_trust_token(marker: Path) -> None:
+    """Give a token to a marker of format 1, unless another clone has come to lie at its path."""
+    root, _, token = os.fsdecode(marker.read_bytes()).partition("\n")
+    if token.strip() or not root:
+        return
+    trust = Trust(marker, Path(root))
+    git_folder = trust.token_files[0].parent
+    entries = (git_folder if git_folder.is_dir() else trust.root).iterdir()
+    # No file of a later clone is as old as the marker.
+    if any(entry.lstat().st_ctime_ns <= marker.stat().st_mtime_ns for entry in entries):
+        trust.grant()
+
+
+def update_files(home: Path) -> None:
+    """Bring the home's files of format 1 up to date. Call before a scope is read from them."""
+    for marker in home.glob("projects/*/trusted"):
+        with contextlib.suppress(OSError):
+            _add_trust_token(marker)
+    for index in (*home.glob("index.db*"), *home.glob("index-*.db*")):  # they held notes' secrets
+        with contextlib.suppress(OSError):
+            index.unlink()

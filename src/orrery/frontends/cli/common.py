@@ -12,6 +12,7 @@ from orrery.app.context import Context, open_context
 from orrery.app.storage import Storage
 from orrery.core.errors import OrreryError
 from orrery.core.host import Actor, Caller
+from orrery.core.paths import home_folder
 from orrery.core.scope import Scope, load_scope
 from orrery.frontends.cli.output import TerminalProgress, warn
 from orrery.hosts.registry import SHELL_HOST, shell_caller, shell_folder
@@ -68,6 +69,7 @@ def context_for(notes: Path | None, *, may_be_new: bool = False, quiet: bool = F
     env = dict(os.environ)
     if notes is not None:
         env["ORRERY_NOTES"] = str(notes)
+    storage = storage_at(home_folder(env))  # first: it updates the files that a scope is read from
     scope = _scope(env)
     shelf = scope.shelves[0].root
     if notes is not None and not shelf.is_dir() and (shelf.exists() or not may_be_new):
@@ -75,6 +77,6 @@ def context_for(notes: Path | None, *, may_be_new: bool = False, quiet: bool = F
     if not quiet:
         for problem in scope.problems:
             warn(problem)
-    context = open_context(scope, storage_at(scope.home), shell_caller(env) or Caller(Actor.USER))
+    context = open_context(scope, storage, shell_caller(env) or Caller(Actor.USER))
     context.progress = TerminalProgress()
     return context
