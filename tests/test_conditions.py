@@ -4,6 +4,7 @@ import pytest
 
 from orrery.ledger.journal import Moment, Sequel
 from transcripts import Transcript
+from world import wait_for
 
 
 @pytest.fixture
@@ -100,3 +101,17 @@ def test_the_replay_names_each_breach_and_leaves_private_sessions_out(world):
     assert "plain would have spoken 1 time" in world.session().command(
         "/memory_status rules replay"
     )
+
+
+def test_a_guess_that_past_sessions_met_all_the_time_holds_no_call(world):
+    world.note("context", "Always check the context when you run `kubectl`.", type="feedback")
+    world.note("ask", "Never `git push` unasked.", type="feedback")
+    past = Transcript(world, days_ago=2).user("go").tool("Bash", command="git push")
+    for _ in range(60):
+        past.tool("Bash", command="kubectl get pods")
+    session = world.session()
+    session.start()
+    wait_for(lambda: world.storage.ledger.facts("routine:", dict))
+    routine = session.shell("kubectl get pods")
+    assert routine.decision is None and "[context]" in routine.context
+    assert session.shell("git push").decision == "deny"

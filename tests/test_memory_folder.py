@@ -1,6 +1,7 @@
 """A setting that came with a folder cannot point memory out of that folder."""
 
 import json
+import os
 
 import pytest
 
@@ -74,6 +75,14 @@ def test_a_download_cannot_pose_as_a_worktree_of_the_home(world):
     download(world)
     (world.project / ".git").mkdir()
     (world.project / ".git/commondir").write_text("../../..")
+    assert is_refused(world)
+
+
+def test_an_archives_own_git_folder_does_not_vouch_for_its_local_settings(world):
+    settings = download(world, "settings.local.json")
+    world.git("init")
+    for path in (settings, world.project / ".git/HEAD"):
+        os.utime(path, (1e9, 1e9))
     assert is_refused(world)
 
 

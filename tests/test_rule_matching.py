@@ -81,3 +81,16 @@ def test_a_forbidden_flag_narrows_an_inferred_trigger():
 )
 def test_paths_are_inferred_too(text, glob):
     assert glob in inferred(text).paths
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Always run the tests before you say you're done.", Triggers(finish=True)),
+        ("Always run `pytest` before committing.", Triggers(("git commit",))),
+        ("提交前必须跑测试。", Triggers(("git commit",))),
+        ("Never push before CI is green.", Triggers(("git push",))),
+    ],
+)
+def test_what_must_come_first_is_no_trigger(text, expected):
+    assert inferred(text) == expected

@@ -23,6 +23,7 @@ from orrery.app.handlers import (
 )
 from orrery.app.launcher import link_launcher
 from orrery.app.past import expire_sessions
+from orrery.app.replaying import find_routine_guesses
 from orrery.app.replies import Chore, Permission, Replies, Reply, tell_once
 from orrery.app.stale_cache import StaleCache
 from orrery.app.storage import Storage
@@ -228,6 +229,7 @@ class Dispatcher:
             if scope.settings.model != NO_MODEL and not snapshot.encoder:
                 launch.start_in_background(event.source.env, scope.folder, scope.settings.model)
             self._stale.refresh(scope, snapshot.corpus)
+            find_routine_guesses(context)
         if Chore.TIDY in reply.chores or is_expiry_due:
             self._expired_at = context.now
             expire_prompts(scope, snapshot, context.ledger)

@@ -14,6 +14,7 @@ from orrery.core.actions import Action, ActionKind
 from orrery.core.last_known import KnownRule
 from orrery.core.messages import Command, Verb
 from orrery.core.project import current_branch, find_project
+from orrery.ledger.records import ROUTINE, Routine
 from orrery.notes.note import Note
 from orrery.notes.shelves import shelf_of
 from orrery.recall_core.by_rule import is_in_force
@@ -106,7 +107,9 @@ def rules_in_force(context: Context) -> Rules:
         return not is_in_force(snapshot, row) or row in snapshot.learning.mutes
 
     forces = enforcement(context).forces
-    return Rules(snapshot.corpus.rules, forces, is_silent, context.scope.settings.holds_enabled)
+    routine = context.ledger.fact(ROUTINE + context.scope.key, Routine, Routine()).triggers
+    may_hold = context.scope.settings.holds_enabled
+    return Rules(snapshot.corpus.rules, forces, is_silent, may_hold, routine)
 
 
 def _branch_at(action: Action, folder: str) -> str:

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import heapq
 import time
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,6 +15,8 @@ from orrery.core import transcripts
 from orrery.core.actions import Action, ActionKind
 from orrery.core.host import format_of
 from orrery.core.printing import one_line
+from orrery.ledger import writing
+from orrery.ledger.records import ROUTINE, Routine
 from orrery.notes.note import Note
 from orrery.rules.book import RuleBook
 from orrery.rules.judge import Rules
@@ -26,6 +29,9 @@ from orrery.text.secrets import redact
 _TRIED_SESSIONS = 40
 _TRIAL_SECONDS = 8.0
 _EXAMPLES = 3
+_SAMPLED_SESSIONS = 20
+_ROUTINE_CALLS = 5  # in an average session; commits and pushes stay well below this
+_DAY = 86_400
 _SHOWN_CHARACTERS = 240
 
 
@@ -137,3 +143,23 @@ def try_rules(context: Context, notes: Sequence[Note], folder: Path | None = Non
         if time.monotonic() > deadline:
             break
     return trials
+
+
+def find_routine_guesses(context: Context) -> None:
+    """Once a day, note the inferred triggers that the latest sessions met at every turn."""
+    scope, key = context.scope, ROUTINE + context.scope.key
+    age = context.now - context.ledger.fact(key, Routine, Routine()).at
+    if 0 <= age < _DAY or scope.read_only or not scope.settings.sessions_enabled:
+        return
+    book = context.corpus.rules
+    if not any(rule.inferred for rule in book.rules.values()):
+        return
+    guesses = Rules(book, is_silent=lambda row: not book.rules[row].inferred)
+    past, calls = PastSessions(context), defaultdict[str, set[str]](set)
+    latest = past.transcripts[:_SAMPLED_SESSIONS]
+    for transcript in latest:
+        for spoken in past.spoken_in(transcript, guesses):
+            calls[spoken.match.trigger].add(spoken.action.id)
+    most = _ROUTINE_CALLS * max(len(latest), _SAMPLED_SESSIONS // 2)
+    routine = sorted(trigger for trigger, met in calls.items() if len(met) > most)
+    writing.set_fact(context.ledger, key, Routine(context.now, routine))

@@ -73,6 +73,10 @@ class Record:
     needs: Channel | None = None  # it is true only if the answer went that way
 
 
+class Summary(Message):
+    """A notice of what the model was given, which is true only if the client passed that on."""
+
+
 @dataclass(frozen=True)
 class Reply:
     context: tuple[Message, ...] = ()  # for the model
@@ -91,9 +95,12 @@ class Reply:
         return dataclasses.replace(self, records=tuple(records))
 
     def lacking(self, channel: Channel) -> "Reply":
-        """Return this reply without the records that need `channel`."""
-        records = (record for record in self.records if record.needs != channel)
-        return dataclasses.replace(self, records=tuple(records))
+        """Return this reply without all that needs `channel`."""
+        records = tuple(record for record in self.records if record.needs != channel)
+        if channel != Channel.CONTEXT:
+            return dataclasses.replace(self, records=records)
+        notices = tuple(notice for notice in self.notices if not isinstance(notice, Summary))
+        return dataclasses.replace(self, context=(), notices=notices, records=records)
 
     def __add__(self, other: "Reply") -> "Reply":
         return Reply(

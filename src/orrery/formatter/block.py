@@ -13,13 +13,17 @@ from orrery.recall_core.result import SLOTS, Hit, Obstacle, Recall
 from orrery.sessions.records import Excerpt, local_time
 from orrery.text.sentences import CUT_MARKS
 
-_OPENING = (
-    "<orrery-recall>\nNotes from earlier work. They may be out of date, and the user's prompt "
+_OPENING = "<orrery-recall>"
+_PREAMBLE = (
+    "Notes from earlier work. They may be out of date, and the user's prompt "
     "comes first. Name a note when you rely on it."
 )
-_ABOUT_LEADS = " A lead may be unrelated: open it only if it fits."
+_ABOUT_LEADS = "A lead may be unrelated: open it only if it fits."
 _CLOSING = "</orrery-recall>"
-_HEADINGS = {"whisper": "dormant", "associations": "associations (leads, for you to judge)"}
+_HEADINGS = {
+    "whisper": "dormant",
+    "associations": "associations (leads, for you to judge)",
+}
 _TAG = re.compile(r"<(?=\s*/?\s*(?:orrery|system)[-_])", re.IGNORECASE)
 _IN_LIST = re.compile(r"[-*+] |\d+[.)] |\s|$")
 _SHORT_NOTE, _PASSAGE, _LEAD_IN = 700, 600, 120
@@ -112,12 +116,13 @@ def excerpt(hit: Hit, limit: int, passage: int = _PASSAGE) -> str:
 
 class _Layout:
     def __init__(
-        self, recall: Recall, settings: Settings, budget: Budget, *, pointers: bool
+        self, recall: Recall, settings: Settings, budget: Budget, *, pointers: bool, is_first: bool
     ) -> None:
         self.recall = recall
         self.settings = settings
         self.budget = budget
         self.pointers = pointers
+        self.is_first = is_first  # in its context window
         self.entries: dict[str, list[Hit]] = {slot: [] for slot in (*SLOTS, "leads")}
         self.room: dict[int, int] = {}  # characters of its body that each row may show
         self.past: list[tuple[Excerpt, str]] = []
@@ -175,8 +180,10 @@ class _Layout:
             for slot, hits in self.entries.items()
         }
         lines.append("ids: direct={direct} lensing={lensing} dormant={whisper}".format(**ids))
-        opening = _OPENING + _ABOUT_LEADS if self.entries["leads"] else _OPENING
-        return "\n".join([opening, defused("\n".join(lines)), _CLOSING])
+        opening = [_OPENING, _PREAMBLE] if self.is_first else [_OPENING]
+        if self.entries["leads"]:
+            opening.append(_ABOUT_LEADS)
+        return "\n".join([*opening, defused("\n".join(lines)), _CLOSING])
 
     def spare(self) -> int:
         return self.budget.block - size(self.text())
@@ -237,7 +244,11 @@ def render(
     """`spent` is what this context window has already been given, in characters."""
     pointers = budget is None and spent >= settings.window_characters
     layout = _Layout(
-        recall, settings, budget or Budget(settings.block_characters), pointers=pointers
+        recall,
+        settings,
+        budget or Budget(settings.block_characters),
+        pointers=pointers,
+        is_first=not spent,
     )
     if not (recall.hits() or recall.leads or recall.past or recall.changes):
         return Block("", recall)

@@ -1,6 +1,7 @@
 """Rules as the model and the user read them."""
 
 import dataclasses
+import re
 from collections.abc import Iterable, Mapping
 
 from orrery.core.printing import indent, one_line, printable
@@ -11,13 +12,17 @@ from orrery.recall_core.result import Hit, Recall
 from orrery.recall_core.snapshot import Snapshot
 
 _CONTEXT_ROOM = 9_600  # what a client takes in one piece
-_WRITTEN_RULE, _INFERRED_RULE = 3_000, 1_200
+_LONGEST_PREFACE = 400
+_SHORT_RULE = 600
+_WRITTEN_RULE = 1_000
+_INFERRED_RULE = 600
+# A paragraph of the form that Claude Code gives its notes.
+_REASON = re.compile(r"^\*\*Why:?\*\*.*(?:\n(?!\*\*|#).+)*\n*", re.MULTILINE)
 _DIALOG_CHARACTERS = 600
 
 HOLD = (
-    "Orrery held this call once so that you see the user's notes on it first. It did not run, and "
-    "nothing is wrong. If it agrees with them, make the same call again; otherwise adjust it. "
-    "Where a note is cut short (…), read its file first."
+    "Orrery held this call once, to show the user's notes on it. It did not run. If it agrees with "
+    "them, make it again; otherwise adjust it. Read the file of a note that is cut short (…)."
 )
 REFUSAL = (
     "Orrery refused this call: the user's rule below forbids it. Do not retry it or reach the same "
@@ -34,11 +39,18 @@ UNFINISHED = (
 )
 
 
-def rules_block(found: Recall, settings: Settings) -> Block:
-    """A rule must be read to be followed, so it gets more room than a note that may be of help."""
+def rules_block(found: Recall, settings: Settings, spent: int) -> Block:
+    """Render rules. One that is long loses the story of why it holds before it loses anything else.
+
+    `spent` is what the context window has already been given.
+    """
     is_guess = any(hit.breakdown.trigger_inferred for hit in found.direct)
     each = _INFERRED_RULE if is_guess else _WRITTEN_RULE
-    return render(found, settings, budget=Budget(_CONTEXT_ROOM - len(HOLD), each, each))
+    for hit in found.direct:
+        if len(hit.body) > _SHORT_RULE:
+            hit.focus = len(_REASON.sub("…\n", hit.body[: hit.focus]))
+            hit.body = _REASON.sub("…\n", hit.body)
+    return render(found, settings, spent, Budget(_CONTEXT_ROOM - _LONGEST_PREFACE, each, each))
 
 
 def standing_budget(settings: Settings) -> int:
@@ -46,16 +58,19 @@ def standing_budget(settings: Settings) -> int:
     return min(settings.always_characters, _CONTEXT_ROOM - settings.block_characters)
 
 
-def standing_block(snapshot: Snapshot, shown: Mapping[str, str] | None = None) -> Block:
+def standing_block(
+    snapshot: Snapshot, shown: Mapping[str, str] | None = None, spent: int = 0
+) -> Block:
     """The `always` notes that fit their budget, less those that the window has as they are."""
     room = standing_budget(snapshot.settings)
     budget = Budget(room, room, room)
     block = render(recall_of_standing(snapshot), snapshot.settings, budget=budget)
-    if not shown or not block.text:
+    if not (shown or spent) or not block.text:
         return block
+    shown = shown or {}
     fresh = [hit for hit in block.recall.direct if shown.get(hit.note.path) != hit.note.revision]
     return render(
-        dataclasses.replace(block.recall, direct=fresh, leads=[]), snapshot.settings, budget=budget
+        dataclasses.replace(block.recall, direct=fresh, leads=[]), snapshot.settings, spent, budget
     )
 
 

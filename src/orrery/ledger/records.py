@@ -211,6 +211,17 @@ class Session:
         self.windows = {"": self.window()}
 
 
+ROUTINE = "routine:"
+
+
+@dataclass
+class Routine:
+    """The inferred triggers that meet too many of a project's calls to be worth a hold."""
+
+    at: float = 0
+    triggers: list[str] = field(default_factory=list)
+
+
 @dataclass
 class Spending:
     """What capture by model has cost."""

@@ -14,7 +14,6 @@ from orrery.notes.rule_keys import Triggers
 from orrery.rules import vocabulary
 from orrery.rules.commands import command_trigger
 from orrery.rules.mentions import (
-    Mention,
     acts_in,
     commands_in,
     files_in,
@@ -38,6 +37,8 @@ _LEAVE_IT_ALONE = re.compile(
 _NEWS = re.compile(r"(?i)\bwe (?:no longer use\b|(?:don['’]t|do not) use .{1,40} any ?more\b)")
 _REASON = re.compile(r"^\W*why\b", re.IGNORECASE)
 _WRAPPED_LINE = re.compile(r"\n(?=[ \t]*[a-z`(])")
+_WHOLE_TOOLS = {*vocabulary.TOOLS, *vocabulary.PROGRAMS, *vocabulary.QUOTED_PROGRAMS}
+_SEQUENCE = re.compile(r"(?i)^before\b|前$|전에$")
 _OCCASION = re.compile(
     r"(?i)\b(?:before|after|when(?:ever)?|on every|for every)\b[^,;:.]{0,40}"
     r"|[^，。、,]{0,16}(?:之?[前后後时時]|の?際|とき|전에|후에|[할될] 때)"
@@ -71,19 +72,19 @@ def _commands(sentence: str, *, is_headline: bool) -> list[str]:
     mentions = commands_in(sentence)
     # In "use pnpm, never npm" it is npm that needs the note, and "never git push --force" is about
     # the flag. "Use git commit -s" is about every commit.
-    forbidden = [mention for mention in mentions if _is_within_prohibition(sentence, mention)]
+    forbidding = " ".join(_forbidding_clauses(sentence))
+    forbidden = [mention for mention in mentions if mention.quoted in forbidding]
     if forbidden:
         return [mention.with_flags for mention in forbidden]
     commands = [mention.command for mention in mentions]
     if is_headline:
         return commands
-    whole_tools = {*vocabulary.TOOLS, *vocabulary.PROGRAMS, *vocabulary.QUOTED_PROGRAMS}
-    return [c for c in commands if c not in whole_tools and not vocabulary.HARMLESS.match(c)]
+    return [c for c in commands if c not in _WHOLE_TOOLS and not vocabulary.HARMLESS.match(c)]
 
 
-def _is_within_prohibition(sentence: str, mention: Mention) -> bool:
+def _forbidding_clauses(sentence: str) -> list[str]:
     clauses = re.split(r"[;；，。、—]|,(?! not\b)|(?=, not\b|instead of|rather than)", sentence)
-    return any(mention.quoted in part and PROHIBITION.search(part) for part in clauses)
+    return [clause for clause in clauses if PROHIBITION.search(clause)]
 
 
 def _acts(sentence: str) -> list[str]:
@@ -115,10 +116,9 @@ def _headline_acts(note: Note, headline: str) -> list[str]:
 
 def _files(sentence: str) -> list[str]:
     """A whole top folder, such as `src/`, only where something is forbidden in it."""
+    forbidden = files_in(" ".join(_forbidding_clauses(sentence)))
     found = files_in(sentence)
-    if PROHIBITION.search(sentence):
-        return found
-    return [glob for glob in found if "." in glob or glob.count("/") > 1]
+    return [glob for glob in found if glob in forbidden or "." in glob or glob.count("/") > 1]
 
 
 def _own_tools(opening: str) -> list[str]:
@@ -126,6 +126,18 @@ def _own_tools(opening: str) -> list[str]:
     commands = [mention.command for mention in commands_in(opening)]
     common = vocabulary.TOOLS | vocabulary.PROGRAMS
     return [c for c in commands if c.split()[0] not in common and not vocabulary.HARMLESS.match(c)]
+
+
+def _moment_of(sentence: str) -> str:
+    """Return the part of a sentence that says when it applies.
+
+    In "run the tests before you commit", the tests are what is asked for, and whoever runs them
+    needs no reminder. A prohibition is about its own act, whatever else it names.
+    """
+    occasions = [found for found in _OCCASION.findall(sentence) if _SEQUENCE.search(found)]
+    if not occasions or PROHIBITION.search(sentence):
+        return sentence
+    return " ".join(occasions)
 
 
 def infer_triggers(note: Note, body: str) -> Triggers | None:
@@ -142,27 +154,37 @@ def infer_triggers(note: Note, body: str) -> Triggers | None:
         is_rule = bool(headlines)
     commands: list[str] = []
     paths: list[str] = []
+    is_for_finish = False
     if note.type == "reference":
         commands += _own_tools(" ".join([note.description, *statements[:1]]))
     if not is_rule and not directions and not commands:
         return None
     if is_rule:
         for headline in headlines:
-            commands += _commands(headline, is_headline=True)
+            commands += _commands(_moment_of(headline), is_headline=True)
             paths += files_in(headline)
             if not _NEWS.search(headline):
-                commands += _headline_acts(note, headline)
+                commands += _headline_acts(note, _moment_of(headline))
                 paths += kinds_of_file_in(headline)
-        if not commands and not paths and not any(map(_NEWS.search, headlines)):
+        # What must be done before something that is no command is best told while work begins.
+        has_occasion = any(_moment_of(headline) != headline for headline in headlines)
+        is_for_finish = has_occasion and len(statements) <= _SHORT_NOTE
+        if not (commands or paths or has_occasion or any(map(_NEWS.search, headlines))):
             commands += _headline_acts(note, name)
     for before, sentence in itertools.pairwise(statements):
         if _LEAVE_IT_ALONE.search(sentence):
             paths += files_in(before)
     for sentence in directions:
         paths += _files(sentence)
-        if is_rule or PROHIBITION.search(sentence):
-            commands += _commands(sentence, is_headline=False)
+        if is_rule:
+            commands += _commands(_moment_of(sentence), is_headline=False)
+        elif PROHIBITION.search(sentence):  # an aside in a note of facts is not about a whole tool
+            commands += [c for c in _commands(sentence, is_headline=False) if c not in _WHOLE_TOOLS]
         if is_rule or not note.type:
             commands += _acts(" ".join(_OCCASION.findall(sentence)))
     usable = filter(_is_usable, dict.fromkeys(commands))
-    return Triggers(tuple(usable)[:_MOST_COMMANDS], tuple(dict.fromkeys(paths))[:_MOST_PATHS])
+    return Triggers(
+        tuple(usable)[:_MOST_COMMANDS],
+        tuple(dict.fromkeys(paths))[:_MOST_PATHS],
+        finish=is_for_finish,
+    )

@@ -25,6 +25,7 @@ class Rules:
     enforced: Mapping[int, Enforce] = field(default_factory=dict)  # by row, if the user's word
     is_silent: Callable[[int], bool] = lambda row: False  # muted, superseded or another project's
     may_hold: bool = True
+    routine: Collection[str] = ()  # inferred triggers that a replay has shown to meet too much
 
     def force_of(self, rule: Rule) -> Enforce | None:
         """Return what a rule does when it is met; None for one that is silent."""
@@ -81,8 +82,10 @@ def rules_met(rules: Rules, step: Step, work: Work) -> list[Match]:
     return each_once(_checked(rules, step, work))
 
 
-def _deserves_hold(due: list[Match], history: History) -> bool:
+def _deserves_hold(rules: Rules, due: list[Match], history: History) -> bool:
     for match in due:
+        if match.rule.inferred and match.trigger in rules.routine:
+            continue
         path = match.rule.note.path
         # One that did not fit into its hold must not hold the retry. One that has changed may.
         has_had_hold = path in history.held and path not in history.shown
@@ -147,7 +150,7 @@ def judge(rules: Rules, step: Step, history: History) -> Verdict:
         else:
             due.append(match)
     verdict.early = _early(rules, step, history, met)
-    if rules.may_hold and _deserves_hold(due, history):
+    if rules.may_hold and _deserves_hold(rules, due, history):
         verdict.held = due
         # The retry will be asked about, so the model may as well read those rules now.
         verdict.early[:0] = history.unseen(verdict.asked)

@@ -4,7 +4,7 @@ from orrery.app.context import Context
 from orrery.app.events import BeforeCompaction, SessionStarted, Source
 from orrery.app.handlers.delivery import deliver, delivery_of, journal, rendered, window_of
 from orrery.app.handlers.prompt import recent_prompts
-from orrery.app.replies import Channel, Replies, change_session, inject, tell
+from orrery.app.replies import Channel, Replies, Reply, Summary, change_session, inject
 from orrery.core.printing import counted
 from orrery.formatter.rules import standing_block
 from orrery.ledger.journal import Moment
@@ -43,13 +43,19 @@ def after_compaction(context: Context, event: SessionStarted) -> Replies:
     yield change_session(Session.park, "", Window())
     if given.shown and context.scope.settings.show_recalled:
         count = counted(len(given.shown), "note")
-        yield tell(f"Orrery recalled {count} after the compaction")
+        yield Reply(notices=(Summary(f"Orrery recalled {count} after the compaction"),))
 
 
 def standing_notes(context: Context, event: SessionStarted) -> Replies:
     """Notes marked `always`. A resumed session still has those that it was given."""
     agent = event.source.agent
     shown = {} if event.after_compaction else context.session.window(agent).shown
-    block = standing_block(context.snapshot, shown)
+    # After a compaction the recalled block comes first, with the preamble.
+    spent = (
+        len(context.session.parked)
+        if event.after_compaction
+        else context.session.window(agent).spent
+    )
+    block = standing_block(context.snapshot, shown, spent)
     moment = Moment.COMPACTION if event.after_compaction else Moment.START
     yield from deliver(context, agent, block, moment)

@@ -1,7 +1,15 @@
 """Put a recall into a context window, and keep account of it."""
 
 from orrery.app.context import Context
-from orrery.app.replies import Channel, Replies, Reply, afterwards, change_session, inject, tell
+from orrery.app.replies import (
+    Channel,
+    Replies,
+    Reply,
+    Summary,
+    afterwards,
+    change_session,
+    inject,
+)
 from orrery.core.printing import one_line
 from orrery.core.scope import Scope
 from orrery.formatter.block import Block, render, size, summary
@@ -87,4 +95,4 @@ def deliver(
     account = change_session(Session.receive, agent, given) + journal(context, delivery)
     yield inject(block.text) + account.needing(Channel.CONTEXT)
     if context.scope.settings.show_recalled:
-        yield tell(summary(block.recall))
+        yield Reply(notices=(Summary(summary(block.recall)),))

@@ -62,7 +62,8 @@ class _Call:
 
     def _block(self, matches: list[Match]) -> Block:
         found = recall_of_rules(self._context.quick_snapshot, matches[:_MOST_AT_ONCE])
-        return wording.rules_block(found, self._context.scope.settings)
+        spent = self._context.session.window(self._agent).spent
+        return wording.rules_block(found, self._context.scope.settings, spent)
 
     def _account(self, moment: Moment, block: Block, causes: list[Match], preface: str) -> Reply:
         given = window_of(block)

@@ -22,6 +22,7 @@ from orrery.notes.note import read_bytes
 _SLUG_LIMIT = 200
 _OVERRIDE, _REMOTE = "CLAUDE_COWORK_MEMORY_PATH_OVERRIDE", "CLAUDE_CODE_REMOTE_MEMORY_DIR"
 _FOLDER_NAME = "CLAUDE_CODE_PROJECT_DIR_NAME"
+_WRITING_SECONDS = 2
 _TRANSCRIPT_DAYS = 30
 _INSTRUCTION_NAMES = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md")
 
@@ -94,14 +95,22 @@ def _may_be_committed(path: Path, _changed_at: int) -> bool:
         return True
 
 
+def _carries_an_old_date(path: Path) -> bool:
+    """Tell whether a file has an archive's date. A fresh date proves nothing."""
+    found = path.stat()
+    return abs(found.st_ctime - found.st_mtime) > _WRITING_SECONDS
+
+
 def _is_the_users(path: Path, project: Project, env: Mapping[str, str]) -> bool:
     """Whether something shows that the user wrote a settings file. A download has files too."""
     if path.parent == client_folder(env):
         return True
     # A repository further up has never heard of a download, so "untracked" says nothing there.
-    is_repository = (git_folder(path.parent.parent) / "HEAD").is_file()
-    if path.name != "settings.local.json" or not is_repository:
+    head = git_folder(path.parent.parent) / "HEAD"
+    if path.name != "settings.local.json" or not head.is_file():
         return False
+    if _carries_an_old_date(head) and _carries_an_old_date(path):
+        return False  # an archive can bring a git folder too
     real = Path(os.path.realpath(path))
     if not (is_inside(real, project.worktree) or is_inside(real, project.root)):
         return True  # no checkout brings a file outside itself

@@ -83,8 +83,7 @@ class GeminiCall:
             or not any(map(str, reply.context))
         ):
             return reply
-        notices = tuple(one for one in reply.notices if not str(one).startswith("Orrery recalled"))
-        return dataclasses.replace(reply.lacking(Channel.CONTEXT), context=(), notices=notices)
+        return reply.lacking(Channel.CONTEXT)
 
     def output(self, reply: Reply) -> bytes:
         if reply.send_back is not None:
