@@ -186,5 +186,5 @@ def infer_triggers(note: Note, body: str) -> Triggers | None:
     return Triggers(
         tuple(usable)[:_MOST_COMMANDS],
         tuple(dict.fromkeys(paths))[:_MOST_PATHS],
-        finish=is_for_finish,
+        finish=is_for_finish and not (commands or paths),
     )
