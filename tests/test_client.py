@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from checks import CLEAN, SIGNED, add_checks, assert_checks_held
 from harness import seen, structured, text, tool
 from orrery.hosts.claude.folders import slug_of
 from orrery.review.queue import Queue
@@ -270,6 +271,15 @@ def test_a_rule_arrives_before_a_push_and_the_retry_runs(client, world):
     assert "marmalade" in last_results(run.requests[1])
     assert "branches: ." in last_results(run.requests[2])
     assert (remote / "refs/heads/main").exists() and "Orrery held git push" in run.told
+
+
+def test_a_breach_is_held_and_an_untested_turn_is_sent_back_once(client, world):
+    add_checks(world)
+    replies = [tool("Bash", command=command) for command in (SIGNED, CLEAN)]
+    replies += [tool("Write", file_path=str(world.project / "a.py"), content="x"), text("Done.")]
+    replies += [tool("Bash", command="ls"), text("Done, untested.")]
+    run = client.run("commit it", replies, args=[*ACCEPT, "--allowedTools", "Bash"])
+    assert_checks_held(world, run, replies)
 
 
 def test_ask_and_deny_hold_even_when_permissions_are_bypassed(client, world):

@@ -7,6 +7,7 @@ import shutil
 
 import pytest
 
+from checks import CLEAN, SIGNED, add_checks, assert_checks_held
 from harness import Client, seen, text, tool
 from orrery.app.replies import Reply
 from orrery.core.last_known import watch_actions
@@ -304,6 +305,7 @@ def real_client(world, name, program, settings_file, settings):
     session.prompt("never run `touch ran`")
     session.stop()
     assert "Saved" in session.command("/memory_approve")
+    add_checks(world)
     assert "trust" in world.run("install", "--host", name).stdout
     return Client(world.project, world.env)
 
@@ -324,12 +326,16 @@ def test_in_the_real_codex_a_rule_stops_a_command_and_mcp_answers(shop):
     replies = [
         tool("exec_command", cmd="touch ran"),
         tool("mcp__orrery.search", query="coupon expiry", count=1),
+        *(tool("exec_command", cmd=command) for command in (SIGNED, CLEAN, "echo x > a.py")),
+        text("Done."),
+        tool("exec_command", cmd="ls"),
         text(DECISION),
     ]
     run = client.command(["sh", "-c", script, "sh", *options, *flags, LOCKFILE_PROMPT], replies)
     assert "pnpm install --lockfile-only" in seen(run.requests[0]), run.stderr
     assert "Orrery refused" in seen(run.requests[1]) and not (shop.project / "ran").exists()
     assert "coupon-expiry-timezone" in seen(run.requests[2])
+    assert_checks_held(shop, run, replies)
     [found] = shop.json("sessions", "search", "job queue")["results"]
     assert DECISION in found["excerpt"] and found["resume"].startswith("codex resume")
     shop.run("uninstall", "--host", "codex")
@@ -341,10 +347,17 @@ def test_in_the_real_gemini_a_rule_stops_a_command(shop):
     settings = shop.user / ".gemini/settings.json"
     shop.env["GEMINI_API_KEY"] = "dummy-key"
     client = real_client(shop, "gemini", ".bin/gemini", settings, GEMINI_SETTINGS)
-    replies = [tool("run_shell_command", command="touch ran"), text(DECISION)]
+    replies = [tool("run_shell_command", command="touch ran")]
+    replies += [tool("run_shell_command", command=command) for command in (SIGNED, CLEAN)]
+    replies += [
+        tool("write_file", file_path=str(shop.project / "a.py"), content="x"),
+        text("Done."),
+    ]
+    replies += [tool("run_shell_command", command="ls"), text(DECISION)]
     run = client.command(["gemini", "--yolo", "--prompt", LOCKFILE_PROMPT], replies, timeout=120)
     assert "pnpm install --lockfile-only" in seen(run.requests[0]), run.stderr
     assert "Orrery refused" in seen(run.requests[1]) and not (shop.project / "ran").exists()
+    assert_checks_held(shop, run, replies)
     [found] = shop.json("sessions", "search", "job queue")["results"]
     assert DECISION in found["excerpt"] and "orrery-recall" not in found["excerpt"]
     shop.run("uninstall", "--host", "gemini")
