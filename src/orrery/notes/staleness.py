@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from orrery.core.git import GitError, git_lines
+from orrery.core.project import GitError, git_lines
 from orrery.notes.links import find_files
 from orrery.notes.markdown import without_fences
 from orrery.text.sentences import sentences

@@ -8,9 +8,9 @@ import re
 
 from orrery.core.errors import OrreryError
 from orrery.notes.rule_keys import Enforce, Triggers
-from orrery.rules import vocabulary
 from orrery.rules.commands import command_trigger
 from orrery.rules.mentions import files_in
+from orrery.text import vocabulary
 
 # English, Chinese, Japanese and Korean, as docs/saving.md lists them.
 _NEVER_RUN = (

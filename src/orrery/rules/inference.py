@@ -11,7 +11,6 @@ from orrery.core.errors import OrreryError
 from orrery.notes.markdown import without_fences
 from orrery.notes.note import Note
 from orrery.notes.rule_keys import Triggers
-from orrery.rules import vocabulary
 from orrery.rules.commands import command_trigger
 from orrery.rules.mentions import (
     acts_in,
@@ -20,6 +19,7 @@ from orrery.rules.mentions import (
     kinds_of_file_in,
     with_commands_quoted,
 )
+from orrery.text import vocabulary
 from orrery.text.negation import PROHIBITION
 from orrery.text.scripts import is_mostly_cjk
 from orrery.text.sentences import sentence_spans

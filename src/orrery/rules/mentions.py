@@ -6,8 +6,8 @@ import re
 from dataclasses import dataclass
 
 from orrery.notes.links import find_files
-from orrery.rules import vocabulary
 from orrery.rules.runners import program_name
+from orrery.text import vocabulary
 
 _CODE_SPAN = re.compile(r"`+([^`\n]{2,200})`+|「([ -~]{2,200})」|\"([ -~]{2,200}?)\"")
 _PLAIN_WORD = re.compile(r"[a-z][a-z0-9]*(?:[:_-][a-z0-9]+)*")

@@ -14,10 +14,10 @@ from pydantic import ValidationError
 from orrery.core.decoding import read_text
 from orrery.core.errors import OrreryError
 from orrery.core.files import digest, write_atomic
-from orrery.core.git import GitError, git_lines
 from orrery.core.messages import Command, Verb
 from orrery.core.paths import expand
 from orrery.core.printing import clip, indent, one_line
+from orrery.core.project import GitError, git_lines
 from orrery.core.scope import Scope
 from orrery.core.serializing import from_json, to_json
 from orrery.formatter.block import defused

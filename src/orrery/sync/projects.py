@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from orrery.core.errors import OrreryError
 from orrery.core.files import write_atomic
-from orrery.core.git import GitError, git_lines
+from orrery.core.project import GitError, git_lines
 from orrery.core.scope import Scope
 from orrery.core.serializing import from_json, to_json
 

@@ -11,10 +11,16 @@ from pathlib import Path
 
 from orrery.core.errors import OrreryError
 from orrery.core.files import is_inside, write_atomic
-from orrery.core.git import GitError, git_lines
 from orrery.core.host import ClientFolders
 from orrery.core.paths import expand, user_folder
-from orrery.core.project import Project, git_folder, has_moved_unnoticed, is_surely_untracked
+from orrery.core.project import (
+    GitError,
+    Project,
+    git_folder,
+    git_lines,
+    has_moved_unnoticed,
+    is_surely_untracked,
+)
 from orrery.core.serializing import parse_foreign_json, to_json
 from orrery.core.trust import is_stray_in_home
 from orrery.notes.note import read_bytes
