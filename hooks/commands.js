@@ -20,22 +20,52 @@ async function send($, line) {
   return stdout ? JSON.parse(stdout) : {}
 }
 
-// Returns what the user's answers led to. Esc leaves the remaining questions unanswered.
-async function ask($, questions) {
-  const outcomes = []
-  while (questions.length) {
-    const { text, options, for_own_words: prefix } = questions.shift()
-    const labels = options.map(option => option.label)
-    const answer = await $.ui.ask(text, { options: labels, header: 'Orrery' }).catch(() => null)
-    if (answer === null) break
+// Returns the command that an answer stands for. Ids that stay unticked are added to `unticked`.
+function commandFor({ options, for_own_words: ownWords, for_ticked: ticking }, answer, unticked) {
+  if (!ticking) {
     const chosen = options.find(option => option.label === answer)
-    const command = chosen ? chosen.command : prefix && `${prefix} ${answer}`
+    return chosen ? chosen.command : ownWords && `${ownWords} ${answer}`
+  }
+  const idsOf = some => [...new Set(some.flatMap(option => option.command.split(' ')))]
+  const labels = answer.split(', ')
+  const ticked = idsOf(options.filter(option => labels.includes(option.label)))
+  unticked.push(...idsOf(options).filter(id => !ticked.includes(id)))
+  return ticked.length && `${ticking} ${ticked.join(' ')}`
+}
+
+// Puts the questions, and adds what the answers led to. Esc ends that, and makes it return false.
+async function ask($, questions, outcomes, unticked) {
+  while (questions.length) {
+    const question = questions.shift()
+    const form = {
+      options: question.options.map(option => option.label),
+      multiSelect: Boolean(question.for_ticked),
+      header: 'Orrery',
+    }
+    const answer = await $.ui.ask(question.text, form).catch(() => null)
+    if (answer === null) return false
+    const command = commandFor(question, answer, unticked)
     if (!command) continue
     const reply = await send($, command)
     if (reply.questions?.length) questions.unshift(...reply.questions)
     else outcomes.push(reply.reason)
   }
-  return outcomes
+  return true
+}
+
+// Returns what to show. A review may close with questions that depend on its answers.
+async function converse($, command, reply) {
+  const outcomes = []
+  const unticked = []
+  const isFinished = await ask($, reply.questions ?? [], outcomes, unticked)
+  if (!outcomes.length) outcomes.push(reply.reason)
+  if (/memory_(review|approve)$/.test(command)) {
+    const closing = await send($, `/memory_review --closing ${unticked.join(' ')}`)
+    if (!isFinished || !(await ask($, closing.questions ?? [], outcomes, []))) {
+      outcomes.push(closing.reason)
+    }
+  }
+  return outcomes.filter(Boolean).join('\n')
 }
 
 export const register = on => {
@@ -46,7 +76,6 @@ export const register = on => {
     }
     const reply = await send($, `/${event.command} ${event.args}`)
     if (reply.reason === undefined) return next(event)
-    const outcomes = await ask($, reply.questions ?? [])
-    return { text: outcomes.join('\n') || reply.reason, isTextDisplayOnly: true }
+    return { text: await converse($, event.command, reply), isTextDisplayOnly: true }
   })
 }

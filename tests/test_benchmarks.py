@@ -67,6 +67,12 @@ def data(world):
         asked = {"text": "what did we pick for the queue?", "sessions": ["s"]}
         write_lines(folder / "questions.jsonl", [asked])
     (folder / "rules.json").write_text('{"releasing.md": {"command": "git push"}}')
+    saying = {"session": "s", "uuid": "1", "repeat": False}
+    write_lines(folder / "taught.jsonl", [saying])
+    lesson = {"moment": "prompt", "repeats": 1, "said": [saying]}
+    (folder / "lessons.json").write_text(json.dumps({"queue": lesson}))
+    note = {"name": "queue", "body": "The queue is in SQLite.", "said": [1]}
+    write_lines(world.base / "data/errands/two-whole-1-1.json", [{"notes": [note]}])
     return world.base / "data"
 
 
@@ -78,6 +84,7 @@ def data(world):
         "conversation DATA DATA/sessions",
         "fit_gate DATA",
         "growth DATA --size 1 --largest 3 --bursts 1",
+        "lessons DATA DATA/sessions DATA/errands",
         "long_file DATA",
         "quality DATA",
         "redaction DATA/sessions",

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from checks import CLEAN, SIGNED, add_checks, assert_checks_held
-from harness import seen, structured, text, tool
+from harness import seen, text, tool
 from orrery.hosts.claude.folders import slug_of
 from orrery.review.queue import Queue
 from world import LOCKFILE_PROMPT, wait_for
@@ -132,43 +132,23 @@ def test_the_model_cannot_approve(client, world):
     assert [item.id for item in waiting(world)] == [item_id]
 
 
-def test_enrich_runs_in_a_subagent_without_a_permission_prompt(client, world):
+def test_an_errand_runs_in_a_subagent_without_a_permission_prompt(client, world):
     path = world.note("tabs", "Indent the firmware with tabs.")
-    code = world.snapshot().corpus.notes[0].revision[:10]
-    work = world.home / "work" / world.scope.key / f"cues-{code}.md"
-    answer = world.shelf / f"_staged/{code}.cues.md"
+    [errand] = world.json("errand", "enrich")["errands"]
+    work = world.scope.work_folder / f"errands/{errand['id']}.md"
+    answer = world.shelf / f"_staged/{errand['id']}.answer.md"
+    notes = json.dumps({"notes": [{"name": "tabs", "cues": ["reformat the firmware"]}]})
     replies = [
         tool("Agent", description="d", prompt=f"Read {work} and do as it says.",
              subagent_type="orrery:enricher", run_in_background=False),
         tool("Read", file_path=str(work)),
-        tool("Write", file_path=str(answer), content=f"## {code}\n- reformat the firmware\n"),
+        tool("Write", file_path=str(answer), content=notes),
     ]  # fmt: skip
     run = client.run("/memory_enrich", replies)
-    assert str(work) in seen(run.requests[0])
-    assert str(answer) in last_results(run.requests[2])
+    assert str(work) in seen(run.requests[0]) and str(answer) in seen(run.requests[0])
+    assert "Indent the firmware" in last_results(run.requests[2])
     world.run("approve", waiting(world)[0].id)
     assert "  - reformat the firmware\n" in path.read_text()
-
-
-def test_extraction_calls_a_model_once_and_stages_only_the_users_words(client, world):
-    said = "We deploy on Tuesdays only because support is staffed then"
-    note = {"description": "d", "cues": []}
-    notes = [
-        note | {"name": "deploy-day", "body": "Deploy on Tuesdays.", "quote": "deploy on Tuesdays"},
-        note | {"name": "echo", "body": "Never flush Redis.", "quote": "Never flush Redis"},
-    ]
-    client.env["ORRERY_CAPTURE_BY_MODEL"] = "true"
-    script = f"claude -p '{said}' </dev/null; "
-    script += 'until ls "$ORRERY_HOME"/staged/*.json; do sleep 0.2; done'
-    replies = [
-        structured({"notes": notes}) | {"when": "DEVELOPER stated"},
-        text("Never flush Redis"),
-    ]
-    client.command(["sh", "-c", script], replies)
-    assert [item.name for item in waiting(world)] == ["deploy-day"]
-    spent = world.json("status")["capture_by_model"]
-    assert spent["calls_today"] == 1
-    assert spent["cost_usd"] > 0
 
 
 def meanwhile(client, path, old, new):

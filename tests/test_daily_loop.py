@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from harness import seen, text, tool
+from harness import text
 from orrery.capture.moments import correction_in
 from orrery.capture.requests import find_requests
 from orrery.hosts.claude.markdown import as_markdown
@@ -245,37 +245,6 @@ def test_the_model_is_asked_once_to_word_what_cannot_stand_alone(world, prompt):
     assert world.session(ORRERY_CAPTURE_ENABLED="false").prompt(prompt) == {}
 
 
-def test_notes_from_past_sessions_quote_the_user_and_are_proposed_once(world):
-    world.note(
-        "known", "Invoices are numbered by year.", description="Invoices are numbered by year"
-    )
-    for days in (9, 3):
-        newest = Transcript(world, days_ago=days).user("stop adding co-authored-by lines")
-    Transcript(world, days_ago=5).user("we decided to number invoices by year").user(
-        "run the tests"
-    )
-    session = world.session()
-    errand = session.expand("/memory_stage past")
-    assert (
-        "2 exchanges" in errand.told and "tokens" in errand.told and "no subagent" in errand.context
-    )
-    work = open(errand.context.splitlines()[-1], encoding="utf-8").read()  # noqa: SIM115
-    assert "more than once" in work and "run the tests" not in work
-    first, second = re.findall(r"Exchange (\w+)", work)
-    assert "2 exchanges" in session.expand("/memory_stage past").told  # nothing was answered yet
-    answer = (
-        f"## {first}\n---\ndescription: No trailers in commits\n---\nLeave them out.\n"
-        f"## {second}\n---\ndescription: Invoices are numbered by year\n---\n"
-        "Invoices are numbered by year.\n"
-        "## 0123456789\n---\ndescription: Invented\n---\nNobody said this.\n"
-    )
-    session.write(world.scope.staging_folders[0] / f"{first}.past.md", answer)
-    [item] = waiting(world)
-    assert item.body == "Leave them out.\n\n> stop adding co-authored-by lines"
-    assert (item.provenance.source_type, item.provenance.source_ref) == ("session", newest.id)
-    assert "no new correction" in session.command("/memory_stage past")
-
-
 def test_a_project_with_sessions_and_no_notes_is_offered_that_once(world):
     Transcript(world).user("hello")
     assert ["/memory_stage past" in world.session().start().told for _ in range(2)] == [True, False]
@@ -418,15 +387,3 @@ def test_in_the_real_client_a_correction_takes_one_command_and_one_key(client, d
     assert "Cloudflare" in screens[1] and "blocked" not in "".join(screens)
     assert docs.json("show", "docs-deploy")["name"] and not waiting(docs)
     assert "docs-deploy.md" not in (docs.shelf / "MEMORY.md").read_text()
-
-
-def test_in_the_real_client_notes_on_the_past_are_staged(client, world):
-    Transcript(world, days_ago=3).user("stop adding co-authored-by lines")
-    run = client.run("/memory_stage past")
-    assert "yourself and with no subagent" in seen(run.requests[0]) and "1 exchange" in run.told
-    [work] = world.home.glob("work/*/past/*.md")
-    note = f"## {work.stem}\n---\ndescription: No trailers\n---\nLeave them out.\n"
-    answer = str(world.scope.staging_folders[0] / f"{work.stem}.past.md")
-    calls = [tool("Read", file_path=str(work)), tool("Write", file_path=answer, content=note)]
-    client.run("/memory_stage past", calls, args=["--permission-mode", "default"])
-    assert [item.description for item in waiting(world)] == ["No trailers"]

@@ -99,7 +99,7 @@ def test_a_repository_cannot_move_the_folder_through_a_variable(world):
 
 
 def test_a_file_left_in_staging_is_never_listed_to_the_model(client, world):
-    left = world.shelf / "_staged/quokka-plan.cues.md"
+    left = world.shelf / "_staged/quokka-plan.answer.md"
     client.run("hello", [tool("Write", file_path=str(left), content="no answer in this form")])
     assert left.exists()
     assert "quokka" not in seen(client.run("hello again").requests[0])

@@ -42,7 +42,7 @@ def test_every_tool_answers_from_the_residents_model_and_none_approves(shop):
 
         tools = {tool.name: tool for tool in (await client.list_tools()).tools}
         reading = {name for name, tool in tools.items() if tool.annotations.read_only_hint}
-        assert set(tools) - reading == {"stage"} and len(tools) == 8
+        assert set(tools) - reading == {"stage", "errand", "answer_errand"} and len(tools) == 10
         assert all("maintenance" in tools[name].input_schema["properties"] for name in reading)
         assert "pnpm install" in (await call("recall", prompt=LOCKFILE_PROMPT))["block"]
         for name in ("search", "explore"):
@@ -52,6 +52,9 @@ def test_every_tool_answers_from_the_residents_model_and_none_approves(shop):
         assert (await call("search_sessions", query="job queue"))["results"][0]["confident"]
         staged = await call("stage", text="Invoices are numbered by year.")
         assert [item.id for item in Queue(shop.home).waiting(shop.scope.key)] == [staged["id"]]
+        [errand] = (await call("errand", kind="past"))["errands"]
+        lesson = '{"notes": [{"name": "queue", "body": "Jobs are kept in SQLite.", "said": [1]}]}'
+        assert (await call("answer_errand", id=errand["id"], answer=lesson))["items"]
         assert (await call("status"))["audit"][0]["action"] == "maintenance read: show"
         [server] = shop.processes("mcp")
         with open(f"/proc/{server}/maps", encoding="utf-8") as maps:
@@ -91,6 +94,8 @@ def test_null_for_an_optional_argument_counts_as_left_out(world):
 
     async def steps(client):
         required = {"query": "ferry", "prompt": "ferry", "note": "ferry", "text": "Open at nine."}
+        [errand] = world.json("errand", "enrich")["errands"]
+        required |= {"kind": "enrich", "id": errand["id"], "answer": '{"notes": []}'}
         for tool in (await client.list_tools()).tools:
             nulls = dict.fromkeys(tool.input_schema["properties"])
             given = {name: required[name] for name in nulls if name in required}

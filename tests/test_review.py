@@ -299,20 +299,20 @@ def test_strict_writes_go_to_staging(world):
 def test_enrich_is_offered_once_resumes_and_skips_changed_notes(world):
     for number in range(6):
         world.note(f"n{number}", f"Fact {number}.")
-    codes, session = [note.revision[:10] for note in world.snapshot().corpus.notes], world.session()
+    names, session = [note.name for note in world.snapshot().corpus.notes], world.session()
     assert "tokens" in session.start().told and world.session().start() == {}
-    for part in (codes[:2], codes[2:]):
-        work = session.expand("/memory_enrich").context.splitlines()[1]
-        assert [code for code in codes if f"Note {code}" in open(work).read()][:2] == part[:2]  # noqa: SIM115
-        session.write(
-            world.shelf / "_staged/x.cues.md", "".join(f"## {c}\n- cue: {c}\n" for c in part)
-        )
+    for part, left in ((names[:2], names), (names[2:], names[2:])):
+        errand = world.json("errand", "enrich")["errands"][0]
+        assert [name for name in names if f"Note {name}" in errand["text"]] == left
+        notes = [{"name": name, "cues": [f"cue: {name}"]} for name in part]
+        answer = world.shelf / f"_staged/{errand['id']}.answer.md"
+        session.write(answer, json.dumps({"notes": notes}))
     [batch] = waiting(world)
     world.note("n3", "Changed.")
     assert "Added cues to 5 notes. Skipped, since they changed: n3." in str(
         world.approve(batch).message
     )
-    assert world.snapshot().corpus.notes[0].cues == (f"cue: {codes[0]}",)
+    assert world.snapshot().corpus.notes[0].cues == ("cue: n0",)
 
 
 def test_enrich_proposes_cards_from_clusters(world):
@@ -328,8 +328,11 @@ def test_enrich_proposes_cards_from_clusters(world):
         )
         world.note(f"ui{number}", f"The CSS stylesheet {ui} is shared.", cues=["css " + ui])
     world.snapshot()
-    with open(world.session().expand("/memory_enrich").context.splitlines()[1]) as work:
-        groups = work.read().split("Group ")[1:]
+    [errand] = world.json("errand", "enrich")["errands"]
+    card = {"name": "database", "type": "concept", "aliases": ["psql"], "body": "[[db0]]"}
+    world.run("errand", "answer", errand["id"], stdin=json.dumps({"notes": [card]}))
+    assert [item.keys for item in waiting(world)] == [{"aliases": ["psql"]}]
+    groups = errand["text"].split("Group ")[1:]
     assert sorted(("[[db" in group, "[[ui" in group) for group in groups) == [
         (False, True),
         (True, False),

@@ -219,15 +219,16 @@ def test_the_model_is_asked_once_for_a_new_notes_cues(world):
 
 def test_enrich_gives_triggers_to_a_rule_that_has_cues(world):
     path = world.note("tidy", "Always keep it tidy.", cues=["mine"])
-    code, session = world.snapshot().corpus.notes[0].revision[:10], world.session()
-    with open(session.expand("/memory_enrich").context.splitlines()[1]) as work:
-        assert f"Note {code} (has cues)" in work.read()
-    answer = f"## {code}\n- theirs\ncommands: git commit, `gh pr create`\npaths: **/*.py\n"
-    session.write(world.shelf / "_staged/x.cues.md", answer)
+    [errand], session = world.json("errand", "enrich")["errands"], world.session()
+    assert "Note tidy (has cues)" in errand["text"]
+    keys = '"commands": ["git commit", "gh pr create"], "paths": "**/*.py", "finish": true'
+    answer = f'{{"notes": [{{"name": "tidy", "cues": ["theirs"], "enforce": "deny", {keys}}}]}}'
+    session.write(world.shelf / f"_staged/{errand['id']}.answer.md", answer)
     assert "(commands: git commit, gh pr create)" in session.command("/memory_review")
     session.command("/memory_approve all")
     note = world.snapshot().corpus.notes[0]
     assert (note.cues, note.triggers.paths) == (("mine",), ("**/*.py",))
+    assert note.triggers.finish and not note.is_enforced
     assert "gh pr create" in path.read_text() and "nothing to add" in session.command(
         "/memory_enrich"
     )

@@ -97,7 +97,7 @@ def expire_sessions(home: Path, now: float) -> None:
     for store in every_store(home):
         list(drop_deleted(store, now))
         list(store.redact_anew())
-    for path in home.glob("work/*/past/*"):  # left by a run that was stopped
+    for path in home.glob("work/*/*/*"):  # errands, which hold prompts and notes
         with contextlib.suppress(OSError):
             if now - path.stat().st_mtime > _DAY:
                 path.unlink()

@@ -46,6 +46,8 @@ class Question:
     text: str
     options: tuple[Option, ...]
     for_own_words: str = ""  # the command that an answer in the user's own words is appended to
+    # With checkboxes, each option's `command` is only arguments, and those ticked follow this.
+    for_ticked: str = ""
 
 
 class Chore(Enum):

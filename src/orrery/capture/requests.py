@@ -89,7 +89,7 @@ _STANDING = _any(
     r"^(?:from now on|from here on|going forwards?|in (?:the )?future(?=,)|henceforth)\b",
     r"^(?:whenever|every time|when) you [^,]*, (?:always|never) ",
     r"\b(?:from now on|going forward)[.!]?$",
-    r"^remember (?:to|always|never|not to) ",
+    r"^(?:(?:can|could|will|would) you(?: please)? |always )?remember (?:to|always|never|not to) ",
     # An imperative follows: not "never mind", "always fails", "never seen" or "always the same".
     r"^(?:you (?:should|must) )?(?:always|never|(?:don't|do not) ever) "
     r"(?!(?:mind|the|an?|in|on|at|when|after|before|once|been|seen|had|got|saw|heard|knew|thought"
@@ -137,7 +137,9 @@ _STANDING = _any(
     r"(?:줘|세요|[ 지]마|[해써]라|말아|[할쓸말] 것|금지|하자|써|사용해)[.!]?$",
 )
 _QUESTION = re.compile(r"[?？]\W*$|(?:[吗嗎呢]|[すの]か|っけ|나요|까요?)[。.]?$")
-_POLITE = re.compile(r"(?:can|could|will|would) you(?: please)? remember that", re.IGNORECASE)
+_POLITE = re.compile(
+    r"(?:can|could|will|would) you(?: please)? remember (?:that|to) ", re.IGNORECASE
+)
 _ONE_OFF = _any(
     r"\b(?:for now|this time|today|right now|(?:this|the current) (?:task|session|pr|chat))\b",
     "[这這]次|本次|[暂暫][时時]|今回|今日|とりあえず|이번|오늘|일단",

@@ -100,7 +100,8 @@ class Host(CommonGround, Hashable, Protocol):
     title: str
     copies_plugin: bool  # whether installing copies the plugin's whole folder
     loads_memory_list: bool  # whether it sends the start of MEMORY.md to its model
-    runs_errands: bool  # whether its model can be asked to write notes into the staging folder
+    # Whether its model has Orrery's subagents and command, and can write beside the shelf.
+    has_whole_plugin: bool
 
     def spell(self, command: Command) -> str:
         """As it is typed in this client."""

@@ -84,9 +84,21 @@ class Scope:
         return self.project.worktree / TEAM_FOLDER / "notes"
 
     @property
+    def project_inbox(self) -> Path:
+        """The staging folder of a model that can write only inside the project."""
+        return Path(os.path.realpath(self.folder)) / TEAM_FOLDER / STAGING_FOLDER
+
+    @property
     def staging_folders(self) -> list[Path]:
+        """The folders in which a model may leave a note. It is told of the first."""
         roots = dict.fromkeys((self.client_memory, self.shelves[0].root))
-        return [root / STAGING_FOLDER for root in roots]
+        folders = [root / STAGING_FOLDER for root in roots]
+        return folders if self.host.has_whole_plugin else [self.project_inbox, *folders]
+
+    @property
+    def work_folder(self) -> Path:
+        """Holds the files that Orrery gives a model to read."""
+        return self.home / "work" / self.key
 
     @property
     def read_only(self) -> bool:

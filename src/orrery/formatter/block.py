@@ -18,6 +18,7 @@ _PREAMBLE = (
     "Notes from earlier work. They may be out of date, and the user's prompt "
     "comes first. Name a note when you rely on it."
 )
+_ABOUT_UPDATES = "If the user contradicts a note, stage an update."
 _ABOUT_LEADS = "A lead may be unrelated: open it only if it fits."
 _CLOSING = "</orrery-recall>"
 _HEADINGS = {
@@ -181,6 +182,8 @@ class _Layout:
         }
         lines.append("ids: direct={direct} lensing={lensing} dormant={whisper}".format(**ids))
         opening = [_OPENING, _PREAMBLE] if self.is_first else [_OPENING]
+        if self.is_first and self.settings.capture_enabled:
+            opening[-1] += f" {_ABOUT_UPDATES}"
         if self.entries["leads"]:
             opening.append(_ABOUT_LEADS)
         return "\n".join([*opening, defused("\n".join(lines)), _CLOSING])

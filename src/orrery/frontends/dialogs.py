@@ -1,17 +1,22 @@
-"""Review as questions, each of which one key answers."""
+"""Review as questions: one for each item, and checkboxes for several lessons at a time."""
 
+import itertools
 import shlex
+from collections.abc import Iterator
 
 from orrery.app.operations.reviewing import QueuePage, WrittenNote
 from orrery.app.replies import Option, Question
 from orrery.core.messages import Command, Verb
-from orrery.core.printing import clip, one_line
+from orrery.core.printing import clip, counted, indent, one_line
 from orrery.hosts.claude.spelling import in_session
+from orrery.notes.rule_keys import enforcement_of, read_rule_keys
 from orrery.review.findings import Finding, FindingKind, rival_of
 from orrery.review.items import ItemKind
 from orrery.review.listing import ListedItem
 
 _SHOWN_CHARACTERS = 1_200
+_LESSON_CHARACTERS = 700
+_LESSONS_A_DIALOG = 3  # a dialog takes four options, and one is for all of them
 _LATER = Option("Decide later")
 
 
@@ -22,6 +27,11 @@ def _approving(label: str, *arguments: str) -> Option:
 def _ways_to_save(item: ListedItem) -> list[Option]:
     """Return at most two. Enter chooses the first, which replaces only what `supersedes` names."""
     rival = rival_of(item.findings)
+    if rival is None and item.also_in:
+        return [
+            _approving("Save for all projects", item.id),
+            _approving("Save for this project only", item.id, "--shelf", "project"),
+        ]
     if rival is None or item.kind != ItemKind.NOTE:
         return [_approving("Save", item.id)]
     name = one_line(rival.note, 50)
@@ -49,6 +59,8 @@ def _warning(finding: Finding) -> str:
 def _about_item(item: ListedItem, place: str) -> Question:
     what = {ItemKind.NOTE: "New note ", ItemKind.UPDATE: "Update to "}.get(item.kind, "")
     lines = [f"{what}{one_line(item.name, 80)} ({item.shelf} shelf{place})", ""]
+    if item.evidence:
+        lines.insert(0, item.evidence)
     if item.kind == ItemKind.NOTE and item.description != one_line(item.body, 150):
         lines.append(item.description)
     lines.append(clip(item.content, _SHOWN_CHARACTERS))
@@ -77,7 +89,66 @@ def _about_written(note: WrittenNote) -> Question:
     )
 
 
+def _fits_a_checkbox(item: ListedItem) -> bool:
+    """Tell whether an item is a short new lesson that needs no decision but yes or no."""
+    is_plain = item.kind == ItemKind.NOTE and item.shelf == "project" and not item.findings
+    is_short = len(item.description) + len(item.body) <= _LESSON_CHARACTERS
+    has_force = bool(enforcement_of(read_rule_keys(item.keys)))
+    return bool(item.evidence) and is_plain and is_short and not has_force
+
+
+def _lesson_text(place: int, item: ListedItem) -> str:
+    lines = [*dict.fromkeys([item.description, item.body]), f"“{item.quote}”"]
+    keys = [
+        f"{key}: {value if isinstance(value, str) else ', '.join(value)}"
+        for key, value in item.keys.items()
+        if key != "cues"
+    ]
+    if keys:
+        lines.append("; ".join(keys))
+    return f"{place}. {item.evidence}\n" + indent("\n".join(lines), "   ")
+
+
+def _about_lessons(lessons: list[ListedItem], place: str) -> Question:
+    texts = itertools.starmap(_lesson_text, enumerate(lessons, 1))
+    # The client answers with the labels, joined by commas.
+    options = [Option(one_line(item.name, 60).replace(",", " "), item.id) for item in lessons]
+    options.append(Option("All of these", " ".join(item.id for item in lessons)))
+    text = "\n\n".join([*texts, f"Which shall Orrery keep? ({place})"])
+    return Question(text, tuple(options), for_ticked=in_session(Command(Verb.APPROVE)))
+
+
+def _groups(items: list[ListedItem]) -> Iterator[list[ListedItem]]:
+    """Yield the items of each dialog, in the order of each dialog's first."""
+    lessons = [item for item in items if _fits_a_checkbox(item)]
+    starts = range(0, len(lessons), _LESSONS_A_DIALOG)
+    led_by = {lessons[at].id: lessons[at : at + _LESSONS_A_DIALOG] for at in starts}
+    for item in items:
+        if item.id in led_by:
+            yield led_by[item.id]
+        elif item not in lessons:
+            yield [item]
+
+
 def review_questions(page: QueuePage) -> tuple[Question, ...]:
-    count = len(page.items)
-    places = [f", {place + 1} of {count}" if count > 1 else "" for place in range(count)]
-    return (*map(_about_item, page.items, places), *map(_about_written, page.written))
+    """Return the questions that go through a page of the queue."""
+    questions, done = [], 0
+    count = len(page.items) + page.more
+    for group in _groups(page.items):
+        if len(group) > 1:
+            questions.append(_about_lessons(group, f"{done + 1} to {done + len(group)} of {count}"))
+        else:
+            questions.append(_about_item(group[0], f", {done + 1} of {count}" if count > 1 else ""))
+        done += len(group)
+    return (*questions, *map(_about_written, page.written))
+
+
+def about_unticked(ids: list[str]) -> Question:
+    text = f"Discard the {counted(len(ids), 'lesson')} that you did not tick, for good?"
+    discard = Option("Discard", in_session(Command(Verb.REJECT, " ".join(ids))))
+    return Question(text, (_LATER, discard))
+
+
+def about_learning(offer: str) -> Question:
+    agree = Option("Yes, in this project", in_session(Command(Verb.STAGE, "past auto")))
+    return Question(f"{offer}\n\nShall it?", (Option("No, only when I ask"), agree))

@@ -13,6 +13,7 @@ from orrery.app.context import Context, Done
 from orrery.app.events import CommandTyped
 from orrery.app.launcher import link_launcher
 from orrery.app.operations import (
+    errands,
     inspecting,
     keeping,
     listing,
@@ -23,7 +24,7 @@ from orrery.app.operations import (
     sharing,
     state,
 )
-from orrery.app.operations.proposing import Errand
+from orrery.app.operations.proposing import Instructions
 from orrery.app.operations.rules import RulesRequest, list_rules, replay_rules
 from orrery.app.replies import (
     Option,
@@ -37,17 +38,15 @@ from orrery.app.replies import (
 )
 from orrery.core.errors import OrreryError
 from orrery.core.messages import Message, in_terminal
-from orrery.frontends import texts
-from orrery.frontends.dialogs import review_questions
+from orrery.frontends import dialogs, texts
 from orrery.frontends.status_text import status_text
 from orrery.ledger.records import Session, Turn
 from orrery.recall_core.search import DIVERSITY
 from orrery.review.approval import Choices
 
 _RESULTS, _SESSIONS, _HEALTH_SECONDS, _PAGE_ITEMS = 5, 3, 12, 20
-_ERRANDS = ("memory_stage", "memory_enrich", "memory_peer_review")
 _PAGE_CHARACTERS = 40_000  # below what the client shows of an answer
-Answer = str | Message | Done | Errand | Reply
+Answer = str | Message | Done | Instructions | Reply
 
 
 class _Options(argparse.ArgumentParser):
@@ -184,7 +183,20 @@ def _approve(context: Context, event: CommandTyped) -> Answer:
         return _review(context, event)
     options = vars(parser.parse_intermixed_args(_words(event.arguments)))
     request = reviewing.ApproveRequest(ids=options.pop("ids"), choices=Choices(**options))
-    return texts.outcomes_text(reviewing.approve(context, request))
+    text = texts.outcomes_text(reviewing.approve(context, request))
+    if not event.has_dialogs and (offer := errands.offer_of_learning(context)):
+        return Message(text, "\n", texts.learning_text(offer))
+    return text
+
+
+def _close_review(context: Context, unticked: list[str]) -> Reply:
+    """Return what hooks/commands.js asks once the items have been gone through."""
+    questions = [dialogs.about_unticked(unticked)] if unticked else []
+    text = Message()
+    if offer := errands.offer_of_learning(context):
+        questions.append(dialogs.about_learning(offer))
+        text = texts.learning_text(offer)
+    return Reply(answer=text, questions=tuple(questions))
 
 
 def _cut_to_fit(page: reviewing.QueuePage, *, whole: bool) -> None:
@@ -200,6 +212,8 @@ def _cut_to_fit(page: reviewing.QueuePage, *, whole: bool) -> None:
 
 def _review(context: Context, event: CommandTyped) -> Answer:
     verb, rest = _verb(event.arguments)
+    if verb == "--closing":
+        return _close_review(context, rest.split())
     if verb == "approve":
         arguments = event.arguments.strip()[len(verb) :]
         return _approve(context, dataclasses.replace(event, arguments=arguments))
@@ -224,7 +238,7 @@ def _review(context: Context, event: CommandTyped) -> Answer:
     text = texts.queue_text(page, context.scope.host.spell, whole=bool(ids))
     # With an id, the user wants to read an item that is too long for a dialog.
     may_ask = event.has_dialogs and verb != "list" and not context.scope.read_only
-    questions = review_questions(page) if may_ask and (is_edit or not ids) else ()
+    questions = dialogs.review_questions(page) if may_ask and (is_edit or not ids) else ()
     return Reply(answer=Message(text), questions=questions) + afterwards(
         reviewing.mark_shown, context, page.items
     )
@@ -259,13 +273,15 @@ def _peer_review(context: Context, event: CommandTyped) -> Answer:
 
 def _stage(context: Context, event: CommandTyped) -> Answer:
     if re.fullmatch(r"(?i)past(?: (?:sessions?|week|month|work))?", event.arguments.strip()):
-        return proposing.ask_model_about_the_past(context)
+        return errands.hand_over(context, "past")
+    if setting := re.fullmatch(r"past +(auto|manual)", event.arguments.strip().lower()):
+        return errands.set_learning(context, by_itself=setting[1] == "auto")
     return proposing.ask_model_to_stage(context)
 
 
 COMMANDS: dict[str, Callable[[Context, CommandTyped], Answer]] = {
     "memory_approve": _approve,
-    "memory_enrich": lambda context, _: proposing.ask_model_to_enrich(context),
+    "memory_enrich": lambda context, _: errands.hand_over(context, "enrich"),
     "memory_forget": _forget,
     "memory_peer_review": _peer_review,
     "memory_recall": _recall,
@@ -279,10 +295,8 @@ COMMANDS: dict[str, Callable[[Context, CommandTyped], Answer]] = {
 def on_command(context: Context, event: CommandTyped) -> Replies:
     if event.name not in COMMANDS:
         return
-    if event.name in _ERRANDS and not context.scope.host.runs_errands:
-        yield Reply(
-            answer=Message(f"/{event.name} needs Claude Code. Say “remember that …” instead.")
-        )
+    if event.name == "memory_peer_review" and not context.scope.host.has_whole_plugin:
+        yield Reply(answer=Message(f"/{event.name} needs Claude Code."))
         return
     try:
         answer = COMMANDS[event.name](context, event)
@@ -290,16 +304,12 @@ def on_command(context: Context, event: CommandTyped) -> Replies:
         answer = error.message
     if isinstance(answer, Reply):
         yield answer
-    elif isinstance(answer, Errand):
+    elif isinstance(answer, Instructions):
         if event.has_dialogs:
             return  # the client's own hook comes next, and hands it over
         # The notes that the model opens for an errand are no uses of them.
         turn = Turn(event.source.turn, context.now, housekeeping=True)
-        yield (
-            inject(answer.instructions)
-            + tell(answer.notice)
-            + change_session(Session.begin_turn, turn)
-        )
+        yield (inject(answer.text) + tell(answer.notice) + change_session(Session.begin_turn, turn))
     elif isinstance(answer, Done):
         yield Reply(answer=answer.message)
     else:

@@ -43,6 +43,8 @@ def _tidy(message: Message, speller: Speller, limit: int) -> str:
 def item_text(item: ListedItem, speller: Speller, *, whole: bool) -> str:
     what = {ItemKind.NOTE: "new note ", ItemKind.UPDATE: "update to "}.get(item.kind, "")
     lines = [f"[{item.id}] {what}{one_line(item.name, 80)} ({item.shelf} shelf)"]
+    if item.evidence:
+        lines.append(f"    {item.evidence}")
     if item.description and item.kind == ItemKind.NOTE and item.description != item.body:
         lines.append(f"    {one_line(item.description, 500)}")
     lines.append(indent(item.content if whole else clip(item.content, _BRIEF), "    │ "))
@@ -126,6 +128,10 @@ def queue_text(page: QueuePage, speller: Speller, *, whole: bool) -> str:
     if page.more:
         parts.append(f"{page.more} more will be listed once these are decided.")
     return "\n\n".join([*parts, *page.problems, *page.peer_reviews])
+
+
+def learning_text(offer: str) -> Message:
+    return Message(f"{offer} ", Command(Verb.STAGE, "past auto"), " turns that on.")
 
 
 def outcomes_text(outcomes: Iterable[Outcome]) -> Message:

@@ -7,7 +7,6 @@ from orrery.hosts.claude.spelling import in_session
 
 _COMMAND = re.compile(r"\s*[/$](?:orrery:)?(memory_[a-z_]+)(?:\s+(.*))?", re.DOTALL)
 _NEEDS_A_TERMINAL = (Verb.APPROVE, Verb.SEPARATE, Verb.TRUST, Verb.RESTORE)
-_NEEDS_CLAUDE_CODE = (Verb.STAGE, Verb.ENRICH, Verb.PEER_REVIEW)
 
 
 def typed_command(prompt: str) -> tuple[str, str] | None:
@@ -20,6 +19,6 @@ def spelled(command: Command, prefix: str) -> str:
     """These clients do not say whether a person is there, so approval takes a terminal."""
     if command.verb in _NEEDS_A_TERMINAL:
         return in_terminal(command)
-    if command.verb in _NEEDS_CLAUDE_CODE:
+    if command.verb == Verb.PEER_REVIEW:
         return f"{in_session(command)} (in Claude Code)"
     return prefix + in_session(command).removeprefix("/")

@@ -61,10 +61,11 @@ def text_by_lines(text: str) -> str:
 
 
 def _to_write(values: Mapping[str, Value]) -> dict[str, object]:
-    """Leave out empty values, and make a switch of `always`, the one key that is meant as one."""
+    """Leave out empty values, and make switches of the keys that are meant as such."""
     kept: dict[str, object] = {key: value for key, value in values.items() if value}
-    if kept.get("always") in ("true", "false"):
-        kept["always"] = kept["always"] == "true"
+    for key in ("always", "finish"):
+        if kept.get(key) in ("true", "false"):
+            kept[key] = kept[key] == "true"
     return kept
 
 

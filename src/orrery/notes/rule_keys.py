@@ -92,7 +92,7 @@ def _is_plain_list(value: Any) -> bool:
     return value is None or isinstance(value, str)
 
 
-def _pattern(value: Any) -> str:
+def read_pattern(value: Any) -> str:
     """Read a regular expression with its blanks as they are. A list means any of its items."""
     if isinstance(value, list):
         value = "|".join(f"(?:{item})" for item in value if isinstance(item, str))
@@ -114,12 +114,12 @@ def _conditions(keys: Mapping[str, Any], problems: list[str]) -> Conditions:
     for key in PATTERN_KEYS:
         if not _is_plain_list(keys.get(key)):
             problems.append(f"`{key}` must be one regular expression; put it in single quotes")
-        elif len(_pattern(keys.get(key))) > _PATTERN_LIMIT:
+        elif len(read_pattern(keys.get(key))) > _PATTERN_LIMIT:
             problems.append(f"`{key}` is over {_PATTERN_LIMIT:,} characters; shorten it")
     return Conditions(
         if_branch=tuple(trigger_list(keys.get("if_branch"))),
-        if_contains=_pattern(keys.get("if_contains")),
-        unless_contains=_pattern(keys.get("unless_contains")),
+        if_contains=read_pattern(keys.get("if_contains")),
+        unless_contains=read_pattern(keys.get("unless_contains")),
         if_edited=tuple(trigger_list(keys.get("if_edited"))),
         unless_edited=tuple(trigger_list(keys.get("unless_edited"))),
         unless_ran=tuple(trigger_list(keys.get("unless_ran"))),

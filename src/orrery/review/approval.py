@@ -21,7 +21,7 @@ from orrery.notes.listing_file import set_line
 from orrery.notes.note import parse_note, read_bytes
 from orrery.notes.revisions import Revisions, diff, revision_of, text_of
 from orrery.notes.writing import OpenFile, open_for_change
-from orrery.review import kept_secrets
+from orrery.review import evidence, kept_secrets
 from orrery.review.items import SYNC_CONFLICT, Fate, Item, ItemKind
 from orrery.review.queue import Queue
 from orrery.review.staging import as_update, path_for, read_draft, redacted_anew
@@ -57,7 +57,8 @@ class Outcome:
 
 
 def new_note(item: Item) -> bytes:
-    return compose(item.frontmatter | dataclasses.asdict(item.provenance), item.body).encode()
+    keys = item.frontmatter | evidence.as_keys(item.sayings) | dataclasses.asdict(item.provenance)
+    return compose(keys, evidence.quoted_body(item)).encode()
 
 
 def _with_own_secrets(item: Item, old_body: str) -> str:
@@ -244,7 +245,7 @@ def _save_cues(scope: Scope, revisions: Revisions, item: Item) -> Message:
         present = read_draft(text_of(read_bytes(entry.path))).keys
         if any(present.get(key) != values for key, values in entry.keys.items()):
             skipped.append(entry.name)
-    has_triggers = any(entry.commands or entry.paths for entry in item.batch)
+    has_triggers = any(entry.commands or entry.paths or entry.further for entry in item.batch)
     what = "cues and triggers" if has_triggers else "cues"
     message = f"Added {what} to {counted(len(item.batch) - len(skipped), 'note')}."
     if skipped:

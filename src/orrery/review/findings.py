@@ -169,4 +169,6 @@ def findings(snapshot: Snapshot, item: Item) -> list[Finding]:
     if not item.body:
         return found
     closeness = snapshot.encoder.comparer() if snapshot.encoder else None
-    return found + _against_shelf(snapshot, item, closeness) + _of_cues(item, closeness)
+    found += _against_shelf(snapshot, item, closeness)
+    # A lesson's cues are the requests that it goes with, which are on other subjects.
+    return found if item.sayings else found + _of_cues(item, closeness)

@@ -10,6 +10,7 @@ from orrery.notes.provenance import Provenance
 from orrery.text.secrets import MASK
 
 FORMAT_VERSION = 1
+Keys = dict[str, str | list[str]]  # of frontmatter; a switch is "true" or "false"
 
 
 SYNC_CONFLICT = "sync conflict"  # the source of an item, but never of its note
@@ -40,11 +41,23 @@ class Cues:
     commands: list[str] = field(default_factory=list)
     paths: list[str] = field(default_factory=list)
     triggers_considered: bool = False  # false in a batch of format 1
+    further: Keys = field(default_factory=dict)  # the other rule keys
 
     @property
-    def keys(self) -> dict[str, list[str]]:
-        proposed = {"cues": self.cues, "commands": self.commands, "paths": self.paths}
-        return {key: list(dict.fromkeys(values)) for key, values in proposed.items() if values}
+    def keys(self) -> Keys:
+        lists = {"cues": self.cues, "commands": self.commands, "paths": self.paths}
+        found: Keys = {key: list(dict.fromkeys(values)) for key, values in lists.items() if values}
+        return found | self.further
+
+
+@dataclass(frozen=True)
+class Saying:
+    """One time that the user said a lesson."""
+
+    message: str
+    session: str
+    at: float
+    quote: str
 
 
 @dataclass
@@ -61,9 +74,7 @@ class Item:
     description: str = ""
     type: str = ""
     body: str = ""
-    keys: dict[str, str | list[str]] = field(
-        default_factory=dict
-    )  # further frontmatter: cues, aliases, edges
+    keys: Keys = field(default_factory=dict)  # further frontmatter: cues, aliases, edges
     target: str = ""  # of an update: the note's path, and its revision at staging
     base: str = ""
     batch: list[Cues] = field(default_factory=list)
@@ -80,6 +91,8 @@ class Item:
     kept_secrets: list[tuple[int, int] | None] | None = None
     # Of a sync conflict: this machine's whole file, since `keys` has only those that Orrery reads.
     own_version: str | None = None
+    sayings: list[Saying] = field(default_factory=list)  # of a lesson; the oldest first
+    also_in: str = ""  # another project that has this lesson
 
     @property
     def is_batch(self) -> bool:
@@ -90,7 +103,7 @@ class Item:
         return list(self.keys.get("cues", []))
 
     @property
-    def frontmatter(self) -> dict[str, str | list[str]]:
+    def frontmatter(self) -> Keys:
         return {"name": self.name, "description": self.description, "type": self.type, **self.keys}
 
     @property
@@ -100,7 +113,9 @@ class Item:
     @property
     def digest(self) -> str:
         """Differs whenever approving the item would write something else."""
+        content: tuple[object, ...]
         content = (self.name, self.description, self.type, self.body, self.keys, self.batch)
+        content += tuple(self.sayings)
         secrets = [*(self.kept_secrets or ()), *(note.digest for note in self.notes)]
         whole = [] if self.own_version is None else [self.own_version]
         return digest(to_json([self.root, self.target, self.base, *content, *secrets, *whole]))

@@ -12,10 +12,11 @@ from orrery.notes.provenance import Provenance
 from orrery.notes.revisions import OUTSIDE, Revisions, diff, text_of
 from orrery.notes.rule_keys import enforcement_of
 from orrery.recall_core.snapshot import Snapshot
+from orrery.review import evidence
 from orrery.review.approval import updated_note
 from orrery.review.batches import batch_content
 from orrery.review.findings import Finding, findings
-from orrery.review.items import Cues, Item, ItemKind
+from orrery.review.items import Cues, Item, ItemKind, Keys, Saying
 from orrery.review.queue import WARNING_DAYS
 from orrery.review.staging import redacted_anew
 from orrery.text.secrets import redact
@@ -47,7 +48,9 @@ def days_left(scope: Scope, item: Item) -> int | None:
 
 def _proposed(entry: Cues) -> str:
     triggers = [
-        f"({key}: {', '.join(values)})" for key, values in entry.keys.items() if key != "cues"
+        f"({key}: {value if isinstance(value, str) else ', '.join(value)})"
+        for key, value in entry.keys.items()
+        if key != "cues"
     ]
     return " ".join([f"{entry.name}: {' | '.join(entry.cues)}".rstrip(), *triggers])
 
@@ -64,7 +67,7 @@ def content(revisions: Revisions, item: Item) -> str:
         except OrreryError as error:
             return str(error)
     keys = (f"{k}: {v if isinstance(v, str) else ' | '.join(v)}" for k, v in item.keys.items())
-    return "\n".join([item.body, *keys])
+    return "\n".join([evidence.quoted_body(item), *keys])
 
 
 @dataclass(frozen=True)
@@ -85,12 +88,24 @@ class ListedItem:
     days_left: int | None
     digest: str
     source: str
+    keys: Keys
+    evidence: str  # of a lesson: how often it was said, and when last
+    sayings: list[Saying]
+    quote: str
+    also_in: str
 
 
 def _source(ledger: Ledger, provenance: Provenance) -> str:
     if provenance.source_type in ("file", "url"):
         return f"{provenance.label} ({provenance.source_ref})"
     return ledger.described(provenance.label)
+
+
+def _evidence(item: Item) -> str:
+    text = evidence.summary(item.sayings, time.time())
+    if item.also_in:
+        text += f". Your project {item.also_in} has it too, so it is offered for the user shelf"
+    return text
 
 
 def listed(
@@ -107,4 +122,9 @@ def listed(
         days_left=days_left(scope, item),
         digest=item.digest,
         source=_source(ledger, item.provenance),
+        keys=item.keys,
+        evidence=_evidence(item),
+        sayings=item.sayings,
+        quote=evidence.best_quote(item) if item.sayings else "",
+        also_in=item.also_in,
     )  # fmt: skip

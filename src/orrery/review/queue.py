@@ -79,6 +79,11 @@ class Queue:
     def everything(self) -> list[Item]:
         return [*self._items(self._waiting), *self._items(self.archive_folder)]
 
+    def of_project(self, project: str) -> list[Item]:
+        """Return a project's items, waiting or archived, oldest first."""
+        items = (item for item in self.everything() if item.project == project)
+        return sorted(items, key=lambda item: (item.staged_at, item.id))
+
     def find(self, item_id: str) -> Item | None:
         """The item, waiting or archived."""
         if not re.fullmatch(r"\w{1,20}", item_id):

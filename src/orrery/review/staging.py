@@ -4,6 +4,7 @@ import dataclasses
 import re
 import time
 import unicodedata
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -21,10 +22,17 @@ from orrery.notes.locking import locked
 from orrery.notes.note import headline, parse_note
 from orrery.notes.provenance import Provenance, read_provenance, timestamp
 from orrery.notes.revisions import Revisions, text_of
-from orrery.notes.rule_keys import Enforce, RuleKeys, enforcement_of, read_rule_keys, trigger_list
+from orrery.notes.rule_keys import (
+    LIST_KEYS,
+    PATTERN_KEYS,
+    enforcement_of,
+    read_pattern,
+    read_rule_keys,
+    trigger_list,
+)
 from orrery.notes.shelves import is_note_path
 from orrery.review import kept_secrets
-from orrery.review.items import Item, ItemKind
+from orrery.review.items import Item, ItemKind, Keys
 from orrery.review.queue import Queue
 from orrery.review.superseding import replaced_texts
 from orrery.rules.book import rule_problems
@@ -33,6 +41,12 @@ from orrery.text.secrets import MASK, redact, secret_spans
 BODY_LIMIT = 200_000
 _NAME_BYTES = 120
 _LIST_KEYS = {"cues": ";\n", "aliases": ",;，、\n"} | dict.fromkeys(EDGE_KINDS, ",")
+RULE_KEYS = (*LIST_KEYS, *PATTERN_KEYS, "finish", "always", "enforce")
+# These are a draft's own fields, other spellings of known keys, or Orrery's alone to write.
+_NOT_PASSED_ON = (
+    *("name", "description", "body", "type", "shelf", "update", "updates", "globs", "alwaysapply"),
+    *("source_type", "source_ref", "captured_at", "originsessionid", "metadata", "said", "said_in"),
+)
 
 
 @dataclass
@@ -41,22 +55,33 @@ class Draft:
     description: str = ""
     body: str = ""
     type: str = ""
-    keys: dict[str, str | list[str]] = field(default_factory=dict)
+    keys: Keys = field(default_factory=dict)
     shelf: str = "project"
     update: str = ""  # the note that this replaces the text of
     provenance: Provenance = field(default_factory=Provenance)
 
 
 def read_draft(text: str, name: str = "") -> Draft:
-    """A draft from Markdown with frontmatter; `name` serves if that has none."""
-    keys, body = keys_and_body(text)
+    """Read a draft from Markdown with frontmatter; `name` serves if that has none."""
+    draft = read_keys(*keys_and_body(text))
+    draft.name = draft.name or name
+    return draft
+
+
+def read_keys(keys: Mapping[str, Any], body: str, *, keep_unknown: bool = False) -> Draft:
+    """Make a draft of a note's keys and body. `keep_unknown` passes on what Orrery never reads."""
     further: dict[str, Any] = {key: as_list(keys.get(key), cut) for key, cut in _LIST_KEYS.items()}
     further |= {key: as_text(keys.get(key)) for key in ("salience", "enforce")}
-    further["commands"] = trigger_list(keys.get("commands"))
-    further["paths"] = trigger_list(keys.get("paths")) + trigger_list(keys.get("globs"))
+    further |= {key: trigger_list(keys.get(key)) for key in LIST_KEYS}
+    further["paths"] += trigger_list(keys.get("globs"))
+    further |= {key: read_pattern(keys.get(key)) for key in PATTERN_KEYS}
+    further["finish"] = as_text(keys.get("finish")).lower()
     further["always"] = as_text(keys.get("always") or keys.get("alwaysapply")).lower()
+    for key, value in keys.items() if keep_unknown else ():
+        if key not in (*further, *_NOT_PASSED_ON) and re.fullmatch(r"[a-z]\w{0,40}", key):
+            further[key] = as_list(value) if isinstance(value, list) else as_text(value)
     return Draft(
-        name=as_text(keys.get("name")) or name,
+        name=as_text(keys.get("name")),
         description=as_text(keys.get("description")),
         body=body,
         type=as_text(keys.get("type")),
@@ -99,6 +124,17 @@ def _line(text: str, limit: int) -> str:
     return one_line(_clean(text[: limit * 8]), limit)
 
 
+def cleaned_keys(keys: Keys) -> Keys:
+    """Return the keys that have a value, redacted, and with each text on one line."""
+    cleaned: Keys = {}
+    for key, value in keys.items():
+        if isinstance(value, list):
+            cleaned[key] = [_line(entry, 300) for entry in value]
+        else:  # a pattern that is cut short would mean something else
+            cleaned[key] = _clean(value) if key in PATTERN_KEYS else _line(value, 300)
+    return {key: value for key, value in cleaned.items() if value}
+
+
 def provenance_of(given: Provenance, session: str) -> Provenance:
     if not given.known:
         ref = given.source_ref or session
@@ -108,15 +144,13 @@ def provenance_of(given: Provenance, session: str) -> Provenance:
     return Provenance(_line(given.source_type, 40), ref or None, moment)
 
 
-def _check_rule(item: Item, *, is_update: bool) -> None:
-    rule = read_rule_keys(item.keys)
-    if rule is None:
-        return
-    if is_update and rule.enforce != Enforce.REMIND and not rule.triggers:
-        # An update may give `enforce` alone, for the triggers that the note already has.
-        rule = read_rule_keys(item.keys | {"enforce": Enforce.REMIND.value}) or RuleKeys()
-    if problems := list(rule_problems(rule)):
-        raise OrreryError(f"In this note, {problems[0]}. Correct that and stage it again.")
+def key_problems(keys: Keys, *, is_update: bool = False) -> list[str]:
+    """Return what is wrong with the rule keys among `keys`."""
+    rule = read_rule_keys(keys)
+    if rule and is_update and not rule.triggers:
+        # An update may give `enforce` or a condition alone, for triggers that the note has.
+        rule = read_rule_keys(keys | {"tools": ["*"]})
+    return list(rule_problems(rule)) if rule else []
 
 
 def build_item(
@@ -139,11 +173,7 @@ def build_item(
         type=_line(draft.type, 40),
         body=body,
         supersedes_is_explicit=True,
-        keys={
-            key: _line(value, 300) if isinstance(value, str) else [_line(v, 300) for v in value]
-            for key, value in draft.keys.items()
-            if value
-        },
+        keys=cleaned_keys(draft.keys),
     )
     if not (body.strip() or (draft.update and (item.keys or item.description))):
         raise OrreryError("The note has no text. Give the fact as its body.")
@@ -151,7 +181,8 @@ def build_item(
         parse_note("note.md", body.encode())
     except OrreryError as error:
         raise OrreryError(f"This note would be {error}, or put it in a code fence.") from None
-    _check_rule(item, is_update=bool(draft.update))
+    if problems := key_problems(item.keys, is_update=bool(draft.update)):
+        raise OrreryError(f"In this note, {problems[0]}. Correct that and stage it again.")
     item.replaced_texts = replaced_texts(corpus, item.keys.get("supersedes", []))
     if draft.update:
         return as_update(scope, corpus, revisions, item, draft.update, _body_of(draft))

@@ -39,6 +39,11 @@ class Reader:
             for message in self.messages(own, number):
                 yield session, message
 
+    def typed_ids(self) -> list[str]:
+        """The ids of the messages that `typed` gives, for when their words are not needed."""
+        sql = "SELECT id FROM messages WHERE kind = 'user' AND NOT automated"
+        return [id_ for (id_,) in self.store.db.rows(sql)]
+
     def all_messages(self, session: int) -> list[Message]:
         return self.messages("session = ? ORDER BY at, number", session)
 

@@ -20,6 +20,7 @@ from orrery.notes.listing_file import is_line_for
 from orrery.notes.revisions import GONE, Revisions, text_of
 from orrery.notes.shelves import shelf_of
 from orrery.notes.writing import open_for_change
+from orrery.review.evidence import erase_sayings
 from orrery.review.items import Fate
 from orrery.review.queue import Queue
 from orrery.sessions.privacy import erase
@@ -98,11 +99,22 @@ def _purge_listing_history(scope: Scope, ledger: Ledger, revisions: Revisions, p
             writing.replace_seen(ledger, listing, revision, new)
 
 
+def _phrases(lines: list[str]) -> list[str]:
+    """Return a note's lines as a prompt would have them: no bullet, capital or full stop."""
+    phrases = (line.strip(" -*>.。…") for line in lines)
+    return [phrase for phrase in phrases if len(phrase) >= _LEAST_LINE // 2]
+
+
+def _purge_sayings(home: Path, lines: list[str]) -> None:
+    """Erase the user's words that other lessons quote, where they hold these lines."""
+    phrases = [phrase.lower() for phrase in _phrases(lines)]
+    erase_sayings(home, lambda saying: any(phrase in saying.quote.lower() for phrase in phrases))
+
+
 def _purge_messages(scope: Scope, store: SessionStore, lines: list[str]) -> None:
     """Erase the messages of past sessions that hold these lines, whatever their case."""
-    phrases = [line.strip(" -*>.。") for line in lines]
     condition = "EXISTS (SELECT 1 FROM json_each(?) WHERE instr(lower(text), lower(value)))"
-    if phrases := [phrase for phrase in phrases if len(phrase) >= _LEAST_LINE // 2]:
+    if phrases := _phrases(lines):
         # The answer to such a prompt says the same in other words.
         prompts = f"SELECT session, number FROM messages WHERE kind = 'user' AND {condition}"
         for session, prompt in store.db.rows(prompts, to_json(phrases).decode()):
@@ -147,6 +159,7 @@ def purge(
             tables.purge(paths)
     for store in every_store(scope.home):
         _purge_messages(scope, store, lines)
+    _purge_sayings(scope.home, lines)
     for place in paths:
         _purge_listing_history(scope, ledger, revisions, Path(place))
     move_deliveries(ledger)

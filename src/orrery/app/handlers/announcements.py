@@ -6,6 +6,7 @@ import time
 from orrery.app.context import Context
 from orrery.app.events import Event, SessionStarted
 from orrery.app.handlers.staged import notice_of
+from orrery.app.past import indexing_of
 from orrery.app.problems import (
     collision_warning,
     damage_warning,
@@ -14,7 +15,7 @@ from orrery.app.problems import (
 )
 from orrery.app.replies import Chore, Replies, Reply, afterwards, tell, tell_once
 from orrery.bootstrap import progress
-from orrery.capture import enrich, inbox
+from orrery.capture import inbox
 from orrery.core.database import set_aside_files
 from orrery.core.errors import OrreryError
 from orrery.core.files import digest
@@ -23,11 +24,18 @@ from orrery.core.messages import Command, Message, Verb
 from orrery.core.printing import counted
 from orrery.core.settings import NO_MODEL
 from orrery.core.switches import Switch, is_set
+from orrery.errands import enrich
+from orrery.errands.errand import rounded_tokens
+from orrery.errands.prompts import unread_count
 from orrery.ledger import notices, writing
 from orrery.review.queue import Queue
+from orrery.sessions.reading import Reader
 from orrery.sync import news, projects
 
 _ENRICH_FROM = 5
+_LEARN_FROM = 50  # unread prompts
+_WEEK = 7 * 86_400
+_SAMPLING_SECONDS = 0.15
 _PROBLEMS_TOLD = 3  # `status` names them all
 _SYNC_NEWS_TOLD = 10  # the next hook tells more
 
@@ -110,50 +118,83 @@ def report_trouble(context: Context, event: Event) -> Replies:
             )
 
 
-def _has_past_sessions(context: Context) -> bool:
-    scope = context.scope
-    transcripts = scope.host.transcript_folder(scope.project, scope.env).glob("*.jsonl")
-    return scope.settings.sessions_enabled and any(
-        p.stem != context.session.id for p in transcripts
+def _unread_prompts(context: Context, *, is_first_look: bool) -> int:
+    """Count the prompts that no errand has read. A first look reads a sample, and scales it up."""
+    indexing, scale = indexing_of(context, context.scope), 1.0
+    reader = Reader(indexing.store, context.scope.host)
+    deadline = time.monotonic() + _SAMPLING_SECONDS
+    for done, due in indexing.words() if is_first_look else ():
+        if done and time.monotonic() > deadline:
+            indexed = max(reader.count(), 1)
+            scale = (indexed + due - done) / indexed
+            break
+    return round(unread_count(context.scope, reader) * scale)
+
+
+def _offer_to_learn(context: Context) -> Reply:
+    """Offer the `past` errand on the first day, then at most weekly once prompts have gathered."""
+    scope, key = context.scope, f"lessons offered:{context.scope.key}"
+    is_unasked = scope.settings.sessions_enabled and not scope.settings.capture_by_model
+    if not is_unasked or context.caller.actor == Actor.UNATTENDED:
+        return Reply()
+    offered_at = context.ledger.fact(key, float, -1)
+    if context.now - offered_at < _WEEK:
+        return Reply()
+    is_first_look = offered_at < 0
+    unread = _unread_prompts(context, is_first_look=is_first_look)
+    if unread < (1 if is_first_look else _LEARN_FROM):
+        return afterwards(writing.set_fact, context.ledger, key, 0) if is_first_look else Reply()
+    from orrery.errands.past import estimated_tokens  # its checks would slow a start
+
+    return afterwards(writing.set_fact, context.ledger, key, context.now) + tell(
+        "Orrery can learn what you keep repeating: ",
+        Command(Verb.STAGE, "past"),
+        f" reads your {'earlier' if is_first_look else f'{unread:,} new'} prompts, for about "
+        f"{rounded_tokens(estimated_tokens(unread)):,} tokens. You approve each lesson.",
     )
 
 
-def _greeting(context: Context) -> Reply:
-    corpus, key = context.corpus, context.scope.key
-    if not corpus.size and not corpus.unembedded:
-        if stranded := stranded_warnings(context.scope, projects.without_asking_git(context.scope)):
-            return _tell_if_new(context, f"stranded told:{key}", "yes", f"Orrery: {stranded[0]}")
-        if _has_past_sessions(context):
-            return _tell_if_new(
-                context, f"past offered:{key}", "yes",
-                "Orrery has no notes for this project yet. ", Command(Verb.STAGE, "past"),
-                " proposes some from your earlier sessions; you approve each before it is kept.",
-            )  # fmt: skip
-        return _tell_if_new(
-            context, f"welcomed:{key}", "yes",
-            'Orrery has no notes for this project yet. To save a first one, say "remember that …" '
-            "or type ", Command(Verb.STAGE), "; you approve each note before it is kept.",
-        )  # fmt: skip
-    if context.ledger.fact(f"enrich offered:{key}", str, ""):
+def _offer_to_enrich(context: Context) -> Reply:
+    corpus, key = context.corpus, f"enrich offered:{context.scope.key}"
+    if context.ledger.fact(key, str, ""):
         return Reply()
-    work = enrich.plan(context.scope, context.snapshot, with_cards=False)
-    without_cues = sum(corpus.notes[row].lacks_cues for row in work.rows)
+    rows = enrich.lacking(context.scope, context.snapshot)
+    without_cues = sum(corpus.notes[row].lacks_cues for row in rows)
     if without_cues < _ENRICH_FROM:
         return Reply()
+    tokens = rounded_tokens(enrich.estimated_tokens(corpus, rows))
     return _tell_if_new(
-        context, f"enrich offered:{key}", "yes",
+        context, key, "yes",
         f"Orrery finds a note more often once it has cues: examples of prompts that should bring "
         f"it up. {without_cues} notes have none; ", Command(Verb.ENRICH),
-        f" writes them, for about {work.tokens:,} tokens.",
+        f" writes them, for about {tokens:,} tokens.",
+    )  # fmt: skip
+
+
+def _greeting(context: Context) -> Reply:
+    """Return at most one line: the most useful thing that the user could do next."""
+    scope, key = context.scope, context.scope.key
+    is_empty = not context.corpus.size and not context.corpus.unembedded
+    if is_empty and (stranded := stranded_warnings(scope, projects.without_asking_git(scope))):
+        return _tell_if_new(context, f"stranded told:{key}", "yes", f"Orrery: {stranded[0]}")
+    offer = _offer_to_learn(context)
+    if offer.notices:
+        return offer + afterwards(writing.set_fact, context.ledger, f"welcomed:{key}", "yes")
+    if not is_empty:
+        return offer + _offer_to_enrich(context)
+    return offer + _tell_if_new(
+        context, f"welcomed:{key}", "yes",
+        'Orrery has no notes for this project yet. To save a first one, say "remember that …" '
+        "or type ", Command(Verb.STAGE), "; you approve each note before it is kept.",
     )  # fmt: skip
 
 
 def _sweep_inbox(context: Context, event: Event) -> Replies:
     for path in inbox.leftovers(context.scope):
+        from orrery.app.operations.errands import take_file  # its checks would slow a start
+
         try:
-            snapshot = context.quick_snapshot
-            items = inbox.take(context.scope, snapshot, context.ledger, context.revisions, path)
-            yield notice_of(context, event, items)
+            yield notice_of(context, event, take_file(context, path, "").items)
         except OrreryError as error:
             yield _tell_if_new(context, f"leftover:{path}", str(error), "Orrery: ", error.message)
 

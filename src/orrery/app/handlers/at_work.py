@@ -11,7 +11,6 @@ from orrery.app.handlers.delivery import (
     window_state,
 )
 from orrery.app.replies import Channel, Replies, Reply, Task, change_session
-from orrery.capture.enrich import work_folder
 from orrery.ledger.journal import Moment
 from orrery.ledger.records import Session
 from orrery.notes.shelves import shelf_of
@@ -25,7 +24,7 @@ from orrery.sharing.peer_review import MARKER
 
 def for_subagent(context: Context, event: BeforeDelegation) -> Replies:
     scope, task = context.scope, event.task
-    is_orrerys = MARKER.match(task) or str(work_folder(scope)) in task or "</orrery-recall>" in task
+    is_orrerys = MARKER.match(task) or str(scope.work_folder) in task or "</orrery-recall>" in task
     if not scope.settings.recall_for_subagents or is_orrerys:
         return
     query = from_prompt(scope.host.read_prompt(task).words)

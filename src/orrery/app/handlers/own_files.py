@@ -24,12 +24,13 @@ from orrery.app.replies import (
     change_session,
     decide,
     inject,
+    tell_once,
 )
 from orrery.capture import inbox
-from orrery.capture.enrich import work_folder
 from orrery.core.errors import OrreryError
 from orrery.core.messages import Command, Verb
 from orrery.core.scope import Scope, Shelf
+from orrery.errands.errand import ANSWER_SUFFIX
 from orrery.ledger import writing
 from orrery.ledger.records import Session
 from orrery.notes.document import keys_and_body
@@ -52,7 +53,7 @@ _REACHING_FURTHER = ("--notes", "--transcripts", "--all-projects")
 
 
 def allow_read(context: Context, event: BeforeRead) -> Replies:
-    if shelf_of(context.scope, event.path) or event.path.is_relative_to(work_folder(context.scope)):
+    if shelf_of(context.scope, event.path) or event.path.is_relative_to(context.scope.work_folder):
         yield decide(Permission.ALLOW, "A note of Orrery's")
 
 
@@ -75,11 +76,18 @@ def allow_staging(context: Context, event: BeforeEdit) -> Replies:
         yield decide(Permission.ALLOW, "Staged for the user's review")
 
 
-def hide_leftovers(context: Context, _: Event) -> Replies:
+def hide_leftovers(context: Context, event: Event) -> Replies:
     """A sandboxed shell or another tool may have left a file, or removed MEMORY.md since."""
     if any(inbox.leftovers(context.scope)):
         inbox.hide_from_client(context.scope)
-    yield Reply()
+    began = context.session.turn.started_at
+    for path in inbox.left_in_project(context.scope, began) if began else ():
+        from orrery.app.operations.errands import take_file  # its checks would slow a start
+
+        try:
+            yield notice_of(context, event, take_file(context, path, context.session.id).items)
+        except OrreryError as error:
+            yield tell_once(context.session, "Orrery: ", error.message)
 
 
 def stage_in_place_of_writing(context: Context, event: BeforeEdit, shelf: Shelf) -> Reply:
@@ -102,22 +110,29 @@ def stage_in_place_of_writing(context: Context, event: BeforeEdit, shelf: Shelf)
 
 
 def take_from_inbox(context: Context, event: AfterEdit) -> Reply:
+    """Stage a file that the model has just written, and tell the model what became of it."""
+    from orrery.app.operations.errands import take_file  # its checks would slow a start
+
     try:
-        items = inbox.take(
-            context.scope, context.snapshot, context.ledger, context.revisions, event.path,
-            context.session.id,
-        )  # fmt: skip
+        result = take_file(context, event.path, context.session.id)
     except OrreryError as error:
         inbox.hide_from_client(context.scope)
         return inject("Orrery: ", error.message, " Write the file again, corrected.")
-    if not items:
-        return Reply()
-    return notice_of(context, event, items) + inject(
-        f"Orrery moved that file to the review queue as {', '.join(item.id for item in items)}. "
-        "It is saved only if the user says yes in ",
-        Command(Verb.REVIEW),
-        ". Add no line to MEMORY.md.",
-    )
+    reply = notice_of(context, event, result.items)
+    if result.items:
+        ids = ", ".join(item.id for item in result.items)
+        reply += inject(
+            f"Orrery moved that file to the review queue as {ids}. "
+            "It is saved only if the user says yes in ",
+            Command(Verb.REVIEW),
+            ". Add no line to MEMORY.md.",
+        )
+    elif event.path.name.endswith(ANSWER_SUFFIX):
+        reply += inject("Orrery took that answer. It holds nothing new, so nothing was staged.")
+    if result.problems:
+        faults = "\n".join(result.problems)
+        reply += inject(f"{faults}\nYou may write that file again with only those, corrected.")
+    return reply
 
 
 def _note_write(session: Session, agent: str, path: str, revision: str | None, text: str) -> None:

@@ -29,7 +29,7 @@ def on_start(context: Context, event: SessionStarted) -> Replies:
         return
     if event.after_compaction:
         if not event.source.agent:
-            is_on_path = context.scope.host.runs_errands
+            is_on_path = context.scope.host.has_whole_plugin
             yield inject(
                 searchable(
                     "orrery" if is_on_path else shlex.quote(str(launcher_link(context.scope)))

@@ -11,7 +11,7 @@ from orrery.app.events import PromptSubmitted, Source
 from orrery.app.handlers.delivery import deliver, is_traced, rendered, window_of, window_state
 from orrery.app.past import excerpts_for
 from orrery.app.replies import Replies, Reply, afterwards, change_session, inject, tell
-from orrery.capture import moments
+from orrery.capture import inbox, moments
 from orrery.capture.requests import find_requests
 from orrery.core.files import digest
 from orrery.core.scope import Scope
@@ -86,7 +86,7 @@ def _corrections(context: Context, words: str, block: Block) -> list[str]:
 
 def _ask_model_to_stage(context: Context, words: str, block: Block) -> Reply:
     """A pattern can find the moment, but only the model knows what it was about."""
-    if _why_no_capture(context.scope) or not context.scope.host.runs_errands:
+    if _why_no_capture(context.scope):
         return Reply()
     said = "".join(find_requests(words)[:1]) or moments.correction_in(words)
     if block.recall.direct:  # a change to one fact of a longer note
@@ -94,9 +94,12 @@ def _ask_model_to_stage(context: Context, words: str, block: Block) -> Reply:
     key = f"asked to stage:{digest(said, 8)}"
     if not said or key in context.session.told:
         return Reply()
+    how = "Use the memory_stage skill."
+    if not context.scope.host.has_whole_plugin:
+        how = inbox.how_to_stage(context.scope)
     return change_session(Session.note_told, key) + inject(
         "Orrery: if this prompt corrects you in a way that should outlast this task, and no note "
-        "says so yet, stage a note or an update with the memory_stage skill once the work is done."
+        "says so yet, stage a note or an update once the work is done. " + how
     )
 
 

@@ -11,10 +11,9 @@ from orrery.ledger.records import Session
 
 def start_extraction(context: Context, event: Event) -> Replies:
     scope, source = context.scope, event.source
-    is_wanted = scope.settings.capture_by_model and source.transcript
+    is_wanted = scope.settings.capture_by_model and scope.settings.sessions_enabled
     if is_wanted and not scope.read_only and not source.agent:
-        arguments = ("extract", source.transcript, context.session.id)
-        argv = environment.command(sys.executable, environment.COMMAND_LINE, *arguments)
+        argv = environment.command(sys.executable, environment.COMMAND_LINE, "errand", "background")
         environment.detach(argv, source.env, scope.folder)
     yield Reply()
 

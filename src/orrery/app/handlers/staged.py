@@ -7,6 +7,7 @@ from orrery.core.host import Actor
 from orrery.core.messages import Command, Message, Verb
 from orrery.core.printing import counted, indent, one_line
 from orrery.notes.rule_keys import enforcement_of, read_rule_keys
+from orrery.review import evidence
 from orrery.review.items import Item, ItemKind
 from orrery.review.superseding import named_rows, replacement_of
 
@@ -19,6 +20,8 @@ def _whole_text(context: Context, item: Item) -> str:
     lines = [content(context.revisions, item)]
     if item.kind == ItemKind.NOTE and item.description != one_line(item.body, 150):
         lines.insert(0, item.description)
+    if item.sayings:
+        lines.insert(0, evidence.summary(item.sayings, context.now))
     return "\n".join(lines)
 
 
@@ -41,6 +44,10 @@ def _mark_announced(context: Context, items: dict[str, str]) -> None:
 
 def notice_of(context: Context, event: Event, items: list[Item]) -> Reply:
     review = Command(Verb.REVIEW)
+    if len(items) > 1 and items[0].sayings:
+        first = f"{evidence.summary(items[0].sayings, context.now)}: {items[0].description}"
+        found = f"Orrery found {len(items)} lessons. {one_line(first, 200)}\n"
+        return tell(found, review, " lets you choose which to keep.")
     if len(items) != 1:
         what = counted(len(items), "note")
         return tell(f"Orrery staged {what}. See ", review) if items else Reply()

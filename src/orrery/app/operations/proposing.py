@@ -7,24 +7,17 @@ from pathlib import Path
 
 from pydantic import Field
 
-from orrery.app import past
-from orrery.app.context import Context, Done, Request
-from orrery.capture import enrich, extraction, from_past
-from orrery.capture.candidates import find_candidates
+from orrery.app.context import Context, Request
+from orrery.capture import inbox
 from orrery.capture.importing import read_memories
 from orrery.core.errors import OrreryError
-from orrery.core.messages import Command, Message, Verb
-from orrery.core.printing import counted
+from orrery.core.messages import Message
 from orrery.notes.provenance import Provenance
 from orrery.review import staging
 from orrery.review.batches import build_batch
 from orrery.review.findings import Finding, findings
 from orrery.review.items import Item
 from orrery.review.staging import Draft
-from orrery.sessions.reading import Reader
-
-_MOST_WORK_FILES = 40
-_INDEXING_SECONDS = 15
 
 
 class StageRequest(Request):
@@ -141,77 +134,16 @@ def import_memories(context: Context, request: ImportRequest) -> Imported:
 
 
 @dataclass(frozen=True)
-class Errand:
+class Instructions:
     """Work for the session's model."""
 
-    instructions: str
+    text: str
     notice: str = ""  # for the user
 
 
-def ask_model_to_stage(context: Context) -> Errand:
+def ask_model_to_stage(context: Context) -> Instructions:
     context.scope.require_writable()
-    return Errand(f"The staging folder is {context.scope.staging_folders[0]}")
-
-
-def _work_order(files: list[Path], *, by_subagents: bool) -> str:
-    if by_subagents:
-        order = (
-            "Launch one `orrery:enricher` subagent for each of these work files, up to five at a "
-            "time, with the prompt `Read PATH and do as it says.` Do not read them yourself."
-        )
-    else:
-        order = "Read these work files and do as they say, yourself and with no subagent."
-    return "\n".join([order, *map(str, files[:_MOST_WORK_FILES])])
-
-
-def ask_model_to_enrich(context: Context) -> Errand | Done:
-    context.scope.require_writable()
-    if not len(context.snapshot.corpus):
-        stage_one = Command(Verb.STAGE)
-        return Done(Message("There are no notes here yet. ", stage_one, " proposes a first one."))
-    work = enrich.plan(context.scope, context.snapshot)
-    if not work.rows and not work.clusters:
-        review = Command(Verb.REVIEW)
-        return Done(Message("There is nothing to add, beyond what may wait in ", review, "."))
-    files = enrich.write_work(context.scope, context.snapshot.corpus, work)
-    return Errand(
-        _work_order(files, by_subagents=work.needs_subagents),
-        f"Orrery: writing example prompts for {counted(len(work.rows), 'note')}, so that they are "
-        f"found more often. That takes about {work.tokens:,} tokens.",
-    )
-
-
-def ask_model_about_the_past(context: Context) -> Errand | Done:
-    """Have notes proposed from earlier sessions. Each run goes on where the last one stopped."""
-    scope = context.scope
-    scope.require_writable()
-    past.require_sessions(scope)
-    indexing = past.indexing_of(context, scope)
-    past.catch_up(context, indexing, _INDEXING_SECONDS, with_vectors=False)
-    reader = Reader(indexing.store, scope.host)
-    found = find_candidates(reader, from_past.done_codes(scope, context.ledger))
-    if not found:
-        looked = f"Orrery went through {counted(reader.count(), 'past session')}"
-        return Done(Message(f"{looked}, and found no new correction, decision or cause."))
-    chosen = found[: from_past.BATCH * from_past.MOST_BATCHES]
-    files, tokens = from_past.write_work(scope, chosen)
-    notice = (
-        f"Orrery picked {counted(len(chosen), 'exchange')} from past sessions. Writing notes from "
-        f"them takes about {tokens:,} tokens; Esc stops that."
-    )
-    if len(found) > len(chosen):
-        notice += f" {len(found) - len(chosen)} more wait for the next run."
-    return Errand(_work_order(files, by_subagents=len(files) > 1), notice)
-
-
-class ExtractRequest(Request):
-    transcript: Path
-    session: str
-
-
-def extract(context: Context, request: ExtractRequest) -> list[Item]:
-    """Capture by model. It has a process of its own, whose environment the client needs."""
-    return extraction.extract(
-        context.scope, context.snapshot, context.ledger, context.revisions,
-        request.transcript, request.session, os.environ,
-    )  # fmt: skip
+    if context.scope.host.has_whole_plugin:
+        return Instructions(f"The staging folder is {context.scope.staging_folders[0]}")
+    task = "Stage what the user names or, if nothing, what this conversation has shown to last."
+    return Instructions(f"{task} {inbox.how_to_stage(context.scope)}")

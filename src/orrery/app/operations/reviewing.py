@@ -98,6 +98,7 @@ def review(context: Context, request: ReviewRequest) -> QueuePage:
     if not scope.read_only:
         queue.expire(scope.key, scope.settings.staged_expiry_days, context.now)
     items, written = queue.waiting(scope.key), _written(context)
+    items.sort(key=lambda item: -len(item.sayings))
     reviews = Reviews(scope)
     peers = reviews.all()[-5:]
     if only := _parsed(context, request.ids):

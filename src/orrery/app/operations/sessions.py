@@ -24,6 +24,7 @@ from orrery.formatter import past as wording
 from orrery.formatter.block import defused
 from orrery.ledger import erasing
 from orrery.notes.provenance import timestamp
+from orrery.review.evidence import erase_sayings
 from orrery.sessions import finding, records
 from orrery.sessions.dates import parse_date
 from orrery.sessions.indexing import Indexing
@@ -286,8 +287,10 @@ def forget(context: Context, request: SessionRequest) -> Done:
     for store in every_store(scope.home):
         erase(store, scope.home, "session = (SELECT number FROM sessions WHERE id = ?)", session.id)
         store.drop(session.id)
-    for work in scope.home.glob("work/*/past"):
-        shutil.rmtree(work, ignore_errors=True)
+    for work in scope.home.glob("work/*/*/"):  # open errands may hold its prompts
+        if work.name != "reviews":
+            shutil.rmtree(work, ignore_errors=True)
+    erase_sayings(scope.home, lambda saying: saying.session == session.id)
     erasing.forget_session(context.ledger, session.id)
     return Done(
         Message(

@@ -4,8 +4,7 @@ from pydantic import Field
 
 from orrery.app.consent import report_to_user, require_user_to_write
 from orrery.app.context import Context, Done, Request
-from orrery.app.operations.proposing import Errand
-from orrery.capture.enrich import work_folder
+from orrery.app.operations.proposing import Instructions
 from orrery.core.files import write_atomic
 from orrery.core.messages import Command, Message, Verb
 from orrery.sharing import neighbours, team
@@ -55,7 +54,7 @@ class PeerReviewRequest(Request):
     by_session: bool = False
 
 
-def request_peer_review(context: Context, request: PeerReviewRequest) -> Errand | Done:
+def request_peer_review(context: Context, request: PeerReviewRequest) -> Instructions | Done:
     context.scope.require_writable()
     review = Reviews(context.scope).request(
         context.corpus, context.revisions, request.artifact, context.caller.session,
@@ -65,17 +64,17 @@ def request_peer_review(context: Context, request: PeerReviewRequest) -> Errand 
         left = f"Left as {review.id} for another session. Its findings will reach your next prompt."
         return Done(Message(left))
     prompt = f"orrery-peer-review {review.id}"
-    return Errand(f"Launch the subagent orrery:reviewer with exactly this prompt: {prompt}")
+    return Instructions(f"Launch the subagent orrery:reviewer with exactly this prompt: {prompt}")
 
 
 class ClaimRequest(Request):
     id: str
 
 
-def claim_peer_review(context: Context, request: ClaimRequest) -> Errand:
+def claim_peer_review(context: Context, request: ClaimRequest) -> Instructions:
     text = brief(Reviews(context.scope).claim(request.id, context.caller.session, context.now))
     if len(text) < _LONGEST_INJECTED_BRIEF:
-        return Errand(text)
-    path = work_folder(context.scope) / "reviews" / f"{request.id}.md"
+        return Instructions(text)
+    path = context.scope.work_folder / "reviews" / f"{request.id}.md"
     write_atomic(path, text.encode())
-    return Errand(f"Read {path} and do as its first lines say.")
+    return Instructions(f"Read {path} and do as its first lines say.")

@@ -14,6 +14,7 @@ from orrery import __version__
 from orrery.core.errors import OrreryError
 from orrery.core.paths import home_folder
 from orrery.frontends.cli import (
+    errands,
     exchanging,
     keeping,
     observing,
@@ -26,7 +27,8 @@ from orrery.frontends.cli.common import app, storage_at
 from orrery.frontends.cli.output import warn
 
 _HELP_ORDER = [
-    m.__name__ for m in (recalling, sessions, reviewing, keeping, exchanging, observing, upkeep)
+    module.__name__
+    for module in (recalling, sessions, reviewing, errands, keeping, exchanging, observing, upkeep)
 ]
 app.registered_commands.sort(key=lambda command: _HELP_ORDER.index(command.callback.__module__))
 

@@ -1,7 +1,6 @@
 """Commands that stage notes, and decide on them."""
 
 import sys
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -10,14 +9,12 @@ from orrery.app.operations import proposing, reviewing
 from orrery.capture import templates
 from orrery.core.decoding import decode
 from orrery.core.errors import OrreryError
-from orrery.core.log import log_to
 from orrery.core.messages import Message
 from orrery.frontends import texts
 from orrery.frontends.cli.common import Json, Notes, app, context_for
 from orrery.frontends.cli.output import emit, spell
 from orrery.review.approval import Choices, Outcome, Verdict
 from orrery.review.staging import BODY_LIMIT
-from orrery.text.secrets import redact
 
 Ids = Annotated[list[str], typer.Argument(metavar="ID...", help="Ids from `review`, or `all`.")]
 ShelfName = Annotated[str, typer.Option("--shelf", help="project, user or team.")]
@@ -33,7 +30,7 @@ def _emit_staged(items: list[proposing.Staged], as_json: bool) -> None:
     emit(as_json, data, texts.joined("\n", lines))
 
 
-def _standard_input() -> str:
+def standard_input() -> str:
     if sys.stdin is None or sys.stdin.isatty():
         return ""
     data = sys.stdin.buffer.read(4 * BODY_LIMIT + 1)
@@ -75,7 +72,7 @@ def stage(
 ) -> None:
     """Stage the note on standard input. It may have frontmatter; options override that."""
     request = proposing.StageRequest(
-        text=_standard_input(),
+        text=standard_input(),
         name=name,
         description=description,
         type=kind,
@@ -174,11 +171,3 @@ def reject(ids: Ids, notes: Notes = None, as_json: Json = False) -> None:
     """Move staged items to the archive."""
     request = reviewing.RejectRequest(ids=ids)
     _emit_outcomes(reviewing.reject(context_for(notes, may_be_new=True), request), as_json)
-
-
-@app.command(hidden=True)
-def extract(transcript: Path, session: str) -> None:
-    """What the hooks start, detached, under `capture_by_model`."""
-    context = context_for(None)
-    log_to(context.scope.home, redact)
-    proposing.extract(context, proposing.ExtractRequest(transcript=transcript, session=session))

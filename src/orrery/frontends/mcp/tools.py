@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from orrery.app.context import Context, ReadRequest, Request
 from orrery.app.events import OperationCalled
-from orrery.app.operations import inspecting, proposing, recalling, sessions, state
+from orrery.app.operations import errands, inspecting, proposing, recalling, sessions, state
 from orrery.app.replies import Replies, inject
 from orrery.core.errors import OrreryError
 from orrery.core.serializing import first_problem
@@ -90,6 +90,19 @@ TOOLS = {
         proposing.StageRequest,
         _stage,
         hidden=("source_type", "source_ref"),
+    ),
+    "errand": Tool(
+        "Work to do when the user asks: `past` finds what they keep repeating in earlier sessions, "
+        "`enrich` writes cues for notes. Do what each text says, then call `answer_errand`.",
+        errands.DueRequest,
+        errands.due,
+        hidden=("transcripts",),
+    ),
+    "answer_errand": Tool(
+        "Hand in an errand's answer. Its notes are saved only if the user runs `orrery approve`.",
+        errands.AnswerRequest,
+        errands.answer,
+        hidden=("transcripts",),
     ),
 }
 

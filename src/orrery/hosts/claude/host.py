@@ -14,7 +14,7 @@ class ClaudeCode(Common):
     title = "Claude Code"
     copies_plugin = False
     loads_memory_list = True
-    runs_errands = True
+    has_whole_plugin = True
 
     def spell(self, command: Command) -> str:
         return in_session(command)

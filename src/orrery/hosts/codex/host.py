@@ -45,7 +45,7 @@ class Codex(Common):
     title = "Codex"
     copies_plugin = True
     loads_memory_list = False
-    runs_errands = False  # its sandbox keeps the model out of the staging folder
+    has_whole_plugin = False  # its sandbox keeps the model out of the staging folder
 
     def spell(self, command: Command) -> str:
         return spelled(command, "$orrery:")

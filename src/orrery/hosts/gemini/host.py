@@ -54,7 +54,7 @@ class Gemini(Common):
     title = "Gemini CLI"
     copies_plugin = False
     loads_memory_list = False
-    runs_errands = False  # its model cannot write outside the project
+    has_whole_plugin = False  # its model cannot write outside the project
 
     def spell(self, command: Command) -> str:
         return spelled(command, "/")
