@@ -290,6 +290,19 @@ def test_every_form_of_a_gemini_chat_is_read(world, form):
     assert kept(world, "chat") == ["user: Why?", "agent: Wait.", "declined: rm a"]
 
 
+def test_status_counts_the_transcripts_that_gave_nothing_for_want_of_understanding(world):
+    Transcript(world).user("Why?").append(b"one broken line\n")
+    Transcript(world).user("<command-name>/clear</command-name>")
+    newer = Transcript(world)
+    newer.append(newer.line("human", "Why?"))
+    rollout(world, "newer", {"type": "turn_item", "payload": {"content": "Why?"}})
+    packed = rollout(world, "broken")
+    packed.rename(packed.with_suffix(".jsonl.zst"))
+    world.run("sessions", "index")
+    assert world.json("status")["past_sessions"]["not_understood"] == 3
+    assert "1 searchable; 3 transcripts not understood" in world.run("status").stdout
+
+
 def test_a_store_of_the_last_release_opens_whole_and_is_read_anew(world):
     """That release made the sample of two transcripts, of which one is gone."""
     world.set(keep_sessions_days=36_500)

@@ -219,7 +219,7 @@ def test_kept_sessions_open_whole_and_lose_only_their_secrets(kept):
 
 
 def test_a_project_that_stays_closed_is_redacted_too_and_only_once(kept, monkeypatch):
-    expire_sessions(kept.home, 2e9)
+    expire_sessions(kept.scope.host, kept.home, 2e9)
     assert not any(traces(kept)) and kept.holds("warehouse")
     monkeypatch.setattr("orrery.sessions.store.redact", pytest.fail)
-    expire_sessions(kept.home, 2e9)
+    expire_sessions(kept.scope.host, kept.home, 2e9)

@@ -233,4 +233,4 @@ class Dispatcher:
         if Chore.TIDY in reply.chores or is_expiry_due:
             self._expired_at = context.now
             expire_prompts(scope, snapshot, context.ledger)
-            expire_sessions(scope.home, context.now)
+            expire_sessions(scope.host, scope.home, context.now)

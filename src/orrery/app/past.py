@@ -10,6 +10,7 @@ from pathlib import Path
 from orrery.app.context import Context
 from orrery.core import unindexed
 from orrery.core.errors import OrreryError
+from orrery.core.host import Host
 from orrery.core.project import current_branch
 from orrery.core.scope import Scope
 from orrery.recall_core.result import Hit
@@ -92,10 +93,10 @@ def search_of(context: Context, indexing: Indexing, period: Period, count: int) 
     )
 
 
-def expire_sessions(home: Path, now: float) -> None:
+def expire_sessions(host: Host, home: Path, now: float) -> None:
     """Drop what is past keeping, old secrets included, in every project, reopened or not."""
     for store in every_store(home):
-        list(drop_deleted(store, now))
+        list(drop_deleted(store, host, now))
         list(store.redact_anew())
     for path in home.glob("work/*/*/*"):  # errands, which hold prompts and notes
         with contextlib.suppress(OSError):

@@ -58,6 +58,9 @@ def _past_row(past: Holdings, *, has_model: bool) -> Row:
     text = f"{past.sessions:,} searchable"
     if past.unembedded and has_model:
         text += ", some by keyword only so far"
+    if past.not_understood:
+        text += f"; {counted(past.not_understood, 'transcript')} not understood"
+        text += " (damaged, or in a format that needs a newer Orrery)"
     if past.oldest_goes:
         text += f"; the oldest goes on {past.oldest_goes} (`keep_sessions_days` keeps them longer)"
     return "past sessions", text

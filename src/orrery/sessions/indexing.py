@@ -106,18 +106,18 @@ def _seal(stream: IO[bytes], offset: int) -> str:
     return digest(ends) if offset else ""
 
 
-def follow_moved(store: SessionStore, host: Host) -> None:
-    """A transcript that its client has archived or compressed is not a deleted one."""
-    for session, (path, _, _) in store.stamps().items():
-        if not os.access(path, os.F_OK) and (place := format_of(host, path).moved_to(path)):
-            store.move(session, place)
+def drop_deleted(store: SessionStore, host: Host, now: float) -> Iterator[None]:
+    """Drop the sessions whose transcripts are gone, unless the user keeps them longer.
 
-
-def drop_deleted(store: SessionStore, now: float) -> Iterator[None]:
-    """The index mirrors the transcripts, unless the user keeps sessions longer."""
+    A transcript that its client has archived or compressed is followed to its new place.
+    """
     kept_since = now - store.keep_days * _DAY if store.keep_days else float("inf")
     for session, (path, _, modified) in store.stamps().items():
-        if modified < kept_since and not os.access(path, os.F_OK):
+        if os.access(path, os.F_OK):
+            continue
+        if place := format_of(host, path).moved_to(path):
+            store.move(session, place)
+        elif modified < kept_since:
             store.drop(session)
             yield
 
@@ -202,8 +202,7 @@ class Indexing:
         """Index by keyword. Each step gives the number of transcripts done, and of those due."""
         if self.folder is None:
             self.store.keep_for(self.scope.settings.keep_sessions_days)
-        follow_moved(self.store, self.scope.host)
-        for _ in drop_deleted(self.store, time.time()):
+        for _ in drop_deleted(self.store, self.scope.host, time.time()):
             yield 0, 0
         for _ in self.store.redact_anew():
             self.pause()

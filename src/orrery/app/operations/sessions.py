@@ -307,6 +307,7 @@ class Holdings:
     unembedded: int = 0
     oldest_goes: str | None = None  # a date
     left_over: str | None = None  # an index from before it was turned off
+    not_understood: int = 0  # transcripts
 
 
 def holdings(context: Context) -> Holdings:
@@ -323,4 +324,6 @@ def holdings(context: Context) -> Holdings:
         days = min(max(client_days, scope.settings.keep_sessions_days), 36_500)
         oldest = min(modified for _, _, modified in store.stamps().values())
         goes = records.local_time(max(oldest + days * 86_400, context.now))[:10]
-    return Holdings(True, count, store.unembedded_count(), goes)
+    unread = Reader(store, scope.host).count_not_understood()
+    unread += finding.count_unplaced(scope, {path for path, _, _ in store.stamps().values()})
+    return Holdings(True, count, store.unembedded_count(), goes, not_understood=unread)
