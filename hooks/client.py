@@ -107,6 +107,7 @@ def main() -> None:
         chunks.append(posix.read(0, 1 << 20))
     data = b"".join(chunks)
     if posix.environ.get(b"ORRERY_ENABLED", b"").lower() in (b"false", b"0", b"no", b"off"):
+        allow(COLD_SECONDS)  # nothing is waited for, and the mark must not be lost to slow imports
         if is_command(data):
             write(
                 fallback().answer_without_resident(
@@ -122,14 +123,17 @@ def main() -> None:
         write(fallback().answer_to_huge_input(data + sys.stdin.buffer.read(), ROLE))
         return
     try:
+        is_slow = False
         if b'"SessionStart"' in data:
+            allow(COLD_SECONDS)  # on a busy machine these imports alone outlast the warm deadline
             fallback().start_session(data, ROLE)
+            is_slow = time.monotonic() - started > WARM_SECONDS / 2
         try:
             posix.chdir(sys.argv[1])
         except OSError:
             allow(COLD_SECONDS)
         else:
-            if exchange(data, cold=False):
+            if exchange(data, cold=is_slow):
                 return
         trouble = fallback().reach_resident(lambda cold: exchange(data, cold), data, started)
         unknown = False

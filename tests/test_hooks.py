@@ -241,6 +241,13 @@ def test_an_answer_after_the_warm_deadline_is_awaited_only_if_asked(world, greet
     assert (world.home / LATE_MARK).exists() != is_awaited
 
 
+def test_a_start_whose_own_imports_are_slow_is_still_answered(world, plugin):
+    with (plugin / "src/orrery/hosts/fallback.py").open("a") as module:
+        module.write("import time; time.sleep(1)\n")
+    payload = {"hook_event_name": "SessionStart", "session_id": "s", "source": "startup"}
+    assert "/memory_stage" in world.raw_hook(json.dumps(payload).encode(), root=plugin).told
+
+
 def test_the_resident_leaves_after_an_uninstall(shop):
     (data := shop.base / "data").mkdir()
     shop.session(CLAUDE_PLUGIN_DATA=str(data), ORRERY_IDLE_SECONDS="0.5").start()
