@@ -99,6 +99,6 @@ def data(world):
 )
 def test_a_benchmark_runs_on_tiny_data(world, data, cases, command):
     name, *arguments = command.replace("DATA", str(data)).split()
-    env = world.env | {"BENCH_CASES": str(cases)}
+    env = world.env | {"BENCH_CASES": str(cases), "PYTHONPATH": str(ROOT / "src")}
     done = run_command(arguments, env, world.project, script=ROOT / f"benchmarks/{name}.py")
     assert done.returncode == 0 and "| --- |" in done.stdout, done.stderr
