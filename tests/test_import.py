@@ -46,14 +46,70 @@ def test_what_is_left_out_is_named(world, vault):
     assert "timetable.pdf" in said and "blank.md" in said and "It is empty" in said
 
 
-def test_a_source_that_has_changed_replaces_its_note(world, vault):
-    world.run("approve", world.json("import", vault / "Ferry Times.md")["id"])
-    (vault / "Ferry Times.md").write_text("Three a day.")
-    world.run("approve", world.json("import", vault / "Ferry Times.md")["id"])
-    assert sorted(bool(note["superseded_by"]) for note in world.json("list")["notes"]) == [
-        False,
-        True,
-    ]
+def test_a_source_that_has_changed_or_changed_back_replaces_its_note(world, vault):
+    world.set(model="none")
+    file = vault / "Ferry Times.md"
+    for text in ("Two a day.", "Three a day.", "Two a day."):
+        file.write_text(text)
+        staged = world.json("import", file)
+        world.run("approve", staged["id"])
+        in_force = [
+            note["name"] for note in world.json("list")["notes"] if not note["superseded_by"]
+        ]
+        assert in_force == [staged["items"][0]["name"]]
+    file.write_text("None in winter.")
+    world.run("reject", world.json("import", file)["id"])
+    file.write_text("Two a day.")
+    assert world.json("import", file)["items"] == []
+    renamed = world.json("import", file.rename(vault / "Boats.md"))
+    assert renamed["items"] == [] and "says the same as" in str(renamed["skipped"])
+
+
+def imported(world, files):
+    """Returns each note that these files make, by name, and what was said to be left out."""
+    world.set(model="none")
+    for name, text in files.items():
+        (world.project / name).parent.mkdir(parents=True, exist_ok=True)
+        (world.project / name).write_text(text)
+    staged = world.json("import", ".")
+    world.run("approve", staged["id"])
+    return {note.name: note for note in world.snapshot().corpus.notes}, str(staged["skipped"])
+
+
+def test_each_tools_rules_apply_where_that_tool_applied_them(world):
+    cases = {
+        ".cursorrules": ("Be brief.", "cursorrules", "always"),
+        ".clinerules/tone.txt": ("Be kind.", "tone", "always"),
+        ".clinerules/sql.md": ("---\npaths:\n- x\n- !y\n---\nGenerated.", "sql", ("x", "!y")),
+        ".claude/rules/db/keys.md": ("---\npaths: db/**\n---\nGenerated.", "keys", ("db/**",)),
+        ".cursor/rules/forms/RULE.md": ("---\nglobs: !a.ts\n---\nBlur.", "forms", ("**", "!a.ts")),
+        "web/.cursor/rules/css.mdc": ("---\nalwaysApply: true\n---\nModules.", "css", ("web/**",)),
+        "api/.cursor/rules/py.mdc": (
+            "---\nglobs: src/*.py, *.pyi, !test_*, api/x, ../y\n---\nHints.",
+            "py",
+            ("api/src/*.py", "api/**/*.pyi", "!api/**/test_*", "api/x"),
+        ),
+    }
+    others = ("README.md", ".claude/rules/README.md", ".cursor/rules/forms/example.md")
+    files = {file: text for file, (text, _, _) in cases.items()} | dict.fromkeys(others, "No rule.")
+    notes, skipped = imported(world, files)
+    reach = {name: "always" if n.rule.always else n.triggers.paths for name, n in notes.items()}
+    assert reach == {name: wanted for _, name, wanted in cases.values()}
+    assert "../y" in skipped and "example.md" in skipped
+
+
+def test_rules_only_in_a_sub_project_keep_its_docs_out(world):
+    files = {"web/.cursor/rules/memory.mdc": "Write it down.", "docs/plan.md": "Ship in spring."}
+    [name] = imported(world, files)[0]
+    assert name.startswith("memory-")
+
+
+def test_a_vaults_notes_are_taken_as_they_are(world):
+    files = dict.fromkeys(["Ann.md", "Bob.md", ".obsidian/app.json"], "See the people index.")
+    files |= {"Cafe.md": "---\naddress: 4 Quay Street\n---\n", ".claude/rules/tone.md": "Be kind."}
+    notes, skipped = imported(world, files | {"Trip.md": "---\nfinish: 2026-05-01\n---\nOslo."})
+    assert set(notes) == {"Ann", "Bob", "Cafe", "Trip", "tone"} and "`finish`" in skipped
+    assert world.json("show", "Cafe")["body"] == "address: 4 Quay Street"
 
 
 def test_cursor_rules_keep_their_globs_and_always(world):

@@ -11,7 +11,7 @@ from pydantic.json_schema import SkipJsonSchema
 from orrery.core.errors import OrreryError
 from orrery.core.printing import one_line
 from orrery.core.serializing import first_problem
-from orrery.review.staging import Draft, key_problems, read_keys
+from orrery.review.staging import Draft, drop_unusable_triggers, read_keys
 
 FORM = '{"notes": [{"name": …, …}]}'
 # How every errand tells a model of the rule keys.
@@ -26,7 +26,6 @@ MOMENTS = """\
 _VALUE_START = re.compile(r'\{\s*"|\[\s*\{')
 _TRAILING_COMMA = re.compile(r'("(?:[^"\\]|\\.)*+")|,(?=\s*[\]}])', re.DOTALL)
 _MOST_BROKEN_VALUES = 200  # each may be read to the text's end
-_TRIGGER_LISTS = ("commands", "paths", "tools")
 
 
 def _numbers(value: object) -> object:
@@ -134,13 +133,5 @@ def draft_of(proposal: Proposal, problems: list[str]) -> Draft:
     given = {key.lower(): _as_in_frontmatter(value) for key, value in proposal if key != "said"}
     draft = read_keys(given, proposal.body, keep_unknown=True)
     draft.keys = {key: value for key, value in draft.keys.items() if value != "false"}
-    for key in _TRIGGER_LISTS:
-        usable = []
-        for trigger in draft.keys.pop(key, []):
-            if faults := key_problems({key: [trigger]}):
-                problems.append(f"In {proposal.label}, {faults[0]}.")
-            else:
-                usable.append(trigger)
-        if usable:
-            draft.keys[key] = usable
+    problems += [f"In {proposal.label}, {fault}." for fault in drop_unusable_triggers(draft.keys)]
     return draft

@@ -12,6 +12,7 @@ from orrery.core.decoding import unix_lines
 from orrery.core.errors import OrreryError
 from orrery.notes import header
 from orrery.notes.header import YAML, KeyLines, entries, lines_of, split
+from orrery.notes.rule_keys import PATTERN_KEYS
 
 Value = str | Sequence[str] | None
 
@@ -23,6 +24,10 @@ _EMOJI = re.compile("[\U00010000-\U0010ffff]")  # PyYAML would escape these in d
 
 class UneditableError(OrreryError):
     """The header has a form to which lines cannot be added."""
+
+
+class _Pattern(str):
+    """A regular expression, in which every blank counts."""
 
 
 class _Dumper(yaml.SafeDumper):
@@ -37,9 +42,14 @@ class _Dumper(yaml.SafeDumper):
             quote = "'" if _EMOJI.search(text) else '"'
         return self.represent_scalar("tag:yaml.org,2002:str", text, quote)
 
+    def represent_pattern(self, text: _Pattern) -> yaml.Node:
+        quote = "'" if text.isprintable() else '"'
+        return self.represent_scalar("tag:yaml.org,2002:str", str(text), quote)
+
 
 _Dumper.add_multi_representer(str, _Dumper.represent_text)
 _Dumper.add_representer(str, _Dumper.represent_text)
+_Dumper.add_representer(_Pattern, _Dumper.represent_pattern)
 _STYLE: dict[str, Any] = {"Dumper": _Dumper, "sort_keys": False, "width": math.inf}
 
 
@@ -61,11 +71,14 @@ def text_by_lines(text: str) -> str:
 
 
 def _to_write(values: Mapping[str, Value]) -> dict[str, object]:
-    """Leave out empty values, and make switches of the keys that are meant as such."""
+    """Leave out empty values, and give switches and regular expressions their types."""
     kept: dict[str, object] = {key: value for key, value in values.items() if value}
     for key in ("always", "finish"):
         if kept.get(key) in ("true", "false"):
             kept[key] = kept[key] == "true"
+    for key in PATTERN_KEYS:
+        if isinstance(kept.get(key), str):
+            kept[key] = _Pattern(kept[key])
     return kept
 
 

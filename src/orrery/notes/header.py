@@ -19,6 +19,7 @@ _FAST_LIMIT = 4_000
 _FAST_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _PROSE_KEYS = ("description", "summary", "title", "source_ref")
 _NAMING_KEYS = ("name", "description", "summary", "title")
+_GLOB_KEYS = ("paths", "globs", "if_branch", "if_edited", "unless_edited")
 _OWN_KEYS = frozenset(
     """type cues aliases tags tag keywords salience metadata commands paths globs enforce always
     alwaysapply depends_on supersedes conflicts_with source_type source_ref captured_at tools
@@ -151,9 +152,12 @@ def _value(lines: list[str], entry: KeyLines, parsed: dict[str, Any]) -> Any:
     is_listed = typed.startswith(("['", '["'))
     if entry.key.endswith("_contains") and first[:1] not in "'\"|>" and not is_listed:
         return typed
+    if entry.key in _GLOB_KEYS and first.startswith("!"):  # an exception, and no YAML tag
+        return typed
     if not first and rest and all(line[:1] in ("-", "#", "") for line in rest):
         items = [line[1:].strip() for line in rest if line.startswith("-")]
-        if entry.key == "cues" or not isinstance(value, list):
+        has_exception = entry.key in _GLOB_KEYS and any(item.startswith("!") for item in items)
+        if entry.key == "cues" or has_exception or not isinstance(value, list):
             return [_list_item(item, prose=entry.key == "cues") for item in items]
     if value is None and typed.startswith("[") and typed.endswith("]"):
         return [_unquote(item.strip()) for item in typed[1:-1].split(",")]
@@ -162,7 +166,7 @@ def _value(lines: list[str], entry: KeyLines, parsed: dict[str, Any]) -> Any:
 
 def _list_item(item: str, *, prose: bool) -> str:
     quoted = item.startswith(("'", '"'))
-    value = _load(item) if quoted or not prose else None
+    value = _load(item) if quoted or not (prose or item.startswith("!")) else None
     return value if isinstance(value, str) else _unquote(item)
 
 

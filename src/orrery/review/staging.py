@@ -153,6 +153,24 @@ def key_problems(keys: Keys, *, is_update: bool = False) -> list[str]:
     return list(rule_problems(rule)) if rule else []
 
 
+def drop_unusable_triggers(keys: Keys) -> list[str]:
+    """Take the triggers that could never match out of `keys`, and return why."""
+    faults = []
+    for key in ("commands", "paths", "tools"):
+        usable = []
+        for trigger in keys.get(key, []):
+            # An exception is sound only beside a glob that it takes something from.
+            found = key_problems({key: ["**", trigger] if key == "paths" else [trigger]})
+            faults += found[:1]
+            if not found:
+                usable.append(trigger)
+        if usable:
+            keys[key] = usable
+        else:
+            keys.pop(key, None)
+    return faults
+
+
 def build_item(
     scope: Scope, corpus: Corpus, revisions: Revisions, draft: Draft, session: str
 ) -> Item:

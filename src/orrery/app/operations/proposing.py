@@ -122,7 +122,7 @@ def import_memories(context: Context, request: ImportRequest) -> Imported:
     if str(request.path).startswith(("http:/", "https:/")):
         raise OrreryError("Import takes a file or a folder. `orrery ingest URL` stages a web page.")
     path = Path(os.path.realpath(request.path.expanduser()))
-    found = read_memories(path, request.project or scope.project.root.name)
+    found = read_memories(path, request.project or scope.project.root.name, scope.project.worktree)
     shelf = scope.shelf(request.shelf).kind
     drafts = [dataclasses.replace(draft, shelf=shelf) for draft in found.drafts]
     batch = build_batch(scope, context.corpus, context.revisions, drafts, path, found.skipped)
