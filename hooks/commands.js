@@ -24,7 +24,7 @@ async function send($, line) {
 function commandFor({ options, for_own_words: ownWords, for_ticked: ticking }, answer, unticked) {
   if (!ticking) {
     const chosen = options.find(option => option.label === answer)
-    return chosen ? chosen.command : ownWords && `${ownWords} ${answer}`
+    return chosen ? chosen.command : ownWords && answer && `${ownWords} ${answer}`
   }
   const idsOf = some => [...new Set(some.flatMap(option => option.command.split(' ')))]
   const labels = answer.split(', ')
@@ -32,6 +32,9 @@ function commandFor({ options, for_own_words: ownWords, for_ticked: ticking }, a
   unticked.push(...idsOf(options).filter(id => !ticked.includes(id)))
   return ticked.length && `${ticking} ${ticked.join(' ')}`
 }
+
+// The client throws both on Esc and when no box was ticked, and only its message tells them apart.
+const emptyOrEscaped = error => (/did not answer/.test(error.message) ? '' : null)
 
 // Puts the questions, and adds what the answers led to. Esc ends that, and makes it return false.
 async function ask($, questions, outcomes, unticked) {
@@ -42,7 +45,7 @@ async function ask($, questions, outcomes, unticked) {
       multiSelect: Boolean(question.for_ticked),
       header: 'Orrery',
     }
-    const answer = await $.ui.ask(question.text, form).catch(() => null)
+    const answer = await $.ui.ask(question.text, form).catch(emptyOrEscaped)
     if (answer === null) return false
     const command = commandFor(question, answer, unticked)
     if (!command) continue

@@ -202,6 +202,8 @@ def test_words_retire_no_note_but_review_names_it(world, old, prompt, contradict
     ("prompt", "note"),
     [
         ("stop adding co-authored-by lines", None),
+        ("remember to update the changelog", None),
+        ("can you remember to use pnpm?", None),
         ("no, use ripgrep not grep. I told you this before", "use ripgrep not grep."),
         ("I already told you not to edit the changelog", "don't edit the changelog"),
         ("we decided to use sqlite for the queue", None),

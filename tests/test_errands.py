@@ -128,11 +128,11 @@ def test_one_bad_note_costs_no_other_and_a_bad_answer_reads_nothing(world):
     refusal = world.run(*command, stdin=json.dumps({"notes": [invented]}), check=False).stderr
     assert "'invented'" in refusal and '"said"' in refusal and errand(world) == due
     assert "no open errand" in world.run("errand", "answer", "../x", check=False).stderr
-    for _ in range(2):
-        good = LINT | {"said": [1, 99], "commands": ["git commit", "'"]}
-        assert len(answer(world, due, invented, good)["problems"]) == 2
+    good = LINT | {"said": [1, 99], "commands": ["git commit", "'"]}
+    assert len(answer(world, due, invented, good)["problems"]) == 2
+    assert not answer(world, due, good | {"commands": ["git push"]})["problems"]
     [item] = waiting(world)
-    assert len(item.sayings) == 1 and item.keys["commands"] == ["git commit"]
+    assert len(item.sayings) == 1 and item.keys["commands"] == ["git commit", "git push"]
 
 
 def test_what_was_said_once_is_carried_forward_and_a_waiting_lesson_gathers_evidence(world):
@@ -253,7 +253,7 @@ def test_in_the_real_client_ten_lessons_take_two_commands_and_eleven_keys(client
             ("Shall", "1"),
             ("Saved", ""),
         ],
-        [read, write],
+        [reply | {"when": "Orrery has this work"} for reply in (read, write)],
     )
     assert "tokens" in screens[1] and not waiting(world)
     assert len(world.json("list")["notes"]) == 10 and not world.scope.settings.capture_by_model

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -19,6 +20,7 @@ from orrery.hosts.gemini.rows import GeminiTranscripts
 from orrery.hosts.registry import call_for
 from orrery.review.queue import Queue
 from orrery.review.staging import Draft
+from transcripts import Transcript
 from world import LOCKFILE_PROMPT, ROOT, Answer
 
 MODULES = ROOT / "tests/client/node_modules"
@@ -81,6 +83,22 @@ def test_every_client_gets_the_same_bytes(other, shop):
         == shop.session().prompt(LOCKFILE_PROMPT).context
         != ""
     )
+
+
+def test_a_model_that_can_write_only_in_the_project_runs_the_same_errand(other, world):
+    world.set(model="none")
+    Transcript(world, days_ago=1).user("run the linter")
+    cloned = world.project / ".orrery/_staged/cloned.md"
+    cloned.parent.mkdir(parents=True)
+    cloned.write_text("It came with the repository.")
+    other.hook("SessionStart", "SessionStart", source="startup")
+    work = other.prompt("/memory_stage past").context
+    Path(work.rpartition("the file ")[2]).write_text(
+        '{"notes": [{"name": "lint", "body": "Lint first.", "said": [1]}]}'
+    )
+    assert "orrery approve" in other.hook("Stop", "AfterAgent").told
+    assert [item.name for item in Queue(world.home).waiting(world.scope.key)] == ["lint"]
+    assert list(cloned.parent.iterdir()) == [cloned]
 
 
 def test_rules_hold_once_and_ask_is_a_refusal_that_says_so(other, world):
@@ -358,6 +376,7 @@ def test_in_the_real_gemini_a_rule_stops_a_command(shop):
     assert "pnpm install --lockfile-only" in seen(run.requests[0]), run.stderr
     assert "Orrery refused" in seen(run.requests[1]) and not (shop.project / "ran").exists()
     assert_checks_held(shop, run, replies)
+    assert ".orrery/_staged" in json.dumps(run.requests[0])
     [found] = shop.json("sessions", "search", "job queue")["results"]
     assert DECISION in found["excerpt"] and "orrery-recall" not in found["excerpt"]
     shop.run("uninstall", "--host", "gemini")

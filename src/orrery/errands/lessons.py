@@ -15,14 +15,15 @@ from orrery.notes.note import parse_note, read_bytes
 from orrery.notes.provenance import Provenance, timestamp
 from orrery.notes.revisions import text_of
 from orrery.notes.shelves import list_shelf
-from orrery.review.items import Fate, Item, Saying
+from orrery.review.items import Fate, Item, ItemKind, Keys, Saying
 from orrery.review.likeness import compare
 from orrery.review.queue import Queue
-from orrery.review.staging import Draft, build_item, enqueue, read_draft, slug
+from orrery.review.staging import Draft, build_item, cleaned_keys, enqueue, read_draft, slug
 from orrery.text.sentences import sentences
 from orrery.text.terms import terms
 
 _QUOTE_CHARACTERS = 200
+_TRIGGER_LISTS = ("commands", "paths", "tools")
 _COMPARED = 3  # of the texts that have the most words in common with a lesson
 _COMPARED_CHARACTERS = 2_000
 
@@ -61,6 +62,15 @@ def _quote(prompt: str, lesson: frozenset[str]) -> str:
 
 def _sayings(prompts: Sequence[Typed], lesson: frozenset[str]) -> list[Saying]:
     return [Saying(one.id, one.session, one.at, _quote(one.text, lesson)) for one in prompts]
+
+
+def _extended(keys: Keys, had: Keys) -> Keys:
+    """Return `keys` with each list appended to the one that `had` has under its name."""
+    extended = dict(keys)
+    for key, value in keys.items():
+        if isinstance(value, list) and isinstance(old := had.get(key), list):
+            extended[key] = list(dict.fromkeys([*old, *value]))
+    return extended
 
 
 class _Stager:
@@ -111,10 +121,14 @@ class _Stager:
             )
         return sorted((self._lines[number] for number in numbers), key=lambda prompt: prompt.at)
 
-    def _add_evidence(self, waiting: _Known, prompts: Sequence[Typed]) -> Item:
+    def _add_evidence(self, waiting: _Known, prompts: Sequence[Typed], draft: Draft) -> Item:
+        """Add sayings to a waiting item, and any triggers that a corrected answer brings."""
+        triggers = cleaned_keys({key: draft.keys.get(key, []) for key in _TRIGGER_LISTS})
         with self._queue.holding(waiting.where) as item:
             sayings = {s.message: s for s in (*_sayings(prompts, waiting.words), *item.sayings)}
             item.sayings = sorted(sayings.values(), key=lambda saying: saying.at)
+            if item.kind == ItemKind.NOTE and "enforce" not in item.keys:
+                item.keys |= _extended(triggers, item.keys)
             self._queue.save(item)
         return item
 
@@ -123,11 +137,7 @@ class _Stager:
         corpus = self._desk.corpus
         note = corpus.notes[corpus.find(draft.update, self._desk.scope.folder)]
         had = read_draft(text_of(read_bytes(note.path))).keys
-        keys = dict(draft.keys)
-        for key, value in draft.keys.items():
-            if isinstance(value, list) and isinstance(old := had.get(key), list):
-                keys[key] = list(dict.fromkeys([*old, *value]))
-        return dataclasses.replace(draft, keys=keys)
+        return dataclasses.replace(draft, keys=_extended(draft.keys, had))
 
     def _new_item(self, draft: Draft, lesson: _Known, prompts: Sequence[Typed]) -> Item:
         desk, last = self._desk, prompts[-1]
@@ -151,12 +161,15 @@ class _Stager:
         draft.name = draft.update or slug(draft.name) or slug(draft.description, 6)
         lesson = _known(draft.name, draft.description, draft.body)
         is_change = bool(draft.update or "supersedes" in draft.keys)
-        if rejected := self._same_as(lesson, self._rejected):
+        # An update goes by its note's name, and a no to one wording is not one to the next.
+        find_rejected = self._duplicate_of if draft.update and draft.body else self._same_as
+        find_saved = self._duplicate_of if draft.body or draft.description else self._same_as
+        if rejected := find_rejected(lesson, self._rejected):
             self.result.skipped.append(f"{proposal.label}: the user rejected {rejected.name}.")
             return
         if waiting := self._same_as(lesson, self._waiting):
-            item = self._add_evidence(waiting, prompts)
-        elif not is_change and (saved := self._duplicate_of(lesson, self._saved)):
+            item = self._add_evidence(waiting, prompts, draft)
+        elif not is_change and (saved := find_saved(lesson, self._saved)):
             self.result.skipped.append(f"{proposal.label}: the note {saved.name} says it.")
             return
         else:

@@ -17,6 +17,13 @@ from orrery.review.listing import ListedItem
 _SHOWN_CHARACTERS = 1_200
 _LESSON_CHARACTERS = 700
 _LESSONS_A_DIALOG = 3  # a dialog takes four options, and one is for all of them
+_MOMENTS = {
+    "commands": "before {}",
+    "paths": "before edits of {}",
+    "tools": "before the tool {}",
+    "finish": "before the agent finishes",
+    "always": "in every session",
+}
 _LATER = Option("Decide later")
 
 
@@ -100,12 +107,13 @@ def _fits_a_checkbox(item: ListedItem) -> bool:
 def _lesson_text(place: int, item: ListedItem) -> str:
     lines = [*dict.fromkeys([item.description, item.body]), f"“{item.quote}”"]
     keys = [
-        f"{key}: {value if isinstance(value, str) else ', '.join(value)}"
+        _MOMENTS.get(key, f"with {key}: {{}}").format(
+            value if isinstance(value, str) else ", ".join(value)
+        )
         for key, value in item.keys.items()
         if key != "cues"
     ]
-    if keys:
-        lines.append("; ".join(keys))
+    lines.append(f"Comes {'; '.join(keys) or 'with prompts on its subject'}")
     return f"{place}. {item.evidence}\n" + indent("\n".join(lines), "   ")
 
 

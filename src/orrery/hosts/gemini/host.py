@@ -20,6 +20,11 @@ _TOOLS = {
 }
 _EVENTS = ("SessionStart", "BeforeAgent", "AfterAgent", "SessionEnd")
 _TIMEOUT_MS = 10_000
+# It is sent with every session, and stands in for the memory_stage skill.
+_HOW_TO_STAGE = """\
+To stage a note for Orrery, the user's memory, write it to `.orrery/_staged/NAME.md` in the project,
+with `description` as frontmatter, and `update: NOTE` if it replaces that note's text.
+"""
 
 
 def shell_caller(env: Environment) -> Caller | None:
@@ -66,6 +71,7 @@ class Gemini(Common):
         manifest = {"name": "orrery", "version": __version__}
         hooks = {"hooks": _hooks(plugin)}
         write_atomic(_extension(env) / "hooks/hooks.json", to_json(hooks, indent=True))
+        write_atomic(_extension(env) / "GEMINI.md", _HOW_TO_STAGE.encode())
         write_atomic(_extension(env) / "gemini-extension.json", to_json(manifest, indent=True))
         return (
             "Gemini CLI runs hooks only in a folder that you trust, and asks when it first starts "
