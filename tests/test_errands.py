@@ -58,7 +58,7 @@ def in_dialog(session, line):
     )
 
 
-def ten_lessons(world):
+def ten_lessons(world, rules=()):
     """Returns an errand, and an answer in which the last subject was said most often."""
     for days in (3, 2):
         session = Transcript(world, days_ago=days)
@@ -68,6 +68,7 @@ def ten_lessons(world):
     due = errand(world)
     notes = [
         {"name": one, "description": f"About {one}", "body": one, "said": lines_with(due, one)}
+        | ({"commands": ["git push"]} if one in rules else {})
         for one in SUBJECTS
     ]
     return due, json.dumps({"notes": notes})
@@ -236,7 +237,7 @@ def test_review_has_checkboxes_and_then_asks_once_about_learning_by_itself(world
 
 
 def test_in_the_real_client_ten_lessons_take_two_commands_and_eleven_keys(client, world):
-    due, notes = ten_lessons(world)
+    due, notes = ten_lessons(world, rules=SUBJECTS[5:9])
     client.skip_first_run_questions()
     read = tool("Read", file_path=str(world.scope.work_folder / f"errands/{due['id']}.md"))
     write = tool(
@@ -248,14 +249,16 @@ def test_in_the_real_client_ten_lessons_take_two_commands_and_eleven_keys(client
         [
             ("repeating", "/memory_stage past\r"),
             ("choose", "/memory_review\r"),
-            *(all_three * 3),
-            ("Discard", "1"),
+            *(all_three * 2),
+            *zip(SUBJECTS[5:9], "1123", strict=True),
             ("Shall", "1"),
             ("Saved", ""),
         ],
         [reply | {"when": "Orrery has this work"} for reply in (read, write)],
     )
     assert "tokens" in screens[1] and not waiting(world)
+    forces = {rule["name"]: rule["enforce"] for rule in world.json("rules")["rules"]}
+    assert [forces[name] for name in SUBJECTS[5:9]] == ["remind", "remind", "ask", "deny"]
     assert len(world.json("list")["notes"]) == 10 and not world.scope.settings.capture_by_model
 
 

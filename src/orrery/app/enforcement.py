@@ -32,7 +32,7 @@ def _work_out(context: Context) -> Enforcement:
     if corpus.rules.enforced and context.scope.home_writable:
         carry_approvals(context.ledger, authority, (rule.note for rule in corpus.rules.enforced))
     for rule in corpus.rules.enforced:
-        if snapshot.is_foreign(rule.row):
+        if snapshot.is_foreign(rule.row) or snapshot.has_lost_its_line(rule.row):
             continue
         if authority.is_users_word(rule.note, corpus.shelves[rule.row], force_claim):
             found.forces[rule.row] = rule.enforce
@@ -74,7 +74,8 @@ def enforcement(context: Context) -> Enforcement:
     """Work out whose word each `ask` and `deny` is, again only when something has changed."""
     storage, scope = context.storage, context.scope
     key = scope.project.worktree, scope.shelves
-    stamp = context.corpus, list(context.corpus.problems), storage.authority.stamp()
+    corpus, quoted = context.corpus, context.quick_snapshot.quoted_files
+    stamp = corpus, list(corpus.problems), storage.authority.stamp(), quoted
     found = storage.enforcements.get(key)
     if found is None or found.stamp != stamp:
         found = _work_out(context)
@@ -89,7 +90,8 @@ def leave_word_of_rules(context: Context) -> None:
     scope, found = context.scope, enforcement(context)
     if found.is_written_down or not scope.home_writable:
         return
-    readable = [context.corpus.rules.rules[row].as_known() for row in found.forces]
+    rules, quoted = context.corpus.rules.rules, context.quick_snapshot.quoted_files
+    readable = [rules[row].as_known(quoted.get(row)) for row in found.forces]
     known = list({rule.path: rule for rule in (*readable, *found.unreadable)}.values())
     roots = [shelf.root for shelf in scope.shelves if shelf.kind == "user"]
     users = [rule for rule in known if roots and Path(rule.path).is_relative_to(roots[0])]

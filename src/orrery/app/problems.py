@@ -16,6 +16,7 @@ from orrery.review.queue import Queue
 from orrery.sync import projects
 from orrery.sync.identity import stranded_shelves
 from orrery.text.encoder import Encoder
+from orrery.text.secrets import redact
 
 
 def refused_folder_warning(folder: Path) -> Message:
@@ -59,6 +60,18 @@ def stranded_warnings(scope: Scope, own: projects.KnownProject) -> list[str]:
     return warnings
 
 
+def stopped_rules(context: Context) -> dict[str, str]:
+    """Return, by note, a sentence on each rule whose line in an instruction file is no more."""
+    snapshot, found = context.quick_snapshot, {}
+    for row, quotation in snapshot.corpus.rules.quotations.items():
+        if snapshot.has_lost_its_line(row) and row not in snapshot.relations.successors:
+            note = snapshot.corpus.notes[row]
+            file, words = one_line(quotation.file, 120), one_line(redact(quotation.words), 100)
+            cause = f"{file} no longer says “{words}”"
+            found[note.path] = f"The rule {one_line(note.name, 80)} has stopped, since {cause}."
+    return found
+
+
 def problems(context: Context) -> list[Message]:
     scope, queue = context.scope, Queue(context.scope.home)
     queue.waiting(scope.key)
@@ -68,6 +81,8 @@ def problems(context: Context) -> list[Message]:
     found += [f"{note.path}: {problem}." for note, problem in context.corpus.rules.problems()]
     for rule in enforcement(context).unreadable:
         found.append(f"{rule.path} no longer reads as a rule, so you are asked. Mend its header.")
+    for sentence in stopped_rules(context).values():
+        found.append(Message(f"{sentence} ", Command(Verb.FORGET, "NOTE"), " removes it."))
     for note, retired in awaiting_a_yes(context):
         effect = f"does not retire {retired[0].name}" if retired else "only reminds"
         doubt = f"{note.name} may not be your own word, so it {effect} until you keep it in "

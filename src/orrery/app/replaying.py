@@ -5,8 +5,7 @@ import dataclasses
 import heapq
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from orrery.app.context import Context
@@ -18,6 +17,8 @@ from orrery.core.printing import one_line
 from orrery.ledger import writing
 from orrery.ledger.records import ROUTINE, Routine
 from orrery.notes.note import Note
+from orrery.notes.rule_keys import RuleKeys
+from orrery.review.trials import Trial
 from orrery.rules.book import RuleBook
 from orrery.rules.judge import Rules
 from orrery.rules.replay import Effect, Spoken, replay
@@ -103,28 +104,22 @@ class PastSessions:
             yield from replay(rules, steps, reader.head(transcript.path).folder)
 
 
-@dataclass
-class Trial:
-    """What a proposed rule would have done in the latest sessions."""
-
-    sessions: int = 0  # that were replayed
-    times: int = 0  # that it would have spoken as a reminder
-    calls: int = 0  # that it met or, with a condition, that broke it; `ask` and `deny` stop each
-    in_sessions: int = 0
-    examples: list[str] = field(default_factory=list)
-
-
-def try_rules(context: Context, notes: Sequence[Note], folder: Path | None = None) -> list[Trial]:
-    """Replay notes that need not be on a shelf.
+def try_rules(
+    context: Context,
+    notes: Sequence[Note],
+    folder: Path | None = None,
+    seconds: float = _TRIAL_SECONDS,
+) -> list[Trial]:
+    """Replay notes that need not be on a shelf, over as many sessions as fit into `seconds`.
 
     Each must have a path of its own. A trial of no sessions says nothing.
     """
-    trials = [Trial() for _ in notes]
+    deadline = time.monotonic() + seconds
+    trials = [Trial(note.name, note.rule or RuleKeys()) for note in notes]
     book = RuleBook((note, None, False) for note in notes)
     if not book.rules or not context.scope.settings.sessions_enabled:
         return trials
-    rules = Rules(book)
-    past, deadline = PastSessions(context, folder), time.monotonic() + _TRIAL_SECONDS
+    rules, past = Rules(book), PastSessions(context, folder)
     seen: set[tuple[int, str]] = set()  # a fork repeats the calls of its origin
     for transcript in past.transcripts[:_TRIED_SESSIONS]:
         before = [dataclasses.replace(trial) for trial in trials]
@@ -143,6 +138,21 @@ def try_rules(context: Context, notes: Sequence[Note], folder: Path | None = Non
         if time.monotonic() > deadline:
             break
     return trials
+
+
+def try_proposals(
+    context: Context,
+    proposals: Mapping[str, Sequence[Note]],
+    folder: Path | None = None,
+    seconds: float = _TRIAL_SECONDS,
+) -> dict[str, list[Trial]]:
+    """Try the rules of many items in one replay. Both mappings go by the items' ids."""
+    found: dict[str, list[Trial]] = {item_id: [] for item_id in proposals}
+    owned = [(id_, note) for id_, notes in proposals.items() for note in notes if note.triggers]
+    trials = try_rules(context, [note for _, note in owned], folder, seconds)
+    for (item_id, _), trial in zip(owned, trials, strict=True):
+        found[item_id].append(trial)
+    return found
 
 
 def find_routine_guesses(context: Context) -> None:

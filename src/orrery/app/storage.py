@@ -15,6 +15,7 @@ from orrery.core.scope import Scope
 from orrery.index.corpus import Corpus
 from orrery.index.indexer import Indexer
 from orrery.ledger.reading import Ledger
+from orrery.notes.instructions import quoted_files
 from orrery.notes.links import link_key
 from orrery.notes.revisions import GONE, Revisions
 from orrery.notes.rule_keys import Enforce
@@ -192,4 +193,5 @@ class Storage:
             now=time.time() if now is None else now,
             foreign_sessions=self.neighbours.of(scope).sessions,
             has_team_shelf=any(shelf.kind == "team" for shelf in scope.shelves),
+            quoted_files=quoted_files(scope, corpus.rules.quotations),
         )

@@ -13,6 +13,28 @@ type: project
 
 The fact, why it holds, and how to apply it.
 """,
+    "rule": """\
+---
+name: a-short-name
+description: What to do or never to do, in one line
+type: feedback
+# Triggers: when it is looked at. Name what it governs, not what it recommends.
+commands: [git commit]
+# paths: ['src/**/*.ts']
+# tools: [mcp__tracker__create*]
+# finish: true
+# Conditions: with any, it is silent unless all hold. Allow for the obvious exceptions, and let no
+# pattern match a mere path, comment or quotation.
+# if_contains: '(?i)co-authored-by'
+# unless_contains: '--amend'
+# if_branch: [main]
+# if_edited: ['src/**']
+# unless_edited: [CHANGELOG.md]
+# unless_ran: [pytest]
+---
+
+The rule, why it holds, and what to do instead.
+""",
     "card": """\
 ---
 name: a-short-name

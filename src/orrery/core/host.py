@@ -70,6 +70,10 @@ class CommonGround(Protocol):
 
     variable_prefixes: tuple[str, ...]
     instruction_names: tuple[str, ...]  # of the files that some client loads by itself
+    rule_files: str  # a glob on more of them
+
+    def users_instruction_files(self, env: Environment) -> list[Path]:
+        """Those that some client loads in every project. They need not exist."""
 
     def folders(
         self, project: Project, folder: Path, env: Environment, *, trusted: bool

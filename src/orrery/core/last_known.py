@@ -17,6 +17,7 @@ from typing import NamedTuple
 from orrery.core.files import digest, write_atomic
 from orrery.core.paths import home_folder
 from orrery.core.printing import one_line
+from orrery.core.quoting import read_quotable
 
 _USER_SHELF = "user"
 _PATCHED_FILE = re.compile(r"^[ \t]*\*\*\* (?:\w+ File|Move to): (.+)$", re.MULTILINE)
@@ -28,6 +29,10 @@ class KnownRule(NamedTuple):
     programs: list[str]
     globs: list[list[str]]  # of each, its literal pieces in lower case
     tools: Sequence[str] = ()  # globs in lower case, with `_` for a hyphen or a dot
+    quoted: Sequence[str] = ()  # the instruction file that it rests on, and its words there
+
+    def has_stopped(self) -> bool:
+        return bool(self.quoted) and not read_quotable(self.quoted[0]).has_lines(self.quoted[1])
 
     def is_named_in(self, command: str) -> bool:
         text = command.lower()
@@ -98,7 +103,8 @@ def known_rules(env: Mapping[str, str], folder: str | Path) -> list[KnownRule]:
     start = Path(os.path.realpath(folder))
     worktree = next((up for up in (start, *start.parents) if os.path.exists(up / ".git")), start)
     rules, with_user_shelf = _read(_file(env, digest(str(worktree))))
-    return rules + (_read(_file(env, _USER_SHELF))[0] if with_user_shelf else [])
+    rules += _read(_file(env, _USER_SHELF))[0] if with_user_shelf else []
+    return [rule for rule in rules if not rule.has_stopped()]
 
 
 def question_about(

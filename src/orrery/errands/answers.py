@@ -15,13 +15,25 @@ from orrery.review.staging import Draft, drop_unusable_triggers, read_keys
 
 FORM = '{"notes": [{"name": …, …}]}'
 # How every errand tells a model of the rule keys.
-MOMENTS = """\
+TRIGGERS = """\
 - "commands": ["git push"]: just before these shell commands, given by their leading words. Name
   what the note governs, not what it recommends: "lint before you commit" has "git commit".
 - "paths": ["docs/**", "*.sql"]: before these files are edited; globs from the project's root.
 - "tools": ["Agent", "ExitPlanMode", "mcp__tracker__create*"]: before another tool of the agent's.
-- "finish": true: before the agent says that its work is done, as for "then update the docs".
+- "finish": true: before the agent says that its work is done, as for "then update the docs"."""
+MOMENTS = f"""\
+{TRIGGERS}
 - "always": true: in every session. Only for the few that bear on every answer or every task."""
+
+CONDITIONS = """\
+Where a breach shows in the action, add conditions: the rule is then silent unless all hold.
+- "if_contains", "unless_contains": a regular expression on the command, the lines that an edit
+  adds, the tool's input as JSON, or the final answer. "if_branch": ["main"].
+- "if_edited", "unless_edited": globs of files edited in this session.
+- "unless_ran": ["pytest"]: none of these commands has passed since that edit. List each spelling.
+"Test before you finish": "finish": true, "if_edited": ["src/**"], "unless_ran": ["pytest"].
+Avoid false alarms: allow for the obvious exceptions, and let no pattern match a mere path, comment
+or quotation. No condition can see that the user asked for something."""
 
 _VALUE_START = re.compile(r'\{\s*"|\[\s*\{')
 _TRAILING_COMMA = re.compile(r'("(?:[^"\\]|\\.)*+")|,(?=\s*[\]}])', re.DOTALL)
@@ -133,5 +145,6 @@ def draft_of(proposal: Proposal, problems: list[str]) -> Draft:
     given = {key.lower(): _as_in_frontmatter(value) for key, value in proposal if key != "said"}
     draft = read_keys(given, proposal.body, keep_unknown=True)
     draft.keys = {key: value for key, value in draft.keys.items() if value != "false"}
+    draft.keys.pop("enforce", None)  # the user picks that, in review
     problems += [f"In {proposal.label}, {fault}." for fault in drop_unusable_triggers(draft.keys)]
     return draft

@@ -1,7 +1,7 @@
 """What an errand is, what a kind of errand provides, and where open errands are kept."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -47,6 +47,7 @@ class Errand:
     tokens: int  # to read it and to answer it
     # For each line or note that an answer may name, what that is in Orrery's own records.
     covers: dict[str, str]
+    files: dict[str, str] = field(default_factory=dict)  # instruction files, by their parts' keys
 
 
 @dataclass
@@ -56,6 +57,7 @@ class Result:
     items: list[Item] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)  # which the model can correct
     skipped: list[str] = field(default_factory=list)  # rightly formed, but nothing new
+    feedback: str = ""  # on rules that would speak too often, for the model's second try
 
 
 class Kind(Protocol):
@@ -66,20 +68,27 @@ class Kind(Protocol):
     def prepare(self, desk: Desk) -> list[Errand]:
         """Return the errands that are due. Each can be answered without the others."""
 
-    def purpose(self, count: int) -> str:
-        """Complete "Orrery is …" for errands about `count` things."""
+    def purpose(self, errands: Sequence[Errand]) -> str:
+        """Complete "Orrery is …"."""
 
     def stage(self, desk: Desk, errand: Errand, answer: Answer) -> Result:
         """Check an answer and stage what holds. The same answer again stages nothing more."""
 
 
 def new_errand(
-    kind: str, text: str, covers: dict[str, str], *, count: int, answer_tokens: int
+    kind: str,
+    text: str,
+    covers: dict[str, str],
+    *,
+    count: int,
+    answer_tokens: int,
+    files: dict[str, str] | None = None,
 ) -> Errand:
     """Make an errand. The same work always gets the same id."""
     text = defused(text)
     tokens = int(width(text) / WIDTH_OF_A_TOKEN) + answer_tokens
-    return Errand(f"{kind}-{digest(to_json([text, covers]), 8)}", kind, text, count, tokens, covers)
+    errand_id = f"{kind}-{digest(to_json([text, covers]), 8)}"
+    return Errand(errand_id, kind, text, count, tokens, covers, files or {})
 
 
 def rounded_tokens(tokens: float) -> int:

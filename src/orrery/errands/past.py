@@ -6,13 +6,14 @@ import time
 from collections.abc import Iterator, Sequence
 
 from orrery.core.printing import counted, one_line, printable
+from orrery.core.quoting import read_quotable
 from orrery.errands import lessons
-from orrery.errands.answers import MOMENTS, Answer
+from orrery.errands.answers import CONDITIONS, MOMENTS, Answer
 from orrery.errands.errand import WIDTH_OF_A_TOKEN, Desk, Errand, Result, new_errand
 from orrery.errands.prompts import Bookmark, Typed, carried_forward, typed_prompts
+from orrery.notes.instructions import project_files, users_files
 from orrery.notes.markdown import without_fences
-from orrery.notes.note import headline, read_bytes
-from orrery.notes.revisions import text_of
+from orrery.notes.note import headline
 from orrery.review.items import Fate, Item
 from orrery.review.queue import Queue
 from orrery.sessions.reading import Reader
@@ -74,7 +75,8 @@ Answer with this JSON and nothing else:
 
 Give each note the moments at which the agent must have it, so that the user need not say it first.
 With none of these keys, it comes only with prompts like its cues.
-{MOMENTS}"""
+{MOMENTS}
+{CONDITIONS}"""
 
 _ABOUT_NOTES = """\
 Saved notes. Skip what they say, unless the prompts show that the user still has to say it: then
@@ -90,7 +92,8 @@ Earlier prompts, which made no note by themselves. Where a new prompt says the s
 these, that is a repeat: cite both."""
 
 
-def purpose(count: int) -> str:
+def purpose(errands: Sequence[Errand]) -> str:
+    count = sum(errand.count for errand in errands)
     return f"reading {counted(count, 'prompt')} of yours for what you keep repeating"
 
 
@@ -110,13 +113,9 @@ def _section(about: str, entries: Sequence[str]) -> list[str]:
 
 
 def _instruction_lines(desk: Desk) -> Iterator[str]:
-    """Yield the list items of the files that the client loads by itself."""
-    scope = desk.scope
-    for path in scope.host.instruction_files(scope.folder, scope.env):
-        try:
-            text = without_fences(text_of(read_bytes(path)))
-        except OSError:
-            continue
+    """Yield the lines of the files that the clients load at a start."""
+    for file in (*project_files(desk.scope, nested=False), *users_files(desk.scope)):
+        text = without_fences("\n".join(read_quotable(file.path).lines))
         for line in map(str.strip, text.splitlines()):
             if line and not line.startswith(("#", "|", "---", "<!--")):
                 yield line.lstrip("-*+ ")

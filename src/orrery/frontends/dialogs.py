@@ -8,8 +8,9 @@ from orrery.app.operations.reviewing import QueuePage, WrittenNote
 from orrery.app.replies import Option, Question
 from orrery.core.messages import Command, Verb
 from orrery.core.printing import clip, counted, indent, one_line
+from orrery.frontends.texts import trial_lines
 from orrery.hosts.claude.spelling import in_session
-from orrery.notes.rule_keys import enforcement_of, read_rule_keys
+from orrery.notes.rule_keys import Enforce, enforcement_of, read_rule_keys
 from orrery.review.findings import Finding, FindingKind, rival_of
 from orrery.review.items import ItemKind
 from orrery.review.listing import ListedItem
@@ -24,6 +25,7 @@ _MOMENTS = {
     "finish": "before the agent finishes",
     "always": "in every session",
 }
+_FORCES = {Enforce.REMIND: "remind the agent", Enforce.ASK: "ask me", Enforce.DENY: "refuse"}
 _LATER = Option("Decide later")
 
 
@@ -58,6 +60,36 @@ def _ways_to_save(item: ListedItem) -> list[Option]:
     ]
 
 
+def _with_force(way: Option, force: Enforce, label: str) -> Option:
+    return Option(label, f"{way.command} --enforce {force}")
+
+
+def _options(item: ListedItem) -> tuple[Option, ...]:
+    """Return at most four. Enter saves a rule with the force that it was staged with."""
+    ways = _ways_to_save(item)
+    discard = Option("Discard", in_session(Command(Verb.REJECT, item.id)))
+    if not item.force:
+        return (*ways, discard, _LATER)
+    others = [force for force in _FORCES if force != item.force]
+    if len(ways) > 1:
+        label = " or ".join(_FORCES[force] for force in others).capitalize()
+        command = in_session(Command(Verb.REVIEW, f"--force {item.id}"))
+        return (*ways, Option(f"{label} instead…", command), discard)
+    changed = (_with_force(ways[0], force, f"Save: {_FORCES[force]}") for force in others)
+    return (Option(f"Save: {_FORCES[item.force]}", ways[0].command), *changed, discard)
+
+
+def about_force(item: ListedItem) -> Question:
+    """Return the second question about a rule that there are two ways to save."""
+    options = tuple(
+        _with_force(way, force, f"{way.label}: {word}")
+        for way in _ways_to_save(item)
+        for force, word in _FORCES.items()
+        if force != item.force
+    )
+    return Question("\n".join([*trial_lines(item.replay), "", "What shall it do?"]), options[:4])
+
+
 def _warning(finding: Finding) -> str:
     """Without the commands that it goes on to name: the options stand for those."""
     return "! " + one_line(finding.summary or finding.message.spelled(in_session), 300)
@@ -74,11 +106,9 @@ def _about_item(item: ListedItem, place: str) -> Question:
     if len(item.content) > _SHOWN_CHARACTERS:
         lines.append(f"(cut short; {in_session(Command(Verb.REVIEW, item.id))} shows it whole)")
     lines += ["", f"source: {one_line(item.source, 200)}", *map(_warning, item.findings), ""]
-    options = (
-        *_ways_to_save(item),
-        Option("Discard", in_session(Command(Verb.REJECT, item.id))),
-        _LATER,
-    )
+    if item.replay:
+        lines += [*trial_lines(item.replay), ""]
+    options = _options(item)
     if item.kind != ItemKind.NOTE:
         return Question("\n".join([*lines, "Save it?"]), options)
     edit = in_session(Command(Verb.REVIEW, f"reword {item.id}"))
@@ -90,6 +120,7 @@ def _about_written(note: WrittenNote) -> Question:
     lines.append(one_line(note.description, 300))
     if note.rule:
         lines.append(f"Once kept, it {one_line(note.rule, 500)}.")
+    lines += [*trial_lines(note.replay), *map(_warning, note.findings)]
     forget = Option("Forget it", in_session(Command(Verb.REJECT, note.id)))
     return Question(
         "\n".join([*lines, "", "Keep it?"]), (_approving("Keep", note.id), forget, _LATER)
@@ -100,7 +131,7 @@ def _fits_a_checkbox(item: ListedItem) -> bool:
     """Tell whether an item is a short new lesson that needs no decision but yes or no."""
     is_plain = item.kind == ItemKind.NOTE and item.shelf == "project" and not item.findings
     is_short = len(item.description) + len(item.body) <= _LESSON_CHARACTERS
-    has_force = bool(enforcement_of(read_rule_keys(item.keys)))
+    has_force = bool(item.force or enforcement_of(read_rule_keys(item.keys)))
     return bool(item.evidence) and is_plain and is_short and not has_force
 
 
@@ -114,6 +145,7 @@ def _lesson_text(place: int, item: ListedItem) -> str:
         if key != "cues"
     ]
     lines.append(f"Comes {'; '.join(keys) or 'with prompts on its subject'}")
+    lines += trial_lines([trial for trial in item.replay if trial.rule.conditions])
     return f"{place}. {item.evidence}\n" + indent("\n".join(lines), "   ")
 
 

@@ -173,10 +173,10 @@ def _status(context: Context, event: CommandTyped) -> Answer:
 def _approve(context: Context, event: CommandTyped) -> Answer:
     parser = _Options(
         "/memory_approve [ID…|all] [--update NOTE] [--supersede NOTE] [--keep-both] [--shelf S] "
-        "[--name N]"
+        "[--name N] [--enforce remind|ask|deny]"
     )
     parser.add_argument("ids", nargs="*")
-    for option in ("--update", "--supersede", "--shelf", "--name"):
+    for option in ("--update", "--supersede", "--shelf", "--name", "--enforce"):
         parser.add_argument(option, default="")
     parser.add_argument("--keep-both", action="store_true")
     if event.has_dialogs and not event.arguments.strip() and not reviewing.announced(context):
@@ -214,6 +214,9 @@ def _review(context: Context, event: CommandTyped) -> Answer:
     verb, rest = _verb(event.arguments)
     if verb == "--closing":
         return _close_review(context, rest.split())
+    if verb == "--force":  # a dialog's way to its second question
+        [item] = reviewing.review(context, reviewing.ReviewRequest(ids=[rest])).items
+        return Reply(answer=Message(), questions=(dialogs.about_force(item),))
     if verb == "approve":
         arguments = event.arguments.strip()[len(verb) :]
         return _approve(context, dataclasses.replace(event, arguments=arguments))

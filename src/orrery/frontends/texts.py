@@ -18,6 +18,7 @@ from orrery.recall_core.result import SLOTS, Obstacle
 from orrery.review.approval import Outcome, Verdict
 from orrery.review.items import ItemKind
 from orrery.review.listing import ListedItem
+from orrery.review.trials import Trial
 from orrery.rules.replay import Effect
 
 _BRIEF, _LISTED_FINDINGS, _LISTED_DELIVERIES = 1_200, 8, 30
@@ -40,6 +41,18 @@ def _tidy(message: Message, speller: Speller, limit: int) -> str:
     return one_line(message.spelled(speller), limit)
 
 
+def trial_lines(trials: list[Trial], *, whole: bool = False) -> list[str]:
+    """Say what each rule would have done, the most talkative first."""
+    lines = []
+    shown = sorted(trials, key=lambda trial: -trial.calls)[: None if whole else _LISTED_FINDINGS]
+    for trial in shown:
+        lines.append(f"{one_line(trial.name, 80)} {trial.summary}")
+        lines += [f"  {example}" for example in trial.examples]
+    if len(shown) < len(trials):
+        lines.append(f"and {counted(len(trials) - len(shown), 'quieter rule')}")
+    return lines
+
+
 def item_text(item: ListedItem, speller: Speller, *, whole: bool) -> str:
     what = {ItemKind.NOTE: "new note ", ItemKind.UPDATE: "update to "}.get(item.kind, "")
     lines = [f"[{item.id}] {what}{one_line(item.name, 80)} ({item.shelf} shelf)"]
@@ -51,6 +64,7 @@ def item_text(item: ListedItem, speller: Speller, *, whole: bool) -> str:
     if len(item.content) > _BRIEF and not whole:
         lines.append(f"    (cut short; {speller(Command(Verb.REVIEW, item.id))} shows it whole)")
     lines.append(f"    source: {one_line(item.source, 400)}")
+    lines += [f"    {line}" for line in trial_lines(item.replay, whole=whole)]
     lines += [f"    ! {_tidy(finding.message, speller, 500)}" for finding in item.findings]
     if item.days_left:
         lines.append(f"    ! expires to the archive in {counted(item.days_left, 'day')}")
@@ -61,7 +75,8 @@ def written_text(note: WrittenNote) -> str:
     text = f"[{note.id}] {one_line(note.name, 80)}: {one_line(note.description, 120)}"
     if note.rule:
         text += f"\n    Once kept, it {one_line(note.rule, 500)}."
-    return text
+    lines = [*trial_lines(note.replay), *(f"! {finding.message}" for finding in note.findings)]
+    return "\n    ".join([text, *lines])
 
 
 def notes_text(notes: list[ListedNote]) -> str:
@@ -85,7 +100,7 @@ def rules_text(rules: Iterable[RuleData]) -> str:
             "always": rule["always"],
             "inferred": rule["inferred"],
             "until you keep it in review": rule["awaits_approval"],
-            "muted or superseded": rule["silenced"],
+            "muted, superseded or stopped": rule["silenced"],
         }
         state = ", ".join(mark for mark, applies in marks.items() if applies)
         summary = one_line(rule["description"] or headline(rule["excerpt"]), 120)
@@ -122,6 +137,8 @@ def queue_text(page: QueuePage, speller: Speller, *, whole: bool) -> str:
         parts = [f"{counted(len(page.items), 'staged item')}:"]
         parts += [item_text(item, speller, whole=whole) for item in page.items]
         parts.append(f"{yes} ID… (or all) saves; {no} ID… (or all) discards.")
+        if any(item.force for item in page.items):
+            parts[-1] += " With --enforce remind, ask or deny, you pick what a rule does."
     if page.written:
         head = f"Written by the model itself, already recalled ({yes} ID keeps, {no} ID forgets):"
         parts.append("\n".join([head, *map(written_text, page.written)]))

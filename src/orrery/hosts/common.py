@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from orrery.core.host import Environment
 from orrery.core.transcripts import TranscriptFormat, Utterance, latest_utterances
 from orrery.hosts.claude import folders, program, transcripts
 from orrery.hosts.claude.rows import ClaudeTranscripts
-from orrery.hosts.codex.rows import CodexTranscripts
-from orrery.hosts.gemini.rows import GeminiTranscripts
+from orrery.hosts.codex.rows import CodexTranscripts, codex_folder
+from orrery.hosts.gemini.rows import GeminiTranscripts, gemini_folder
 
 # Claude Code's comes last, since its file names have no mark.
 FORMATS: tuple[TranscriptFormat, ...] = (
@@ -23,8 +24,9 @@ class Common:
     variable_prefixes: tuple[str, ...] = ("CLAUDE", "CODEX_HOME", "GEMINI_CLI_HOME")
     instruction_names: tuple[str, ...] = (
         *("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md"),
-        *("AGENTS.md", "GEMINI.md"),
+        *("AGENTS.md", "AGENTS.override.md", ".claude/AGENTS.md", "GEMINI.md"),
     )
+    rule_files = ".claude/rules/**/*.md"
 
     transcript_folder = staticmethod(folders.transcript_folder)
     transcript_days = staticmethod(folders.transcript_days)
@@ -33,6 +35,15 @@ class Common:
     folders = staticmethod(folders.client_folders)  # from here on it hides the module
     read_prompt = staticmethod(transcripts.read_prompt)
     ask_model = staticmethod(program.ask_model)
+
+    def users_instruction_files(self, env: Environment) -> list[Path]:
+        claude = folders.client_folder(env)
+        return [
+            claude / "CLAUDE.md",
+            *sorted(claude.glob("rules/**/*.md")),
+            codex_folder(env) / "AGENTS.md",
+            gemini_folder(env) / "GEMINI.md",
+        ]
 
     def transcript_formats(self) -> Sequence[TranscriptFormat]:
         return FORMATS

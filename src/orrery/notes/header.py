@@ -17,7 +17,7 @@ _HEADER_LIMIT = 65_536
 # libyaml is ten times as fast, but recurses on the C stack, so it gets only short text.
 _FAST_LIMIT = 4_000
 _FAST_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-_PROSE_KEYS = ("description", "summary", "title", "source_ref")
+_PROSE_KEYS = ("description", "summary", "title", "source_ref", "quote")
 _NAMING_KEYS = ("name", "description", "summary", "title")
 _GLOB_KEYS = ("paths", "globs", "if_branch", "if_edited", "unless_edited")
 _OWN_KEYS = frozenset(

@@ -14,7 +14,7 @@ from orrery.core.files import digest
 from orrery.notes import links, markdown
 from orrery.notes.document import keys_and_body, text_by_lines
 from orrery.notes.header import as_list, as_text
-from orrery.notes.provenance import Provenance, read_provenance
+from orrery.notes.provenance import Provenance, Quotation, read_provenance, read_quotation
 from orrery.notes.rule_keys import RuleKeys, Triggers, read_rule_keys
 
 SIZE_LIMIT = 1_000_000
@@ -46,6 +46,7 @@ class Note:
     title: str = ""
     tags: tuple[str, ...] = ()
     first_line: int = 1  # of its body
+    quotation: Quotation | None = None
 
     @property
     def stem(self) -> str:
@@ -57,8 +58,13 @@ class Note:
 
     @property
     def lacks_cues(self) -> bool:
-        """Whether it should have cues and has none. A card needs none."""
-        return not self.cues and not self.is_card
+        """Whether it should have cues and has none. A card needs none, nor does a quotation."""
+        return not (self.cues or self.is_card or self.quotation)
+
+    @property
+    def label(self) -> tuple[str, str] | None:
+        """Its name and description for MEMORY.md; None where the client has its text anyway."""
+        return None if self.quotation else (self.name, self.description)
 
     @property
     def triggers(self) -> Triggers:
@@ -117,6 +123,7 @@ def parse_note(path: str, data: bytes) -> tuple[Note, str]:
         title=title,
         tags=tuple(tag for key in _TAG_KEYS for tag in as_list(keys.get(key), ",，、\n")),
         first_line=lined.count("\n", 0, body_start) + 1,
+        quotation=read_quotation(provenance, keys),
     )
     return note, body
 

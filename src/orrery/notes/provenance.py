@@ -10,6 +10,9 @@ from orrery.core.printing import clip
 from orrery.notes.header import as_text
 
 UNKNOWN = "unknown"
+INSTRUCTIONS = "instructions"  # the source of a rule that quotes a file such as CLAUDE.md
+QUOTE_KEY = "quote"
+QUOTE_LIMIT = 4_000
 
 
 def _short(kind: str, ref: str) -> str:
@@ -42,6 +45,21 @@ class Provenance:
             (self.captured_at or "")[:10],
         )
         return " ".join(filter(None, parts)) if self.known else ""
+
+
+@dataclass(frozen=True, slots=True)
+class Quotation:
+    """The lines of an instruction file that a rule rests on."""
+
+    file: str  # from the project's root, or from `~`
+    words: str
+
+
+def read_quotation(provenance: Provenance, keys: Mapping[str, Any]) -> Quotation | None:
+    words = as_text(keys.get(QUOTE_KEY))
+    if provenance.source_type != INSTRUCTIONS or not provenance.source_ref or not words:
+        return None
+    return Quotation(re.sub(r":\d+$", "", provenance.source_ref), words)
 
 
 def read_provenance(keys: Mapping[str, Any]) -> Provenance:

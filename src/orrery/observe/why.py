@@ -46,6 +46,7 @@ def _remedy(outcome: str, name: str) -> Message | None:
         Obstacle.OTHER_PROJECT: Message(
             "It is from another project that shares this folder. See ", Command(Verb.STATUS), "."
         ),
+        Obstacle.QUOTATION: Message("The client sends its text, so it comes only with its action."),
         Obstacle.BUDGET: Message(
             "Better notes, now or earlier, took the room. `direct_slot_count` makes more."
         ),

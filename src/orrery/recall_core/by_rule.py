@@ -13,7 +13,8 @@ _CERTAIN = 30.0
 
 
 def is_in_force(snapshot: Snapshot, row: int) -> bool:
-    return not snapshot.is_foreign(row) and row not in snapshot.relations.successors
+    is_retired = row in snapshot.relations.successors or snapshot.has_lost_its_line(row)
+    return not is_retired and not snapshot.is_foreign(row)
 
 
 def recall_of_rules(snapshot: Snapshot, matches: Iterable[Match]) -> Recall:

@@ -66,6 +66,8 @@ class Chooser:
     def obstacle(self, hit: Hit) -> Obstacle | None:
         if self.snapshot.is_foreign(hit.row):
             return Obstacle.OTHER_PROJECT
+        if hit.note.quotation:
+            return Obstacle.QUOTATION
         if any(map(self._is_like, self.snapshot.learning.mutes.get(hit.note_row, ()))):
             return Obstacle.MUTED
         if hit.note_row in self.snapshot.relations.successors:

@@ -23,6 +23,7 @@ class Obstacle(StrEnum):
     SUPERSEDED = "superseded"
     MUTED = "muted"
     OTHER_PROJECT = "other project"
+    QUOTATION = "in an instruction file"
 
 
 @dataclass(slots=True)

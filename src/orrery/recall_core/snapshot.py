@@ -1,7 +1,8 @@
 """Everything that recall reads, gathered for one caller at one moment."""
 
 import functools
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -65,6 +66,8 @@ class Snapshot:
     now: float
     foreign_sessions: frozenset[str]
     has_team_shelf: bool
+    # By row, where the line that a rule quotes stands now; None if it has changed or gone.
+    quoted_files: Mapping[int, Path | None] = field(default_factory=dict)
 
     @property
     def lexicon(self) -> Lexicon:
@@ -94,6 +97,9 @@ class Snapshot:
         """Whether another project with the same slug left the note in the shared folder."""
         on_project_shelf = self.corpus.shelf_at(row).kind == "project"
         return on_project_shelf and self.corpus.file_at(row).note.session in self.foreign_sessions
+
+    def has_lost_its_line(self, row: int) -> bool:
+        return row in self.quoted_files and self.quoted_files[row] is None
 
     def displacement(
         self, rows: list[int], vector: Vector

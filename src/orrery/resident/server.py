@@ -31,6 +31,7 @@ from orrery.bootstrap import environment
 from orrery.core.log import log_to
 from orrery.core.paths import SOCKET, cache_folder, source_folder
 from orrery.core.settings import Settings
+from orrery.errands.errand import ANSWER_SUFFIX
 from orrery.hosts import succession
 from orrery.hosts.payloads import read_payload
 from orrery.hosts.registry import call_for
@@ -220,7 +221,8 @@ class Server:
             link.sendall(b"-")
             return
         is_crowded = self._lifetime.is_crowded()
-        link.sendall(b"*" if is_crowded or not self._worker.is_warm else b"+")
+        is_answer = ANSWER_SUFFIX.encode() in data  # to an errand, whose rules are then replayed
+        link.sendall(b"*" if is_crowded or is_answer or not self._worker.is_warm else b"+")
         call = call_for(role, data, environ)
         if not call.events:
             link.sendall(b"\n")

@@ -17,16 +17,21 @@ from orrery.core.scope import Scope
 from orrery.index.corpus import Corpus
 from orrery.notes import document
 from orrery.notes.document import compose, keys_and_body
+from orrery.notes.instructions import require_fitting_shelf
 from orrery.notes.listing_file import set_line
 from orrery.notes.note import parse_note, read_bytes
 from orrery.notes.revisions import Revisions, diff, revision_of, text_of
+from orrery.notes.rule_keys import Enforce, enforcement_of
 from orrery.notes.writing import OpenFile, open_for_change
 from orrery.review import evidence, kept_secrets
 from orrery.review.items import SYNC_CONFLICT, Fate, Item, ItemKind
 from orrery.review.queue import Queue
 from orrery.review.staging import as_update, path_for, read_draft, redacted_anew
 from orrery.review.superseding import named_rows, reference_to, set_listed
+from orrery.review.trials import keys_at, proposed_rules
 from orrery.text.secrets import MASK, redact
+
+_FORCES = {force.value: force for force in Enforce} | {"refuse": Enforce.DENY}
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,7 @@ class Choices:
     shelf: str = ""
     name: str = ""
     keep_both: bool = False  # leave in force the note that the item was staged to replace
+    enforce: str = ""  # remind, ask or deny
 
 
 class Verdict(StrEnum):
@@ -78,7 +84,8 @@ def updated_note(item: Item, old: bytes) -> bytes:
     changes: dict[str, document.Value] = {
         k: v for k, v in wanted.items() if v and v != present.get(k)
     }
-    if not note.provenance.known and item.provenance.source_type != SYNC_CONFLICT:
+    has_source = item.provenance.known and item.provenance.source_type != SYNC_CONFLICT
+    if has_source and not note.provenance.known:
         # All three fields come from one donor, never a mixture.
         changes |= dataclasses.asdict(item.provenance)
     text = document.set_keys(text, changes)
@@ -88,6 +95,19 @@ def updated_note(item: Item, old: bytes) -> bytes:
             f"The frontmatter of {item.target} cannot be edited safely. Edit it by hand."
         )
     return saved.encode(text)
+
+
+def _with_force(revisions: Revisions, item: Item, wanted: str) -> Item:
+    force = _FORCES.get(wanted.lower())
+    if force is None:
+        raise OrreryError(f"--enforce takes remind, ask or deny, not {clip(wanted, 40)!r}.")
+    item = dataclasses.replace(item, keys=item.keys | {"enforce": force.value})
+    rules = [note.rule for note in proposed_rules(revisions, item) if note.rule]
+    if faults := [problem for rule in rules for problem in rule.problems]:
+        raise OrreryError(f"In {item.name}, {faults[0]}. Approve it without --enforce.")
+    if force == Enforce.REMIND and "enforce" not in keys_at(revisions, item.base):
+        del item.keys["enforce"]  # it is the default
+    return item
 
 
 def _with_choices(
@@ -100,18 +120,19 @@ def _with_choices(
     item = dataclasses.replace(item, name=choices.name or item.name)
     if choices.shelf:
         shelf = scope.shelf(choices.shelf)
+        require_fitting_shelf(item.quotation, shelf.kind)
         item.shelf, item.root = shelf.kind, str(shelf.root)
     if choices.supersede:
         old = reference_to(corpus, corpus.find_loosely(choices.supersede, scope.folder), item.name)
         item.keys = item.keys | {"supersedes": sorted({*item.keys.get("supersedes", []), old})}
     if choices.keep_both:
         item.keys = {key: value for key, value in item.keys.items() if key != "supersedes"}
-    if not choices.update:
-        return item
-    target = corpus.find_loosely(choices.update, scope.folder)
-    if named_rows(corpus, item.keys.get("supersedes", [])) == [target]:
-        item.keys = {key: value for key, value in item.keys.items() if key != "supersedes"}
-    return as_update(scope, corpus, revisions, item, corpus.notes[target].path)
+    if choices.update:
+        target = corpus.find_loosely(choices.update, scope.folder)
+        if named_rows(corpus, item.keys.get("supersedes", [])) == [target]:
+            item.keys = {key: value for key, value in item.keys.items() if key != "supersedes"}
+        item = as_update(scope, corpus, revisions, item, corpus.notes[target].path)
+    return _with_force(revisions, item, choices.enforce) if choices.enforce else item
 
 
 def _change_since_staging(revisions: Revisions, item: Item, data: bytes | None) -> str:
@@ -171,9 +192,11 @@ def _save_note(scope: Scope, corpus: Corpus, revisions: Revisions, queue: Queue,
     unchanged = old is not None and parse_note(str(path), old)[0].description == note.description
     remark = ""
     if item.shelf == "project" and not unchanged:  # the client lists only its own folder
-        remark = set_line(home, revisions, root, path, (note.name, note.description))
+        remark = set_line(home, revisions, root, path, note.label)
     if item.loses_secret and MASK in text_of(file.data):
         remark += f"\nOrrery stores no new secret: where the file says {MASK}, put it in by hand."
+    if enforcement := enforcement_of(note.rule):
+        remark += f"\nIt {clip(enforcement, 300)}."
     verb = "Updated" if item.target else "Saved"
     return f"{verb} {item.name} ({item.shelf} shelf): {path}\n{remark.strip()}".strip()
 

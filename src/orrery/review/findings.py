@@ -1,6 +1,6 @@
 """What the user should know about a staged item before saying yes."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -16,6 +16,7 @@ from orrery.review.corrections import may_correct
 from orrery.review.items import Item, ItemKind
 from orrery.review.likeness import Likeness, compare
 from orrery.review.superseding import named_rows, replacement_of
+from orrery.rules.book import rule_problems
 from orrery.text.secrets import MASK
 from orrery.text.terms import terms
 
@@ -35,6 +36,7 @@ class FindingKind(StrEnum):
     CHANGED = "changed"
     SECRET = "secret"
     CUES = "cues"
+    NEVER_MATCHES = "never matches"
 
 
 @dataclass(frozen=True)
@@ -148,6 +150,16 @@ def _of_cues(item: Item, closeness: Closeness | None) -> list[Finding]:
     return [Finding(FindingKind.CUES, message)]
 
 
+def of_rules(notes: Iterable[Note]) -> list[Finding]:
+    """Name each trigger or condition that can never match."""
+    return [
+        Finding(FindingKind.NEVER_MATCHES, Message(f"in {note.name}, {problem}"))
+        for note in notes
+        if note.rule
+        for problem in rule_problems(note.rule)
+    ]
+
+
 def findings(snapshot: Snapshot, item: Item) -> list[Finding]:
     """Check an item against the shelves as they are now."""
     if item.is_batch:
@@ -166,7 +178,7 @@ def findings(snapshot: Snapshot, item: Item) -> list[Finding]:
     elif snapshot.corpus.named(item.name):
         text = f"the name is taken. Approve with --update {item.name}, or --name and a new one"
         add(FindingKind.NAME, text, item.name)
-    if not item.body:
+    if not item.body or (item.quotation and "supersedes" not in item.keys):
         return found
     closeness = snapshot.encoder.comparer() if snapshot.encoder else None
     found += _against_shelf(snapshot, item, closeness)

@@ -6,7 +6,7 @@ from enum import StrEnum
 from orrery.core.files import digest
 from orrery.core.scope import ShelfKind
 from orrery.core.serializing import to_json
-from orrery.notes.provenance import Provenance
+from orrery.notes.provenance import Provenance, Quotation, read_quotation
 from orrery.text.secrets import MASK
 
 FORMAT_VERSION = 1
@@ -48,6 +48,11 @@ class Cues:
         lists = {"cues": self.cues, "commands": self.commands, "paths": self.paths}
         found: Keys = {key: list(dict.fromkeys(values)) for key, values in lists.items() if values}
         return found | self.further
+
+    def set_rule(self, rule: Keys) -> None:
+        self.further = dict(rule)
+        self.commands = list(self.further.pop("commands", []))
+        self.paths = list(self.further.pop("paths", []))
 
 
 @dataclass(frozen=True)
@@ -101,6 +106,10 @@ class Item:
     @property
     def cues(self) -> list[str]:
         return list(self.keys.get("cues", []))
+
+    @property
+    def quotation(self) -> Quotation | None:
+        return read_quotation(self.provenance, self.keys)
 
     @property
     def frontmatter(self) -> Keys:

@@ -1,24 +1,25 @@
 """What waits for the user, as review shows it."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from orrery.core.errors import OrreryError
 from orrery.core.files import digest
 from orrery.core.scope import Scope
 from orrery.ledger.reading import Ledger
 from orrery.notes.note import Note
-from orrery.notes.provenance import Provenance
+from orrery.notes.provenance import INSTRUCTIONS, QUOTE_KEY, Provenance
 from orrery.notes.revisions import OUTSIDE, Revisions, diff, text_of
-from orrery.notes.rule_keys import enforcement_of
+from orrery.notes.rule_keys import Enforce, enforcement_of
 from orrery.recall_core.snapshot import Snapshot
 from orrery.review import evidence
 from orrery.review.approval import updated_note
 from orrery.review.batches import batch_content
-from orrery.review.findings import Finding, findings
+from orrery.review.findings import Finding, findings, of_rules
 from orrery.review.items import Cues, Item, ItemKind, Keys, Saying
 from orrery.review.queue import WARNING_DAYS
 from orrery.review.staging import redacted_anew
+from orrery.review.trials import Trial, proposed_rules
 from orrery.text.secrets import redact
 
 
@@ -66,7 +67,10 @@ def content(revisions: Revisions, item: Item) -> str:
             return redact(diff(text_of(old), text_of(updated_note(item, old)))) or "(no change)"
         except OrreryError as error:
             return str(error)
-    keys = (f"{k}: {v if isinstance(v, str) else ' | '.join(v)}" for k, v in item.keys.items())
+    shown = {
+        key: value for key, value in item.keys.items() if (key, value) != (QUOTE_KEY, item.body)
+    }
+    keys = (f"{k}: {v if isinstance(v, str) else ' | '.join(v)}" for k, v in shown.items())
     return "\n".join([evidence.quoted_body(item), *keys])
 
 
@@ -93,12 +97,23 @@ class ListedItem:
     sayings: list[Saying]
     quote: str
     also_in: str
+    replay: list[Trial] = field(default_factory=list)  # for each rule that it proposes
+
+    @property
+    def force(self) -> Enforce | None:
+        """What its one rule does as it is staged; None where there is no force to pick."""
+        is_one_note = self.kind in (ItemKind.NOTE, ItemKind.UPDATE)
+        if is_one_note and self.replay and self.replay[0].can_stop_a_call:
+            return self.replay[0].rule.enforce
+        return None
 
 
 def _source(ledger: Ledger, provenance: Provenance) -> str:
+    if provenance.source_type == INSTRUCTIONS:
+        return f"{provenance.source_ref}; the rule stops if that line changes"
     if provenance.source_type in ("file", "url"):
         return f"{provenance.label} ({provenance.source_ref})"
-    return ledger.described(provenance.label)
+    return ledger.described(provenance.label) if provenance.known else "as the note has it"
 
 
 def _evidence(item: Item) -> str:
@@ -117,7 +132,7 @@ def listed(
         item.id, item.kind, item.name, item.description, item.type, item.body, item.shelf,
         item.target, item.provenance, item.cues,
         diff=text if item.kind == ItemKind.UPDATE else None,
-        findings=findings(snapshot, item),
+        findings=findings(snapshot, item) + of_rules(proposed_rules(revisions, item)),
         content=text,
         days_left=days_left(scope, item),
         digest=item.digest,

@@ -20,7 +20,7 @@ from orrery.notes.header import as_list, as_text
 from orrery.notes.links import EDGE_KINDS
 from orrery.notes.locking import locked
 from orrery.notes.note import headline, parse_note
-from orrery.notes.provenance import Provenance, read_provenance, timestamp
+from orrery.notes.provenance import QUOTE_KEY, QUOTE_LIMIT, Provenance, read_provenance, timestamp
 from orrery.notes.revisions import Revisions, text_of
 from orrery.notes.rule_keys import (
     LIST_KEYS,
@@ -42,6 +42,7 @@ BODY_LIMIT = 200_000
 _NAME_BYTES = 120
 _LIST_KEYS = {"cues": ";\n", "aliases": ",;，、\n"} | dict.fromkeys(EDGE_KINDS, ",")
 RULE_KEYS = (*LIST_KEYS, *PATTERN_KEYS, "finish", "always", "enforce")
+_WILDCARD = re.compile(r"(?:\\[SWwd]|[.\]])[*+{]")
 # These are a draft's own fields, other spellings of known keys, or Orrery's alone to write.
 _NOT_PASSED_ON = (
     *("name", "description", "body", "type", "shelf", "update", "updates", "globs", "alwaysapply"),
@@ -130,8 +131,10 @@ def cleaned_keys(keys: Keys) -> Keys:
     for key, value in keys.items():
         if isinstance(value, list):
             cleaned[key] = [_line(entry, 300) for entry in value]
-        else:  # a pattern that is cut short would mean something else
-            cleaned[key] = _clean(value) if key in PATTERN_KEYS else _line(value, 300)
+        elif key in PATTERN_KEYS:  # any change would change its meaning; `key_problems` checks it
+            cleaned[key] = value
+        else:
+            cleaned[key] = _clean(value[:QUOTE_LIMIT]) if key == QUOTE_KEY else _line(value, 300)
     return {key: value for key, value in cleaned.items() if value}
 
 
@@ -144,8 +147,20 @@ def provenance_of(given: Provenance, session: str) -> Provenance:
     return Provenance(_line(given.source_type, 40), ref or None, moment)
 
 
+def rule_among(keys: Keys) -> Keys:
+    return {key: value for key, value in keys.items() if key in RULE_KEYS}
+
+
+def _spells_a_secret(pattern: str) -> bool:
+    """Tell a pattern that has a secret in it from one that looks for secrets."""
+    return any(not _WILDCARD.search(pattern[start:end]) for start, end in secret_spans(pattern))
+
+
 def key_problems(keys: Keys, *, is_update: bool = False) -> list[str]:
     """Return what is wrong with the rule keys among `keys`."""
+    for key in PATTERN_KEYS:
+        if _spells_a_secret(read_pattern(keys.get(key))):
+            return [f"`{key}` seems to hold a secret; match it by its form, as in `[A-Z0-9]+`"]
     rule = read_rule_keys(keys)
     if rule and is_update and not rule.triggers:
         # An update may give `enforce` or a condition alone, for triggers that the note has.
@@ -208,6 +223,13 @@ def build_item(
     item.name = item.name or slug(item.description, 6)
     path_for(shelf.root, item.name)
     return item
+
+
+def reword(item: Item, draft: Draft) -> None:
+    """Give a new note's item the description and body of a draft, where that has them."""
+    if item.kind == ItemKind.NOTE:
+        item.description = _line(draft.description, 500) or item.description
+        item.body = redact(_body_of(draft)[:BODY_LIMIT]) or item.body
 
 
 def body_at(revisions: Revisions, revision: str) -> str:
@@ -286,6 +308,8 @@ def revise(scope: Scope, corpus: Corpus, revisions: Revisions, item_id: str, dra
         if item.outcome:
             raise OrreryError(f"{item.id} has been {item.outcome} in the meantime.")
         item.name = item.name if item.target else new.name
+        if item.quotation:  # a new wording leaves the rule tied to its line
+            new.keys[QUOTE_KEY] = item.quotation.words
         item.description, item.type, item.keys = new.description, new.type, new.keys
         item.replaced_texts, item.supersedes_is_explicit = new.replaced_texts, True
         known = item.kept_secrets or []

@@ -45,7 +45,7 @@ def set_listed(scope: Scope, corpus: Corpus, revisions: Revisions, row: int, *, 
     """The client sends MEMORY.md to the model, so a superseded note must not stand in it."""
     note, shelf = corpus.notes[row], corpus.shelves[row]
     if shelf.kind == "project":
-        label = (note.name, note.description) if to else None
+        label = note.label if to else None
         set_line(scope.home, revisions, shelf.root, Path(note.path), label)
 
 

@@ -4,6 +4,7 @@ import contextlib
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeVar
 
 from orrery.core.actions import ActionKind
@@ -11,6 +12,7 @@ from orrery.core.errors import OrreryError
 from orrery.core.last_known import KnownRule
 from orrery.core.printing import one_line
 from orrery.notes.note import Note
+from orrery.notes.provenance import Quotation
 from orrery.notes.rule_keys import FINISH, Conditions, Enforce, RuleKeys, Triggers
 from orrery.rules.commands import CommandTrigger, command_trigger
 from orrery.rules.conditions import pattern, runs
@@ -58,7 +60,7 @@ class Rule:
     def conditions(self) -> Conditions:
         return self.note.rule.conditions if self.note.rule else _NO_CONDITIONS
 
-    def as_known(self) -> KnownRule:
+    def as_known(self, quoted_file: Path | None = None) -> KnownRule:
         """The words by which a call may be about this rule, for whoever cannot parse it."""
         programs: set[str] = set()
         globs: list[list[str]] = []
@@ -69,7 +71,9 @@ class Rule:
             if not glob.is_exception:
                 globs += map(literal_pieces, glob.patterns)
         tools = [trigger.pattern for trigger in _usable(tool_trigger, self.triggers.tools)]
-        return KnownRule(self.note.name, self.note.path, sorted(programs), globs, tools)
+        quotation = self.note.quotation
+        quoted = [str(quoted_file), quotation.words] if quotation and quoted_file else []
+        return KnownRule(self.note.name, self.note.path, sorted(programs), globs, tools, quoted)
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,6 +141,7 @@ class RuleBook:
         """`notes` are in row order, each with its inferred triggers and whether it forbids."""
         self.rules: dict[int, Rule] = {}
         self.always: list[int] = []
+        self.quotations: dict[int, Quotation] = {}
         self._written: list[Note] = []
         self._by_program: dict[str, dict[str, list[tuple[CommandTrigger, Rule]]]] = {}
         self._by_globs: dict[tuple[PathTrigger, ...], list[Rule]] = {}
@@ -144,6 +149,8 @@ class RuleBook:
         self._at_finish: list[Rule] = []
         self._awaited: set[str] = set()  # what some `unless_ran` names
         for row, (note, inferred, forbids) in enumerate(notes):
+            if note.quotation:
+                self.quotations[row] = note.quotation
             if note.rule:
                 self._written.append(note)
                 if note.rule.always:

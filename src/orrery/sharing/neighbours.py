@@ -83,7 +83,7 @@ def separate(scope: Scope, snapshot: Snapshot, revisions: Revisions) -> str:
         path = new / Path(note.path).relative_to(old.root)
         with open_for_change(scope.home, revisions, path) as copy:
             copy.write(copy.data or read_bytes(note.path), note.name)
-        set_line(scope.home, revisions, new, path, (note.name, note.description))
+        set_line(scope.home, revisions, new, path, note.label)
     file = scope.host.set_memory_folder(scope.project, new)
     return (
         f"Copied {counted(len(notes), 'note')} to {new} and named that folder in {file}. "

@@ -16,6 +16,7 @@ from orrery.ledger.reading import Ledger
 from orrery.notes import document, header
 from orrery.notes.document import keys_and_body
 from orrery.notes.header import as_text
+from orrery.notes.instructions import require_fitting_shelf
 from orrery.notes.links import link_key
 from orrery.notes.listing_file import set_line
 from orrery.notes.note import parse_note, read_bytes
@@ -56,7 +57,7 @@ def update_listing(scope: Scope, revisions: Revisions, path: Path, data: bytes |
     if shelf is None or shelf.kind != "project":
         return ""
     note = None if data is None else parse_note(str(path), data)[0]
-    label = (note.name, note.description) if note else None
+    label = note.label if note else None
     return set_line(scope.home, revisions, shelf.root, path, label)
 
 
@@ -165,6 +166,7 @@ def move(
     note, origin = corpus.notes[row], corpus.shelves[row]
     if origin == shelf:
         return f"{note.name} is already on the {shelf.kind} shelf."
+    require_fitting_shelf(note.quotation, shelf.kind)
     old = Path(note.path)
     new = shelf.root / old.relative_to(origin.root)
     if new.resolve() != new:

@@ -11,6 +11,7 @@ from orrery.app.problems import (
     collision_warning,
     damage_warning,
     refused_folder_warning,
+    stopped_rules,
     stranded_warnings,
 )
 from orrery.app.replies import Chore, Replies, Reply, afterwards, tell, tell_once
@@ -21,13 +22,14 @@ from orrery.core.errors import OrreryError
 from orrery.core.files import digest
 from orrery.core.host import Actor
 from orrery.core.messages import Command, Message, Verb
-from orrery.core.printing import counted
+from orrery.core.printing import counted, one_line
 from orrery.core.settings import NO_MODEL
 from orrery.core.switches import Switch, is_set
-from orrery.errands import enrich
+from orrery.errands import directions, enrich
 from orrery.errands.errand import rounded_tokens
 from orrery.errands.prompts import unread_count
 from orrery.ledger import notices, writing
+from orrery.notes.instructions import project_files
 from orrery.review.queue import Queue
 from orrery.sessions.reading import Reader
 from orrery.sync import news, projects
@@ -118,6 +120,20 @@ def report_trouble(context: Context, event: Event) -> Replies:
             )
 
 
+def report_stopped_rules(context: Context, _: Event) -> Replies:
+    """Tell once of each rule that has lost its line, and again only if it was back in between."""
+    if context.caller.actor == Actor.UNATTENDED or not context.corpus.rules.quotations:
+        return
+    key = f"stopped rules told:{context.scope.project.worktree}"
+    stopped, told = stopped_rules(context), context.ledger.fact(key, list[str], [])
+    if new := [sentence for path, sentence in stopped.items() if path not in told]:
+        if len(new) > _PROBLEMS_TOLD:
+            new[_PROBLEMS_TOLD:] = [f"So have {len(new) - _PROBLEMS_TOLD} more."]
+        yield tell(f"Orrery: {' '.join(new)} ", Command(Verb.ENRICH), " reads what has changed.")
+    if sorted(stopped) != told:
+        yield afterwards(writing.set_fact, context.ledger, key, sorted(stopped))
+
+
 def _unread_prompts(context: Context, *, is_first_look: bool) -> int:
     """Count the prompts that no errand has read. A first look reads a sample, and scales it up."""
     indexing, scale = indexing_of(context, context.scope), 1.0
@@ -171,13 +187,29 @@ def _offer_to_enrich(context: Context) -> Reply:
     )  # fmt: skip
 
 
+def _offer_of_rules(context: Context) -> Reply:
+    """Offer, once, to make rules of the project's instruction files."""
+    scope, key = context.scope, f"rules offered:{context.scope.key}"
+    if context.caller.actor == Actor.UNATTENDED or context.ledger.fact(key, str, ""):
+        return Reply()
+    files = project_files(scope, nested=False)
+    if not files or not (tokens := rounded_tokens(directions.estimated_tokens(scope))):
+        return Reply()
+    names = one_line(files[0].name, 80) + (" and others" if len(files) > 1 else "")
+    return _tell_if_new(
+        context, key, "yes",
+        f"Orrery can hold the agent to the directions in {names}: ", Command(Verb.ENRICH),
+        f" proposes rules from them, for about {tokens:,} tokens, and edits no file.",
+    )  # fmt: skip
+
+
 def _greeting(context: Context) -> Reply:
-    """Return at most one line: the most useful thing that the user could do next."""
+    """Return the most useful thing that the user could do next, if they have not been told."""
     scope, key = context.scope, context.scope.key
     is_empty = not context.corpus.size and not context.corpus.unembedded
     if is_empty and (stranded := stranded_warnings(scope, projects.without_asking_git(scope))):
         return _tell_if_new(context, f"stranded told:{key}", "yes", f"Orrery: {stranded[0]}")
-    offer = _offer_to_learn(context)
+    offer = _offer_to_learn(context) + _offer_of_rules(context)
     if offer.notices:
         return offer + afterwards(writing.set_fact, context.ledger, f"welcomed:{key}", "yes")
     if not is_empty:

@@ -114,7 +114,7 @@ def take_from_inbox(context: Context, event: AfterEdit) -> Reply:
     from orrery.app.operations.errands import take_file  # its checks would slow a start
 
     try:
-        result = take_file(context, event.path, context.session.id)
+        result = take_file(context, event.path, context.session.id, can_reply=True)
     except OrreryError as error:
         inbox.hide_from_client(context.scope)
         return inject("Orrery: ", error.message, " Write the file again, corrected.")
@@ -132,6 +132,8 @@ def take_from_inbox(context: Context, event: AfterEdit) -> Reply:
     if result.problems:
         faults = "\n".join(result.problems)
         reply += inject(f"{faults}\nYou may write that file again with only those, corrected.")
+    if result.feedback:
+        reply += inject(result.feedback)
     return reply
 
 

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import itertools
 import os
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,19 +14,22 @@ from orrery.app import past
 from orrery.app.context import Context, Done, Request
 from orrery.app.operations.proposing import Instructions
 from orrery.app.operations.sessions import SessionsRequest, folder_of
+from orrery.app.replaying import try_proposals
 from orrery.capture import inbox
 from orrery.core.errors import OrreryError
 from orrery.core.host import Actor
 from orrery.core.messages import Command, Message, Verb
 from orrery.core.scope import Scope, load_scope
 from orrery.core.settings import write_switch
-from orrery.errands import background, kinds
+from orrery.errands import background, kinds, revising
 from orrery.errands.errand import ANSWER_SUFFIX, Desk, Errand, Result, rounded_tokens, text_file
 from orrery.errands.past import estimated_tokens
 from orrery.ledger import writing
+from orrery.notes.instructions import project_files
 from orrery.review import evidence
 from orrery.review.items import Fate, Item, Saying
 from orrery.review.queue import Queue
+from orrery.review.trials import proposed_rules
 from orrery.sessions import finding
 from orrery.sessions.reading import Reader
 
@@ -33,6 +37,7 @@ _TOKENS_A_SUBAGENT = 15_000
 _FITS_A_SESSION = 60_000  # tokens, where there are several errands
 _MOST_HANDED_OVER = 40
 _INDEXING_SECONDS = 20
+_HOOK_SECONDS = 2.5  # for staging and replaying an answer; its hook waits 4.5
 _PROMPTS_A_CALL = 50  # for an estimate
 
 
@@ -114,6 +119,7 @@ class Answered:
     items: list[StagedItem]
     problems: list[str]
     skipped: list[str]
+    feedback: str
 
 
 def _staged(item: Item, now: float) -> StagedItem:
@@ -121,15 +127,34 @@ def _staged(item: Item, now: float) -> StagedItem:
     return StagedItem(item.id, item.name, item.description, summary, item.sayings)
 
 
+def _feedback(
+    context: Context, errand_id: str, items: list[Item], transcripts: Path | None = None
+) -> str:
+    """Replay the rules that an answer has staged, and return what the model should know of it."""
+    if not revising.may_send_back(context.scope, errand_id):
+        return ""
+    rules = {item.id: proposed_rules(context.revisions, item) for item in items}
+    folder = folder_of(SessionsRequest(transcripts=transcripts))
+    if context.patience is None:
+        trials = try_proposals(context, rules, folder)
+    else:
+        trials = try_proposals(context, rules, folder, context.now + _HOOK_SECONDS - time.time())
+    return revising.send_back(context.scope, errand_id, trials)
+
+
 def answer(context: Context, request: AnswerRequest) -> Answered:
     """Check a model's answer, and stage what holds."""
     result = kinds.take_answer(_desk(context, request.transcripts), request.id, request.answer)
     items = [_staged(item, context.now) for item in result.items]
-    return Answered(items, result.problems, result.skipped)
+    feedback = _feedback(context, request.id, result.items, request.transcripts)
+    return Answered(items, result.problems, result.skipped, feedback)
 
 
-def take_file(context: Context, path: Path, session: str) -> Result:
-    """Stage a file that a model left in a staging folder: an errand's answer, or one note."""
+def take_file(context: Context, path: Path, session: str, *, can_reply: bool = False) -> Result:
+    """Stage a file that a model left in a staging folder: an errand's answer, or one note.
+
+    `can_reply` says that the model will read the result.
+    """
     result = Result()
     with inbox.taking(context.scope, context.revisions, path) as text:
         if text is not None and path.name.endswith(ANSWER_SUFFIX):
@@ -141,6 +166,8 @@ def take_file(context: Context, path: Path, session: str) -> Result:
                     context.scope, context.corpus, context.revisions, path, text, session
                 )
             )
+    if can_reply and path.name.endswith(ANSWER_SUFFIX) and result.items:
+        result.feedback = _feedback(context, path.name.removesuffix(ANSWER_SUFFIX), result.items)
     return result
 
 
@@ -173,7 +200,7 @@ def hand_over(context: Context, kind: str) -> Instructions | Done:
     elif fitting < len(errands):
         errands, rest = errands[:fitting], " The next run goes on from there."
     tokens = rounded_tokens(sum(errand.tokens for errand in errands) + extra_tokens)
-    purpose = kinds.KINDS[kind].purpose(sum(errand.count for errand in errands))
+    purpose = kinds.KINDS[kind].purpose(errands)
     return Instructions(
         "\n".join([order, *(_task(context.scope, errand) for errand in errands)]),
         f"Orrery is {purpose}. That takes about {tokens:,} tokens; Esc stops it.{rest}",
@@ -183,7 +210,7 @@ def hand_over(context: Context, kind: str) -> Instructions | Done:
 def _nothing_due(desk: Desk, kind: str) -> Message:
     if kind == "past":
         return Message("There is no prompt in this project's sessions that has not been read.")
-    if not len(desk.corpus):
+    if not len(desk.corpus) and not project_files(desk.scope, nested=True):
         return Message(
             "There are no notes here yet. ", Command(Verb.STAGE), " proposes a first one."
         )

@@ -29,8 +29,8 @@ class StageRequest(Request):
     type: str = ""
     update: str = ""
     shelf: str = ""
-    keys: dict[str, list[str]] = Field(
-        default={}, description="Lists such as cues, aliases or supersedes."
+    keys: dict[str, list[str] | str | bool] = Field(
+        default={}, description="Such as cues, supersedes, or a rule's triggers and conditions."
     )
     enforce: str = ""
     source_type: str = ""
@@ -63,7 +63,8 @@ def stage(context: Context, request: StageRequest) -> Staged:
     draft.type = request.type or draft.type
     draft.update = request.update or draft.update
     draft.shelf = request.shelf or draft.shelf
-    draft.keys |= {key: values for key, values in request.keys.items() if values}
+    given = {k: str(v).lower() if isinstance(v, bool) else v for k, v in request.keys.items()}
+    draft.keys |= staging.read_keys(given, "", keep_unknown=True).keys
     if request.enforce:
         draft.keys["enforce"] = request.enforce
     if request.source_type or request.source_ref:

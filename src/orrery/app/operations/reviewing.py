@@ -14,6 +14,8 @@ from orrery.app.enforcement import (
     leave_word_of_rules,
     require_consent_to_forget,
 )
+from orrery.app.operations.sessions import SessionsRequest, folder_of
+from orrery.app.replaying import try_proposals
 from orrery.core.errors import OrreryError
 from orrery.core.messages import Command, Message, Verb
 from orrery.ledger import writing
@@ -23,21 +25,25 @@ from orrery.notes.note import Note
 from orrery.notes.rule_keys import enforcement_of
 from orrery.review import approval, staging
 from orrery.review.approval import Choices, Outcome, Verdict
-from orrery.review.items import ItemKind
+from orrery.review.findings import Finding, of_rules
+from orrery.review.items import Item, ItemKind
 from orrery.review.listing import ListedItem, listed, written_id, written_notes
 from orrery.review.queue import WHERE_IDS_ARE, Queue
+from orrery.review.trials import Trial, proposed_rules
 from orrery.rules.forms import requested_rule
 from orrery.sharing.peer_review import Reviews
 from orrery.text.terms import terms
 from orrery.upkeep import housekeeping
 
-_CHECKING_SECONDS = 15
+_CHECKING_SECONDS = 12  # the replay follows, and a typed command waits 29
 _LEAST_PART = 4  # bytes of a name
 
 
 class ReviewRequest(Request):
     ids: list[str] = []
     limit: int | None = None  # with one, checking also stops after some seconds
+    transcripts: Path | None = None
+    with_replay: bool = True
 
 
 @dataclass(frozen=True)
@@ -49,6 +55,8 @@ class WrittenNote:
     description: str
     path: str
     rule: str  # what keeping it would enforce
+    replay: list[Trial]
+    findings: list[Finding]
 
 
 @dataclass
@@ -91,6 +99,25 @@ def _last_listed(context: Context) -> dict[str, str]:
     return context.ledger.fact(_shown_key(context), dict[str, str], {})
 
 
+def _listed_note(context: Context, key: str, note: Note, trials: list[Trial]) -> WrittenNote:
+    effect = _effect_of_keeping(context, note)
+    return WrittenNote(
+        key, note.name, note.description, note.path, effect, trials, of_rules([note])
+    )
+
+
+def _trials(
+    context: Context, request: ReviewRequest, items: list[Item], written: dict[str, Note]
+) -> dict[str, list[Trial]]:
+    if not request.with_replay:
+        return {}
+    rules = {item.id: proposed_rules(context.revisions, item) for item in items}
+    rules |= {key: [note] for key, note in written.items()}
+    return try_proposals(
+        context, rules, folder_of(SessionsRequest(transcripts=request.transcripts))
+    )
+
+
 def review(context: Context, request: ReviewRequest) -> QueuePage:
     scope, queue = context.scope, Queue(context.scope.home)
     scope.require_enabled()
@@ -113,11 +140,10 @@ def review(context: Context, request: ReviewRequest) -> QueuePage:
         if request.limit and time.monotonic() - started > _CHECKING_SECONDS:
             break
         checked.append(listed(scope, snapshot, context.ledger, context.revisions, item))
-    notes = [
-        WrittenNote(key, n.name, n.description, n.path, _effect_of_keeping(context, n))
-        for key, n in written.items()
-    ]
-    notes = notes[: request.limit]
+    shown = dict(list(written.items())[: request.limit])
+    trials = _trials(context, request, items[: len(checked)], shown)
+    checked = [dataclasses.replace(item, replay=trials.get(item.id, [])) for item in checked]
+    notes = [_listed_note(context, key, note, trials.get(key, [])) for key, note in shown.items()]
     return QueuePage(
         items=checked,
         written=notes,
@@ -218,6 +244,8 @@ def approve(context: Context, request: ApproveRequest) -> list[Outcome]:
     def decide(item_id: str, shown_as: str) -> Outcome:
         nonlocal corpus
         if note := written.get(item_id):
+            if choices.enforce:
+                raise OrreryError(f"{note.name} is already saved. Set `enforce` in {note.path}.")
             context.storage.authority.approve(note)
             context.revisions.accept(note.path)
             return Outcome(item_id, Verdict.KEPT, Message(f"Kept {note.name}."), note.path)

@@ -34,7 +34,7 @@ class RuleData(HitData):
     inferred: bool
     always: bool
     awaits_approval: bool
-    silenced: bool  # muted or superseded
+    silenced: bool  # muted or superseded, or its line in an instruction file is no more
 
 
 def _matches(context: Context, request: RulesRequest) -> list[Match]:

@@ -52,6 +52,8 @@ def answer(
     ]
     lines += [f"Skipped {why}" for why in done.skipped]
     lines.append(Message(f"Staged {counted(len(done.items), 'item')}. See ", Command(Verb.REVIEW)))
+    if done.feedback:
+        lines += ["", done.feedback]
     emit(as_json, done, texts.joined("\n", lines))
 
 

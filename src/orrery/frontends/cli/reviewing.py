@@ -11,7 +11,7 @@ from orrery.core.decoding import decode
 from orrery.core.errors import OrreryError
 from orrery.core.messages import Message
 from orrery.frontends import texts
-from orrery.frontends.cli.common import Json, Notes, app, context_for
+from orrery.frontends.cli.common import Json, Notes, Transcripts, app, context_for
 from orrery.frontends.cli.output import emit, spell
 from orrery.review.approval import Choices, Outcome, Verdict
 from orrery.review.staging import BODY_LIMIT
@@ -70,7 +70,10 @@ def stage(
     notes: Notes = None,
     as_json: Json = False,
 ) -> None:
-    """Stage the note on standard input. It may have frontmatter; options override that."""
+    """Stage the note on standard input. It may have frontmatter; options override that.
+
+    A rule's `tools`, `finish` and conditions go there too: see `orrery template rule`.
+    """
     request = proposing.StageRequest(
         text=standard_input(),
         name=name,
@@ -94,7 +97,7 @@ def stage(
 
 @app.command()
 def template(
-    kind: Annotated[str, typer.Argument(help="note, card or decision.")] = "note",
+    kind: Annotated[str, typer.Argument(help="note, rule, card or decision.")] = "note",
     as_json: Json = False,
 ) -> None:
     """Print a note to fill in and pipe to `stage`."""
@@ -118,12 +121,14 @@ def ingest(
 def review(
     ids: Annotated[list[str] | None, typer.Argument(metavar="[ID...]")] = None,
     as_list: Annotated[bool, typer.Option("--list", help="Only list, even in a terminal.")] = False,
+    transcripts: Transcripts = None,
     notes: Notes = None,
     as_json: Json = False,
 ) -> None:
     """Step through what waits for your approval."""
     context = context_for(notes, may_be_new=True)
-    page = reviewing.review(context, reviewing.ReviewRequest(ids=ids or []))
+    request = reviewing.ReviewRequest(ids=ids or [], transcripts=transcripts)
+    page = reviewing.review(context, request)
     is_interactive = sys.stdin.isatty() and sys.stdout.isatty() and not (as_json or as_list)
     if is_interactive and (page.items or page.written):
         from orrery.frontends.cli.stepping import step_through
@@ -156,12 +161,13 @@ def approve(
     keep_both: Annotated[
         bool, typer.Option("--keep-both", help="Do not replace the note that it was staged to.")
     ] = False,
+    enforce: Annotated[str, typer.Option(help="What a rule does: remind, ask or deny.")] = "",
     notes: Notes = None,
     as_json: Json = False,
 ) -> None:
     """Save staged items to their shelf."""
     request = reviewing.ApproveRequest(
-        ids=ids, choices=Choices(update, supersede, shelf, name, keep_both)
+        ids=ids, choices=Choices(update, supersede, shelf, name, keep_both, enforce)
     )
     _emit_outcomes(reviewing.approve(context_for(notes, may_be_new=True), request), as_json)
 

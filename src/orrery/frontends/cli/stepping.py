@@ -11,10 +11,14 @@ from orrery.core.errors import OrreryError
 from orrery.core.printing import one_line
 from orrery.frontends import texts
 from orrery.frontends.cli.output import show, spell, warn
+from orrery.notes.rule_keys import Enforce
 from orrery.review.approval import Choices, Outcome, Verdict
 from orrery.review.findings import FindingKind, rival_of
 from orrery.review.items import ItemKind
 from orrery.review.listing import ListedItem
+
+# Each has a first letter that no other choice has.
+_FORCES = {Enforce.REMIND: "just remind", Enforce.ASK: "make it ask", Enforce.DENY: "deny the call"}
 
 
 def _ask(choices: list[str]) -> str:
@@ -49,6 +53,10 @@ def _choose(context: Context, item: ListedItem) -> tuple[str, Choices]:
     rival = rival_of([found for found in item.findings if found.kind != FindingKind.REPLACES])
     offers = ["approve"]
     choices = {"both": Choices(keep_both=True)}
+    for force, offer in _FORCES.items():
+        if item.force and force != item.force:
+            offers.append(offer)
+            choices[offer.split()[0]] = Choices(enforce=force)
     if any(found.kind == FindingKind.REPLACES for found in item.findings):
         offers.append("both stay")
     if rival:
@@ -61,12 +69,23 @@ def _choose(context: Context, item: ListedItem) -> tuple[str, Choices]:
     return choice, choices.get(choice, Choices())
 
 
-def _decide(context: Context, item_id: str) -> bool:
+def _as_it_is_now(context: Context, listed: ListedItem) -> ListedItem:
+    """Check an item anew. Its rules are replayed again only if it has changed."""
+    [item] = reviewing.review(
+        context, reviewing.ReviewRequest(ids=[listed.id], with_replay=False)
+    ).items
+    if item.digest == listed.digest:
+        return dataclasses.replace(item, replay=listed.replay)
+    return reviewing.review(context, reviewing.ReviewRequest(ids=[listed.id])).items[0]
+
+
+def _decide(context: Context, item: ListedItem) -> bool:
     """False when the user quits."""
+    item_id = item.id
     while True:
         context = dataclasses.replace(context)  # an earlier decision may have changed the shelf
         try:
-            [item] = reviewing.review(context, reviewing.ReviewRequest(ids=[item_id])).items
+            item = _as_it_is_now(context, item)
         except OrreryError as error:  # another session has decided on it
             warn(error.message)
             return True
@@ -97,7 +116,7 @@ def _keep_or_forget(context: Context, note: reviewing.WrittenNote) -> bool:
 def step_through(context: Context, page: reviewing.QueuePage) -> None:
     try:
         for item in page.items:
-            if not _decide(context, item.id):
+            if not _decide(context, item):
                 return
         for note in page.written:
             if not _keep_or_forget(context, note):

@@ -14,6 +14,7 @@ from orrery.app.operations import errands, inspecting, proposing, recalling, ses
 from orrery.app.replies import Replies, inject
 from orrery.core.errors import OrreryError
 from orrery.core.serializing import first_problem
+from orrery.errands.answers import CONDITIONS, MOMENTS
 from orrery.recall_core.search import DIVERSITY
 
 
@@ -86,14 +87,16 @@ TOOLS = {
         hidden=("transcripts", "all_projects"),
     ),
     "stage": Tool(
-        "Propose a note of one lasting fact. It is saved only if the user runs `orrery approve`.",
+        "Propose a note of one lasting fact. It is saved only if the user runs `orrery approve`. "
+        f"A rule about an action has its moments among `keys`:\n{MOMENTS}\n{CONDITIONS}",
         proposing.StageRequest,
         _stage,
         hidden=("source_type", "source_ref"),
     ),
     "errand": Tool(
         "Work to do when the user asks: `past` finds what they keep repeating in earlier sessions, "
-        "`enrich` writes cues for notes. Do what each text says, then call `answer_errand`.",
+        "`enrich` writes cues for notes and rules for instruction files. "
+        "Do what each text says, then call `answer_errand`.",
         errands.DueRequest,
         errands.due,
         hidden=("transcripts",),
