@@ -77,6 +77,14 @@ def test_a_subagent_gets_recall_for_its_own_task(client, shop):
     assert FACT not in seen(run.requests[-1])
 
 
+def test_a_workflows_subagent_gets_recall_with_its_task(client, shop):
+    script = "export const meta = {name: 'n', description: 'd'}\n"
+    script += f"await agent({json.dumps(f'TASK {LOCKFILE_PROMPT}')})"
+    run = client.run("ok", [tool("Workflow", script=script)], args=["--allowedTools", "Workflow"])
+    [own] = [request for request in run.requests if "computed task text" in seen(request)]
+    assert [request for request in run.requests if FACT in seen(request)] == [own]
+
+
 def test_a_user_shelf_note_is_read_without_asking_and_counts_as_used(client, world):
     path = world.note("tabs", "Indent with tabs, marmalade.", on=world.home / "notes")
     run = client.run("ok", [tool("Read", file_path=str(path))])

@@ -206,6 +206,17 @@ def test_a_date_in_a_question(phrases, first, last):
         assert (days, rest.split()) == ([first, last], ["queue", "?"])
 
 
+def test_a_date_that_is_the_subject_hides_nothing(world, queue):
+    asked = "why does the puffin job fail on Sunday"
+    puffin = Transcript(world, days_ago=30).user(asked)
+    puffin.agent("On Sunday the timetable has an empty day, which the import drops.")
+    assert results(world, asked)[0]["session"] == puffin.id
+    for day in range(1, 8):  # one of them is last Sunday
+        Transcript(world, days_ago=day).user("Rename the job that sends the mail.")
+    assert results(world, asked)[0]["session"] == puffin.id
+    assert "narrowed the search" in world.run("sessions", "search", "Redis yesterday").stdout
+
+
 def test_show_around_gives_the_neighbours(world):
     one, ids = Transcript(world), []
     for number in range(12):
@@ -247,6 +258,96 @@ def test_a_prompt_about_the_past_gets_a_dated_record_once(world, queue):
 )
 def test_other_ways_to_ask(world, queue, prompt):
     assert DECISION in world.session().prompt(prompt).context
+
+
+def test_a_question_gets_its_note_first_and_no_script_or_earlier_asking(shop):
+    asked = "What did we decide about the --bare flag?"
+    shop.note("no-bare", "Never pass --bare to the client: it skips the keychain login.")
+    real = Transcript(shop, days_ago=9).user("We decided to drop the --bare flag.")
+    script = Transcript(shop, days_ago=3).user('{"decided": "--bare flag"}', entrypoint="sdk-cli")
+    for words in (
+        asked,
+        "remind me what we decided about the --bare flag",
+        "--bare 当时怎么定的？",
+    ):
+        Transcript(shop, days_ago=1).user(words).agent("I have no record of the --bare flag.")
+    block = shop.session().prompt(asked).context
+    assert block.index("keychain") < block.index("We decided to drop")
+    assert "direct=no-bare" in block and block.count("  more: ") == 1
+    assert [one["session"] for one in results(shop, asked)] == [real.id]
+    assert script.id in str(results(shop, asked, "--automated"))
+
+
+@pytest.fixture
+def export(world):
+    """A session that is in the middle of its work, and two asides after it."""
+    world.git("init", "--initial-branch", "main")
+    work = Transcript(world, days_ago=0.3).user("Add a CSV export to the orders page.")
+    work.tool("ExitPlanMode", plan="Stream the rows from a cursor.")
+    work.tool("ExitPlanMode", "The user doesn't want to proceed", fails=True, plan="Use pandas.")
+    for number, subject in enumerate(("Write the endpoint", "Escape formulas", "Add a button"), 7):
+        work.tool("TaskCreate", f"Task #{number} created successfully", subject=subject)
+    work.tool("TaskUpdate", taskId="7", status="completed")
+    work.tool("TaskUpdate", taskId="8", status="in_progress")
+    work.tool("Write", file_path=str(world.project / "export.py"), content="")
+    for command in ("ruff check export.py", "pytest -q tests/test_export.py", "ls missing"):
+        work.tool("Bash", "Exit code 1", fails=True, command=command)
+    work.user("Use semicolons, for Excel.").agent("Lint is clean.").user("ok, go on")
+    work.tool("Bash", command="cd . && ruff check 2>&1 | tail").tool("Bash", command="pytest a.py")
+    Transcript(world, days_ago=0.2).user("What does HTTP 418 mean?").agent("A teapot.")
+    typo = Transcript(world, days_ago=0.1).user("Fix the typo in the README.")
+    typo.tool("Edit", file_path=str(world.project / "README.md")).agent("Fixed.")
+    return work
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    ["where were we?", "Pick up what the other session was doing", "where were we on the export?"],
+)
+def test_a_handover_is_of_the_real_work_and_has_its_loose_ends(world, export, prompt):
+    lines = [
+        line[4:] for line in world.session().prompt(prompt).context.splitlines() if "> " in line
+    ]
+    assert lines == [
+        "goal: Add a CSV export to the orders page.",
+        "plan: Stream the rows from a cursor.",
+        "open tasks: Escape formulas; Add a button",
+        "user, later: Use semicolons, for Excel.",
+        "failed, and has not passed since: pytest -q tests/test_export.py",
+        "last answer: Lint is clean.",
+        "files changed: export.py",
+    ]
+
+
+def test_a_start_is_told_of_unfinished_work_on_its_branch_only(world, export):
+    line = world.session().start().context
+    assert "2 open tasks, 1 failed command" in line and "\n" not in line
+    assert "> Escape formulas" in world.run(*line.split("`")[1].split()[1:]).stdout
+    assert not world.session(export.id).start("resume").context
+    world.git("switch", "--create", "other")
+    assert not world.session().start().context
+    world.git("switch", "--create", "main")
+    export.tool("TodoWrite", todos=[{"content": "Add a button", "status": "pending"}])
+    export.tool("Bash", command="pytest").agent("Only the button is left.")
+    assert "(1 open task)" in world.session().start().context
+    export.tool("TodoWrite", todos=[{"content": "Add a button", "status": "completed"}])
+    export.agent("All done.")
+    assert not world.session().start().context
+
+
+def test_each_agent_of_a_workflow_gets_notes_for_its_own_task_once(shop):
+    session, parent = shop.session(), Transcript(shop)
+    run = parent.path.with_suffix("") / "subagents/workflows/wf_1"
+    run.mkdir(parents=True)
+
+    def context(agent, task):
+        (run / f"agent-{agent}.jsonl").write_bytes(parent.line("user", task))
+        fields = {"agent_type": "workflow-subagent", "transcript_path": str(parent.path)}
+        return session.shell("ls", agent_id=agent, **fields).context
+
+    assert "lockfile-before-deploy" in context("a", LOCKFILE_PROMPT)
+    assert context("a", LOCKFILE_PROMPT) == context("b", "Write a haiku on autumn.") == ""
+    assert "lockfile-before-deploy" in context("c", LOCKFILE_PROMPT)
 
 
 def test_what_a_note_has_since_corrected_is_not_quoted(world, queue):

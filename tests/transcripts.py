@@ -43,10 +43,11 @@ class Transcript:
     def agent(self, text, **fields):
         return self.append(self.line("assistant", [{"type": "text", "text": text}], **fields))
 
-    def tool(self, name, result="", details=None, **given):
+    def tool(self, name, result="", details=None, *, fails=False, **given):
         self.call = f"toolu_{uuid.uuid4().hex}"
         call = {"type": "tool_use", "id": self.call, "name": name, "input": given}
         output = {"tool_use_id": self.call, "type": "tool_result", "content": result}
+        output |= {"is_error": True} if fails else {}
         self.append(self.line("assistant", [call]))
         return self.user([output], toolUseResult=details or {"stdout": result})
 

@@ -97,6 +97,7 @@ _HANDLERS: dict[type[events.Event], tuple[Handler, ...]] = {
     events.AfterShell: (own_files.after_shell, announcements.report_deeds),
     events.ToolFailed: (at_work.on_failure,),
     events.BeforeDelegation: (peers.brief_reviewer, at_work.for_subagent),
+    events.SubagentAtWork: (at_work.for_subagent_at_work,),
     events.AfterDelegation: (peers.after_delegation,),
     events.BeforeCompaction: (compaction.before_compaction, session_end.start_extraction),
     events.TurnEnded: (

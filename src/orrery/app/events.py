@@ -150,6 +150,13 @@ class BeforeDelegation(Event):
 
 
 @dataclass(frozen=True)
+class SubagentAtWork(Event):
+    """At the start and the calls of a subagent whose task no hook was shown beforehand."""
+
+    task: str  # as far as it can be found out
+
+
+@dataclass(frozen=True)
 class AfterDelegation(Event):
     """At launch for a subagent in the background, and at its end for one in the foreground."""
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import itertools
 import time
 from collections.abc import Iterator
 from datetime import datetime
@@ -10,15 +11,18 @@ from pathlib import Path
 from orrery.app.context import Context
 from orrery.core import unindexed
 from orrery.core.errors import OrreryError
-from orrery.core.host import Host
-from orrery.core.project import current_branch
+from orrery.core.host import Actor, Host
+from orrery.core.printing import counted
+from orrery.core.project import current_branch, head_moved_at
 from orrery.core.scope import Scope
+from orrery.recall_core.query import Query, View
 from orrery.recall_core.result import Hit
+from orrery.sessions.handover import Handover
 from orrery.sessions.indexing import Indexing, drop_deleted
 from orrery.sessions.questions import Question, question_in
 from orrery.sessions.reading import Reader
-from orrery.sessions.records import Excerpt, Period
-from orrery.sessions.search import Search, search_sessions
+from orrery.sessions.records import Excerpt, PastSession, Period
+from orrery.sessions.search import Search, handovers, search_sessions
 from orrery.sessions.store import every_store
 from orrery.text.terms import terms
 
@@ -28,6 +32,9 @@ _SHORT_MESSAGE = 300
 _DAY = 86_400
 _TERMINAL_PATIENCE = 5.0
 _SURVEY_SECONDS = 600
+_START_SECONDS = 0.1  # for indexing, before a session's start is told of unfinished work
+_UNFINISHED_DAYS = 14
+_UNFINISHED_AMONG = 8  # the latest sessions
 _SETTLED_IN = 3  # after so many prompts, "where were we?" means this session
 
 
@@ -73,6 +80,14 @@ def catch_up(
         _run_until(deadline, indexing.vectors(encoder) if encoder else iter(()))
 
 
+def _automated(context: Context, reader: Reader) -> frozenset[int]:
+    """The sessions to leave out. For one who only ever works through an SDK, there are none."""
+    automated = frozenset(reader.automated())
+    is_unattended = context.caller.actor == Actor.UNATTENDED
+    is_one_of_them = is_unattended or reader.number_of(context.caller.session) in automated
+    return frozenset() if is_one_of_them and not reader.has_typed_session() else automated
+
+
 def search_of(context: Context, indexing: Indexing, period: Period, count: int) -> Search:
     """Of the caller's own session it leaves out the turn under way, which holds the question."""
     reader, session = Reader(indexing.store, context.scope.host), context.caller.session
@@ -90,7 +105,63 @@ def search_of(context: Context, indexing: Indexing, period: Period, count: int) 
         branch=current_branch(indexing.scope.project),
         own_session=session,
         own_until=own_until,
+        left_out=_automated(context, reader),
     )
+
+
+def _is_surveyed(context: Context, indexing: Indexing) -> bool:
+    """Whether the store is a large one that was lately compared with its transcripts.
+
+    That takes longer than a search, and the resident does it at each start and after each turn.
+    """
+    return 0 <= context.now - indexing.store.surveyed_at < _SURVEY_SECONDS
+
+
+def _loose_ends(handover: Handover, committed_at: float) -> list[str]:
+    found = []
+    if handover.open_tasks:
+        found.append(counted(len(handover.open_tasks), "open task"))
+    if handover.failing:
+        found.append(counted(len(handover.failing), "failed command"))
+    if handover.plan and not any(edit.at > handover.plan.at for edit in handover.edits):
+        found.append("a plan")
+    own_edits = [edit for edit in handover.edits if not Path(edit.text).is_absolute()]
+    if own_edits and 0 < committed_at < own_edits[-1].at:
+        found.append("edits since the last commit")
+    if handover.was_cut_off:
+        found.append("still running or cut off")
+    return found
+
+
+def unfinished_work(context: Context) -> tuple[PastSession, list[str]] | None:
+    """Find the latest work on this branch, with what it left open. None if it left nothing."""
+    scope, indexing = context.scope, indexing_of(context, context.scope)
+    if not _is_surveyed(context, indexing):
+        catch_up(context, indexing, _START_SECONDS, with_vectors=False)
+    reader = Reader(indexing.store, scope.host)
+    if reader.messages("session = ? LIMIT 1", reader.number_of(context.session.id)):
+        return None  # a resumed session has work of its own
+    lately = Period(context.now - _UNFINISHED_DAYS * _DAY)
+    search = Search(reader, None, scope.cache, lately, 1, left_out=frozenset(reader.automated()))
+    committed_at = head_moved_at(scope.project.worktree) / 1e9
+    latest = handovers(search, current_branch(scope.project))
+    for handover in itertools.islice(latest, _UNFINISHED_AMONG):
+        if loose_ends := _loose_ends(handover, committed_at):
+            return reader.session(handover.session), loose_ends
+        if not handover.is_aside:
+            break
+    return None
+
+
+def by_subject(query: Query, prompt: str, now: float) -> Query:
+    """Let a question about earlier work also find notes by its subject alone.
+
+    No note holds "what did we decide about", and those words would count against every one.
+    """
+    question = question_in(prompt, now) if query.views else None
+    if question is None or not question.has_subject:
+        return query
+    return dataclasses.replace(query, views=(*query.views, View(question.topic)))
 
 
 def expire_sessions(host: Host, home: Path, now: float) -> None:
@@ -147,9 +218,8 @@ def excerpts_for(context: Context, prompt: str, agent: str, notes: list[Hit]) ->
     if is_vague and len(context.session.prompts) >= (_SETTLED_IN if question.is_resuming else 1):
         return []
     indexing = indexing_of(context, context.scope)
-    # Looking at thousands of transcripts takes longer than the search, and the resident has done
-    # so at this session's start and after each turn.
-    if not 0 <= context.now - indexing.store.surveyed_at < _SURVEY_SECONDS:
+    # A handover may be of a session in the middle of its turn, which the resident has yet to read.
+    if question.is_resuming or is_vague or not _is_surveyed(context, indexing):
         catch_up(context, indexing, (context.patience or _TERMINAL_PATIENCE) / 2)
     search = search_of(context, indexing, question.period or Period(), _MOST_EXCERPTS)
     search = dataclasses.replace(search, own_until=0)  # the model has this session before it
@@ -157,5 +227,7 @@ def excerpts_for(context: Context, prompt: str, agent: str, notes: list[Hit]) ->
     if not found and question.period and question.has_subject:  # people misremember dates
         found = _answers(dataclasses.replace(search, period=Period()), question)
     given = context.session.window(agent).leads
-    current = (one for one in found if one.is_recap or one.message.at > _corrected_at(notes))
+    current = [one for one in found if one.is_handover or one.message.at > _corrected_at(notes)]
+    if notes and question.has_subject:  # the note is the answer; only the latest word may add to it
+        current = sorted(current, key=lambda excerpt: excerpt.message.at)[-1:]
     return [excerpt for excerpt in current if excerpt.key not in given]

@@ -20,6 +20,15 @@ class Ending(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
+class Task:
+    """An entry of the agent's own list of things to do, or a change to one."""
+
+    subject: str = ""  # empty if it stays as it was
+    id: str = ""  # empty for a new one
+    is_open: bool = True
+
+
+@dataclass(frozen=True, slots=True)
 class Action:
     """A call that changes several files, such as a patch, is one Action for each, with one id."""
 
@@ -32,3 +41,5 @@ class Action:
     at: float = 0.0
     branch: str = ""
     ending: Ending = Ending.UNKNOWN
+    # Only in a transcript: the whole list of tasks that the call sets, or the one that it changes.
+    tasks: tuple[Task, ...] | Task | None = None

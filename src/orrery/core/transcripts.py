@@ -32,6 +32,7 @@ class Utterance:
     branch: str = ""
     automated: bool = False  # a prompt that a script, a schedule or the client sent
     mid_turn: bool = False  # typed in a dialog or while the agent worked; it begins no turn
+    is_plan: bool = False  # one that the agent proposes, or that a session is begun with
 
     @property
     def by_user(self) -> bool:
@@ -51,6 +52,7 @@ class Outcome:
     call: str
     ending: Ending
     at: float
+    task: str = ""  # the id that the client gave to the task which this call created
 
 
 @dataclass(frozen=True, slots=True)

@@ -31,6 +31,7 @@ _SHORT_NOTE, _PASSAGE, _LEAD_IN = 700, 600, 120
 _MATCHED_PASSAGE, _LEAST_PASSAGE = 200, 60  # the second only for a best note in a tiny block
 _MOST_LEADS = 2
 _EXCERPT_ROOMS = (700, 450, 250, 100)
+_HANDOVER_ROOMS = (1_400, 1_000, *_EXCERPT_ROOMS)  # for one that comes alone
 
 
 @dataclass(frozen=True)
@@ -201,7 +202,9 @@ class _Layout:
         return True
 
     def add_excerpt(self, excerpt: Excerpt) -> None:
-        for room in _EXCERPT_ROOMS[-2:] if self.pointers else _EXCERPT_ROOMS:
+        is_whole_answer = excerpt.is_handover and len(self.recall.past) == 1
+        rooms = _HANDOVER_ROOMS if is_whole_answer else _EXCERPT_ROOMS
+        for room in rooms[-2:] if self.pointers else rooms:
             self.past.append((excerpt, past.entry(excerpt, room)))
             if self.spare() >= 0:
                 return
@@ -223,11 +226,11 @@ class _Layout:
         for hit in recall.direct[:1]:
             if self.add("direct", hit, _MATCHED_PASSAGE) or self.add("direct", hit, _LEAST_PASSAGE):
                 self.grow(hit, min(whole, _SHORT_NOTE))
-        for said in recall.past:
-            self.add_excerpt(said)
         crowded_out = [
             hit for hit in recall.direct[1:] if not self.add("direct", hit, _MATCHED_PASSAGE)
         ]
+        for said in recall.past:
+            self.add_excerpt(said)
         for hit in recall.lensing:
             self.add("lensing", hit, _MATCHED_PASSAGE)
         for hit in recall.associations:

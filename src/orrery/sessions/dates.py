@@ -7,35 +7,20 @@ from datetime import date, datetime, time, timedelta
 
 from orrery.core.errors import OrreryError
 from orrery.sessions.records import Period
+from orrery.text.words import DAYS_IN, NUMBERS, WEEKDAYS
 
 Days = tuple[date, date]  # the first and the last
 
-_UNITS = {"d": 1, "天": 1, "日": 1, "일": 1, "w": 7, "周": 7, "週": 7, "星": 7, "주": 7}
 _MONTH_DAYS = 30
-_NUMBERS = {
-    **dict.fromkeys(("a", "an", "one", "一"), 1),
-    **dict.fromkeys(("two", "二", "两", "兩", "a couple of"), 2),
-    **dict.fromkeys(("three", "三", "a few", "几", "幾", "数"), 3),
-    "four": 4,
-    "四": 4,
-    "five": 5,
-    "五": 5,
-    "six": 6,
-    "六": 6,
-    "seven": 7,
-    "七": 7,
-    "ten": 10,
-}
-_COUNT = rf"(?P<count>\d{{1,3}}|{'|'.join(sorted(_NUMBERS, key=len, reverse=True))})"
+_COUNT = rf"(?P<count>\d{{1,3}}|{'|'.join(sorted(NUMBERS, key=len, reverse=True))})"
 _UNIT = r"(?P<unit>days?|weeks?|months?|天|日|周|週間?|个?星期|[个個ヶか]月|일|주|개월|달)"
-_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 
 def _length(match: re.Match[str]) -> tuple[int, int]:
     """In days, the whole length and that of its unit."""
-    unit = _UNITS.get(match["unit"].lstrip("个")[0].lower(), _MONTH_DAYS)
+    unit = DAYS_IN.get(match["unit"].lstrip("个")[0].lower(), _MONTH_DAYS)
     count = match["count"].lower()
-    return unit * (_NUMBERS.get(count) or int(count)), unit
+    return unit * (NUMBERS.get(count) or int(count)), unit
 
 
 def _ago(match: re.Match[str], today: date) -> Days:
@@ -62,7 +47,7 @@ def _last_month(_: re.Match[str], today: date) -> Days:
 
 
 def _weekday(match: re.Match[str], today: date) -> Days:
-    day = today - timedelta((today.weekday() - _WEEKDAYS.index(match[1].lower())) % 7 or 7)
+    day = today - timedelta((today.weekday() - WEEKDAYS.index(match[1].lower())) % 7 or 7)
     return day, day
 
 
@@ -80,7 +65,7 @@ _PHRASES: dict[str, Callable[[re.Match[str], date], Days]] = {
     ),
     r"last month|上[个個]?月|先月|(?:지난|저번) ?달": _last_month,
     r"this month|[这這本][个個]?月|今月|이번 ?달": lambda _, today: (today.replace(day=1), today),
-    rf"(?:last|on) ({'|'.join(_WEEKDAYS)})": _weekday,
+    rf"(?:last|on) ({'|'.join(WEEKDAYS)})": _weekday,
 }
 
 
@@ -110,7 +95,7 @@ def period_in(text: str, now: float) -> tuple[Period | None, str]:
 def parse_date(text: str, now: float) -> Period:
     """What `--since` or `--until` was given."""
     if short := re.fullmatch(r"(\d{1,4}) ?([dw])", text.strip()):
-        day = date.fromtimestamp(now) - timedelta(int(short[1]) * _UNITS[short[2]])
+        day = date.fromtimestamp(now) - timedelta(int(short[1]) * DAYS_IN[short[2]])
         return _period(day, day)
     if period := period_in(text, now)[0]:
         return period

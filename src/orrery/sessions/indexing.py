@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
-from orrery.core.actions import Action, ActionKind, Ending
+from orrery.core.actions import Action, ActionKind, Ending, Task
 from orrery.core.files import LINE_LIMIT, bounded_lines, digest
 from orrery.core.host import Host, format_of
 from orrery.core.printing import one_line
@@ -28,6 +28,8 @@ _MANY_SESSIONS = 500
 _STEP_BYTES, _STEP_CHARACTERS = 4_000_000, 150_000
 _LAST_TIME = 1e11  # a row that claims a later one is broken, and its date could not be printed
 _SEAL_BYTES = 2_048
+_MOST_TASKS = 100
+_TASK_ID = 40  # characters
 _MESSAGE_CHARACTERS, _COMMAND_CHARACTERS = 100_000, 200
 _LONGEST_SECRET = 500  # so much more is redacted than is kept, or a cut could hide one from us
 
@@ -45,6 +47,21 @@ def _deed(action: Action, folder: str) -> tuple[Kind, str]:
     return Kind.TOOL, action.tool if action.kind == ActionKind.TOOL else ""
 
 
+def _task_message(tasks: tuple[Task, ...] | Task, id_: str, action: Action, branch: str) -> Message:
+    """What is kept of a change to the agent's list of tasks: the subjects of the open ones."""
+    if isinstance(tasks, Task):
+        kind, task, listed = (
+            Kind.TASK_OPEN if tasks.is_open else Kind.TASK_CLOSED,
+            tasks.id,
+            [tasks],
+        )
+    else:
+        kind, task, listed = Kind.TASK_LIST, "", list(tasks[:_MOST_TASKS])
+    subjects = (one_line(_kept(one.subject, _COMMAND_CHARACTERS)) for one in listed if one.is_open)
+    text = "\n".join(subjects)
+    return Message(id_, action.at, branch, kind, text, call=action.id, task=_kept(task, _TASK_ID))
+
+
 def _messages(
     row: Utterance | ToolCalls, folder: str, branch: str, kept: dict[str, str]
 ) -> Iterator[Message]:
@@ -55,15 +72,18 @@ def _messages(
     """
     if isinstance(row, Utterance):
         text = _kept(row.text, _MESSAGE_CHARACTERS)
-        yield Message(row.id, row.at, row.branch or branch, Kind(row.speaker), text, row.automated)
+        kind, branch = Kind(row.speaker), row.branch or branch
+        yield Message(row.id, row.at, branch, kind, text, row.automated, is_plan=row.is_plan)
         return
     for place, action in enumerate(row.actions):
         kind, deed = _deed(action, folder)
+        id_ = f"{row.id}#{place}"
         if deed:
             if deed not in kept:
                 kept[deed] = _kept(deed, _COMMAND_CHARACTERS)
-            id_ = f"{row.id}#{place}"
             yield Message(id_, action.at, action.branch or branch, kind, kept[deed], call=action.id)
+        if action.tasks is not None:
+            yield _task_message(action.tasks, f"{id_}.tasks", action, action.branch or branch)
 
 
 def _is_whole(line: bytes) -> bool:
@@ -154,8 +174,8 @@ class Indexing:
         kept: dict[str, str] = {}
         for row in format_of(host, transcript.path).rows(lines, head):
             if isinstance(row, Outcome):
-                if row.ending == Ending.DECLINED:
-                    stretch.declined.append(row)
+                if row.ending in (Ending.DECLINED, Ending.FAILED) or row.task:
+                    stretch.outcomes.append(row)
             elif isinstance(row, (Utterance, ToolCalls)):
                 for message in _messages(row, head.folder, branch, kept):
                     if 0 < message.at < _LAST_TIME:

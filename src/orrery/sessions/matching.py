@@ -7,13 +7,14 @@ import numpy as np
 
 from orrery.index.reader import pack
 from orrery.sessions.pieces import searchable
-from orrery.sessions.questions import EVERYDAY_WORDS, plain_words
+from orrery.sessions.questions import plain_words
 from orrery.sessions.records import Period
 from orrery.sessions.store import SessionStore, signs
 from orrery.text.encoder import Vector
 from orrery.text.lexicon import Lexicon
 from orrery.text.scripts import CJK
 from orrery.text.terms import idf
+from orrery.text.words import EVERYDAY_WORDS
 
 _BY_WORDS, _BY_MEANING = 100, 150  # pieces on each shortlist
 _MOST_WORDS = 24
@@ -62,7 +63,9 @@ def words_of(subject: str, cache: Path) -> dict[str, bool]:
     return words
 
 
-def by_words(store: SessionStore, words: list[Word], period: Period) -> dict[int, float]:
+def by_words(
+    store: SessionStore, words: list[Word], period: Period, left_out: frozenset[int]
+) -> dict[int, float]:
     """For the best pieces, BM25 as a share of what a piece with every word would get."""
     present = [word for word in words if word.pieces]
     if not present:
@@ -74,6 +77,13 @@ def by_words(store: SessionStore, words: list[Word], period: Period) -> dict[int
     if period != Period():
         sql += " AND (SELECT at >= ?3 AND at < ?4 FROM pieces WHERE number = words.rowid)"
         values += (period.since, period.until)
+    if left_out:  # or a nightly job's many copies would fill the shortlist
+        sql += (
+            " AND (SELECT session FROM pieces JOIN messages ON messages.number = message "
+            "WHERE pieces.number = words.rowid) "
+            f"NOT IN (SELECT value FROM json_each(?{len(values) + 1}))"
+        )
+        values += (str(list(left_out)),)
     total = sum(word.idf for word in words)
     rows = store.db.rows(f"{sql} ORDER BY score DESC LIMIT ?2", *values)
     return {piece: score / total for piece, score in rows}

@@ -79,7 +79,10 @@ class Privacy:
         return bool(self._marks.spans(session))
 
     def adopt_switches(self, session: str, ledger: Ledger) -> None:
-        """Version 0.1 kept a session's switches but not their times, so all of it stays out."""
+        """Version 0.1 kept a session's switches but not their times, so all of it stays out.
+
+        This cannot be done once for all: a session that was left open may still run 0.1.
+        """
         if self.has_spans(session):
             return
         known = ledger.session(session)

@@ -1,7 +1,7 @@
 """Read sessions and their messages out of the store."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from orrery.core.errors import OrreryError
 from orrery.core.host import Host, format_of
@@ -19,11 +19,15 @@ class Reader:
 
     def messages(self, condition: str, *values: object) -> list[Message]:
         """`condition` is SQL, and may go on with ORDER BY and LIMIT."""
-        sql = f"SELECT id, at, branch, kind, text, automated FROM messages WHERE {condition}"
+        columns = "id, at, branch, kind, text, automated, call, failed, is_plan, task"
+        rows = self.store.db.rows(f"SELECT {columns} FROM messages WHERE {condition}", *values)
         return [
-            Message(id_, at, branch, Kind(kind), text, bool(automated))
-            for id_, at, branch, kind, text, automated in self.store.db.rows(sql, *values)
-        ]
+            Message(
+                id_, at, branch, Kind(kind), text, bool(automated), call, bool(failed),
+                bool(is_plan), task,
+            )
+            for id_, at, branch, kind, text, automated, call, failed, is_plan, task in rows
+        ]  # fmt: skip
 
     def typed(self) -> Iterator[tuple[str, Message]]:
         """Everything that the user typed, with its session's id, a session at a time, oldest first.
@@ -64,9 +68,11 @@ class Reader:
             id_, title, last.branch, started, ended, prompts, resume, bool(automated)
         )
 
-    def newest(self, period: Period, branch: str = "") -> Iterator[int]:
+    def newest(
+        self, period: Period, branch: str = "", left_out: Iterable[int] = ()
+    ) -> Iterator[int]:
         """The sessions in which something was said then, and on that branch if one is given."""
-        seen: set[int] = set()
+        seen = set(left_out)
         until = period.until
         sql = (
             "SELECT session, at FROM messages WHERE at >= ?1 AND at < ?2 AND ?3 IN ('', branch) "
@@ -77,6 +83,18 @@ class Reader:
             seen.add(session)
             until = min(until, at + 1)
             yield session
+
+    def automated(self) -> set[int]:
+        """The sessions that a script or a schedule began, and in which nobody typed."""
+        sql = (
+            "SELECT number FROM sessions WHERE is_automated AND NOT EXISTS (SELECT 1 FROM messages "
+            "WHERE session = sessions.number AND kind = 'user' AND NOT automated)"
+        )
+        return {number for (number,) in self.store.db.rows(sql)}
+
+    def has_typed_session(self) -> bool:
+        sql = "SELECT 1 FROM messages WHERE kind = 'user' AND NOT automated LIMIT 1"
+        return bool(self.store.db.value(sql))
 
     def count(self) -> int:
         sql = (

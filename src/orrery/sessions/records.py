@@ -16,6 +16,9 @@ class Kind(StrEnum):
     COMMAND = "ran"
     TOOL = "called"  # any other tool, but for reading a file
     DECLINED = "declined"  # a call that was never made
+    TASK_LIST = "to do"  # all tasks that are open now, one on each line
+    TASK_OPEN = "task"
+    TASK_CLOSED = "closed"
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,9 @@ class Message:
     text: str  # redacted; for an edit, the file's path; for another tool, its name
     automated: bool = False  # a prompt that a script, a schedule or the client sent
     call: str = ""  # the id of the tool call
+    failed: bool = False
+    is_plan: bool = False
+    task: str = ""  # the client's id of the task that was opened or closed
 
     @property
     def is_said(self) -> bool:
@@ -53,20 +59,20 @@ class PastSession:
 
 @dataclass(frozen=True)
 class Excerpt:
-    """An exchange that answers a question, or how a session began and ended."""
+    """An exchange that answers a question, or the handover of a session."""
 
     session: PastSession
     message: Message  # the one that matched, whole
-    lines: list[tuple[Kind, str]]  # what is quoted
+    lines: list[tuple[str, str]]  # what is quoted, each with its label
     score: float = 0.0
     confident: bool = True
-    is_recap: bool = False
+    is_handover: bool = False
     files: list[str] = field(default_factory=list)
 
     @property
     def key(self) -> str:
         """What a context window remembers it by."""
-        return f"said:{self.message.id}:{self.is_recap}"
+        return f"said:{self.message.id}:{self.is_handover}"
 
 
 def local_time(at: float) -> str:

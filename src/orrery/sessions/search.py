@@ -1,22 +1,27 @@
 """Find the sessions that answer a question, and judge whether it happened at all."""
 
+import dataclasses
 import itertools
 import statistics
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from orrery.sessions import matching
-from orrery.sessions.excerpts import exchange, recap
+from orrery.sessions.excerpts import echoes, exchange
+from orrery.sessions.handover import Handover, handover_of, latest_work
 from orrery.sessions.matching import Word
-from orrery.sessions.questions import DECISION_WORDS, Question
+from orrery.sessions.questions import Question
 from orrery.sessions.reading import Reader
 from orrery.sessions.records import Excerpt, Kind, Period
 from orrery.text.encoder import Encoder
 from orrery.text.scripts import CJK, is_mostly_cjk
 from orrery.text.sentences import sentence_spans
 from orrery.text.terms import terms
+from orrery.text.words import DECISION_WORDS
 
+_SPARE_SESSIONS = 4  # of a period, so that asides can be passed over
 _MEANING_WEIGHT = 3.0
 _UNMEASURED_HANDICAP, _CLOSE = 0.08, 0.55
 # A report names everything that its subagent saw, and a bare path or command matches too easily.
@@ -36,6 +41,7 @@ class Search:
     branch: str = ""  # the one that "where were we?" is about
     own_session: str = ""  # the asker's; of it only what was said before `own_until` counts
     own_until: float = 0.0
+    left_out: frozenset[int] = frozenset()  # sessions
 
 
 @dataclass(frozen=True)
@@ -50,7 +56,7 @@ class _Piece:
 
 def _pieces(search: Search, text: str, words: list[Word]) -> list[_Piece]:
     store, encoder = search.reader.store, search.encoder
-    scores = matching.by_words(store, words, search.period)
+    scores = matching.by_words(store, words, search.period, search.left_out)
     closeness: dict[int, float] = {}
     if text and encoder and encoder.profile.identity == store.model:
         vector = encoder.encode(text)
@@ -78,6 +84,7 @@ def _pieces(search: Search, text: str, words: list[Word]) -> list[_Piece]:
             closeness=closeness.get(piece),
         )
         for piece, kind, message, session, start, stop in rows
+        if session not in search.left_out
     ]
 
 
@@ -140,39 +147,87 @@ def _ranked(search: Search, question: Question, text: str, words: list[Word]) ->
         closeness = max(usual, *(piece.closeness or 0 for piece in own))
         return max(piece.words for piece in own) + _MEANING_WEIGHT * closeness
 
+    leading: list[list[_Piece]] = []
+    for own in sorted(by_session.values(), key=score, reverse=True):
+        if len(leading) == search.count and score(own) <= score(leading[-1]):
+            break
+        asked_before = echoes(search.reader, own[0].session, question)
+        if rest := [piece for piece in own if piece.message not in asked_before]:
+            leading = sorted([*leading, rest], key=score, reverse=True)[: search.count]
+
     found = []
-    for own in sorted(by_session.values(), key=score, reverse=True)[: search.count]:
+    for own in leading:
         best = _best_of(own)
         [message] = search.reader.messages("number = ?", best.message)
         passage = message.text[best.start : best.stop]
         confident = not text or _is_confident(search, own, words, passage, question)
         quoted = _from_best_sentence(message.text, best, words)
-        lines = exchange(search.reader, best.session, message, quoted)
+        lines = exchange(search.reader, best.session, message, quoted, question)
         session = search.reader.session(best.session)
         found.append(Excerpt(session, message, lines, score(own), confident))
     return found
 
 
-def _recaps(search: Search, branch: str, count: int) -> list[Excerpt]:
+def handovers(search: Search, branch: str = "") -> Iterator[Handover]:
+    """Yield the handovers of the other sessions, newest first; with `branch`, of those on it."""
     reader, own = search.reader, search.reader.number_of(search.own_session)
-    others = (session for session in reader.newest(search.period, branch) if session != own)
-    recaps = (recap(reader, session, search.period) for session in others)
-    return list(itertools.islice(filter(None, recaps), count))
+    for session in reader.newest(search.period, branch, search.left_out):
+        if session != own and (handover := handover_of(reader, session, search.period)):
+            yield handover
+
+
+def _latest_work(search: Search, branch: str = "") -> list[Excerpt]:
+    handover = latest_work(handovers(search, branch))
+    return [handover.excerpt(search.reader)] if handover else []
+
+
+def _on_subject(search: Search, question: Question) -> list[Excerpt]:
+    words = matching.weigh(search.reader.store, matching.words_of(question.subject, search.cache))
+    return _ranked(search, question, question.text, words)
+
+
+def _date_as_subject(search: Search, question: Question, found: list[Excerpt]) -> list[Excerpt]:
+    """Add to what was `found` in a question's period what speaks of that date, from any time.
+
+    "Why does the job fail on Sunday?" need not mean last Sunday's sessions.
+    """
+    date_words = question.date_words
+    undated = dataclasses.replace(question, text=question.whole)
+    anytime = _on_subject(dataclasses.replace(search, period=Period()), undated)
+    if not found:
+        return anytime
+    sure = [one for one in found if one.confident]
+    sure += [one for one in anytime if one.confident and date_words <= set(terms(one.message.text))]
+    first_of_each: dict[str, Excerpt] = {}
+    for excerpt in sure + found:
+        first_of_each.setdefault(excerpt.session.id, excerpt)
+    return list(first_of_each.values())[: search.count]
+
+
+def _resumed(search: Search, found: list[Excerpt]) -> list[Excerpt]:
+    """Hand over the best of the sessions that were found, or else the branch's latest work."""
+    best = next((excerpt for excerpt in found if excerpt.confident), None)
+    session = search.reader.number_of(best.session.id) if best else None
+    if session and (handover := handover_of(search.reader, session, Period())):
+        return [handover.excerpt(search.reader)]
+    return _latest_work(search, search.branch) or found
 
 
 def search_sessions(search: Search, question: Question) -> list[Excerpt]:
-    """Best first, each session once. A question with no subject gets the latest sessions."""
-    store = search.reader.store
-    if question.is_resuming and not question.has_subject:
-        return _recaps(search, search.branch, 1) or _recaps(search, "", 1)
+    """Best first, each session once. A question with no subject gets the latest work."""
     if question.has_subject:
-        words = matching.weigh(store, matching.words_of(question.subject, search.cache))
-        found = _ranked(search, question, question.text, words)
-        if question.is_resuming and not any(excerpt.confident for excerpt in found):
-            return _recaps(search, search.branch, 1) or found
-        return found
+        found = _on_subject(search, question)
+        if question.period == search.period:
+            found = _date_as_subject(search, question, found)
+        return _resumed(search, found) if question.is_resuming else found
+    if question.is_resuming:
+        return _latest_work(search, search.branch) or _latest_work(search)
     if question.is_about_decisions:
-        words = matching.weigh(store, dict.fromkeys(DECISION_WORDS, True))
+        words = matching.weigh(search.reader.store, dict.fromkeys(DECISION_WORDS, True))
         if found := _ranked(search, question, "", words):
             return found
-    return _recaps(search, "", search.count)
+    if search.period == Period():
+        return _latest_work(search)
+    latest = itertools.islice(handovers(search), search.count + _SPARE_SESSIONS)
+    work_first = sorted(latest, key=lambda handover: handover.is_aside)
+    return [handover.excerpt(search.reader) for handover in work_first[: search.count]]

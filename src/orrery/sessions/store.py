@@ -9,6 +9,7 @@ from pathlib import Path
 import apsw
 import numpy as np
 
+from orrery.core.actions import Ending
 from orrery.core.database import Database
 from orrery.core.transcripts import Outcome, TakenBack
 from orrery.index.reader import pack
@@ -62,6 +63,12 @@ _MIGRATIONS = (
     ALTER TABLE sessions ADD COLUMN has_unread INTEGER NOT NULL DEFAULT 0;
     UPDATE sessions SET size = -1, offset = 0, seal = '';
     """,
+    """
+    ALTER TABLE messages ADD COLUMN failed INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE messages ADD COLUMN is_plan INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE messages ADD COLUMN task TEXT NOT NULL DEFAULT '';
+    UPDATE sessions SET size = -1, offset = 0, seal = '';
+    """,
 )
 _LAST_MESSAGE = "(SELECT coalesce(max(number), 0) FROM messages)"
 _REDACTED_IN_A_STEP = 200
@@ -90,7 +97,7 @@ class Stretch:
     """What a run of a transcript's lines adds to its session."""
 
     messages: list[Message] = field(default_factory=list)
-    declined: list[Outcome] = field(default_factory=list)
+    outcomes: list[Outcome] = field(default_factory=list)  # but for those of a plain success
     taken_back: TakenBack | None = None  # after these messages
     title: str = ""
     is_automated: bool = False
@@ -137,26 +144,32 @@ class SessionStore:
         [(session,)] = self.db.write(sql, *vars(progress).values(), stretch.title, *marks)
         was_redacted = self._is_redacted()
         self._add(session, progress.modified, stretch.messages)
-        for outcome in stretch.declined:
-            self.db.write(
-                "UPDATE messages SET kind = 'declined' WHERE session = ?1 AND call = ?2 AND at = "
-                "(SELECT max(at) FROM messages WHERE session = ?1 AND call = ?2 AND at <= ?3)",
-                *(session, outcome.call, outcome.at),
-            )
+        for outcome in stretch.outcomes:
+            self._note_outcome(session, outcome)
         if stretch.taken_back:
             self._take_back(session, stretch.taken_back)
         if was_redacted:  # else an older release has written rows, which are still to be checked
             self.db.write(f"UPDATE state SET redacted_to = {_LAST_MESSAGE}")
 
+    def _note_outcome(self, session: int, outcome: Outcome) -> None:
+        self.db.write(
+            "UPDATE messages SET kind = iif(?4, 'declined', kind), failed = ?5, "
+            "task = iif(kind = 'task' AND task = '', ?6, task) WHERE session = ?1 AND call = ?2 "
+            "AND at = (SELECT max(at) FROM messages WHERE session = ?1 AND call = ?2 AND at <= ?3)",
+            *(session, outcome.call, outcome.at),
+            *(outcome.ending == Ending.DECLINED, outcome.ending == Ending.FAILED, outcome.task),
+        )
+
     def _add(self, session: int, modified: float, messages: list[Message]) -> None:
         """Every action is kept in its place, but search needs to find a repeated one only once."""
         sql = (
-            "INSERT OR IGNORE INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING number"
+            "INSERT OR IGNORE INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, 0, ?, ?) "
+            "RETURNING number"
         )
         findable: set[str] = set()
         for one, following in itertools.zip_longest(messages, messages[1:]):
             values = (one.id, session, one.at, one.branch, one.kind, one.text)
-            added = self.db.write(sql, *values, one.automated, one.call)
+            added = self.db.write(sql, *values, one.automated, one.call, one.is_plan, one.task)
             if not added:
                 self._settle_repeat(session, modified, one)
             elif one.is_said:
@@ -165,7 +178,7 @@ class SessionStore:
                     least = _LEAST_LAST_WORD
                 is_embedded = least is not None and len(one.text.encode()) >= least
                 self._add_pieces(added[0][0], one.at, one.text, is_embedded=is_embedded)
-            elif one.kind != Kind.TOOL and one.text not in findable:
+            elif one.kind != Kind.TOOL and one.text and one.text not in findable:
                 findable.add(one.text)
                 self._add_pieces(added[0][0], one.at, one.text, is_embedded=False)
 
@@ -200,8 +213,8 @@ class SessionStore:
             "JOIN sessions ON sessions.number = session WHERE messages.id = ?",
             message.id,
         )
-        sql = "UPDATE messages SET automated = ?, call = ? WHERE number = ?"
-        self.db.write(sql, message.automated, message.call, number)
+        sql = "UPDATE messages SET automated = ?, call = ?, is_plan = ? WHERE number = ?"
+        self.db.write(sql, message.automated, message.call, message.is_plan, number)
         if owner == session and text != message.text:
             self._replace_text(number, message.at, message.text)
         if owner == session:

@@ -1,7 +1,7 @@
 """Recall between prompts: for a subagent's task, a failed tool, and a file's first edit."""
 
 from orrery.app.context import Context
-from orrery.app.events import BeforeDelegation, ProjectFileEdited, ToolFailed
+from orrery.app.events import BeforeDelegation, ProjectFileEdited, SubagentAtWork, ToolFailed
 from orrery.app.handlers.delivery import (
     deliver,
     delivery_of,
@@ -11,8 +11,9 @@ from orrery.app.handlers.delivery import (
     window_state,
 )
 from orrery.app.replies import Channel, Replies, Reply, Task, change_session
+from orrery.core.files import digest
 from orrery.ledger.journal import Moment
-from orrery.ledger.records import Session
+from orrery.ledger.records import Session, Window
 from orrery.notes.shelves import shelf_of
 from orrery.recall_core import pipeline
 from orrery.recall_core.choosing import WindowState
@@ -39,6 +40,18 @@ def for_subagent(context: Context, event: BeforeDelegation) -> Replies:
 def _deliver(context: Context, agent: str, found: Recall, moment: Moment) -> Replies:
     block = rendered(context, found, context.session.window(agent).spent)
     yield from deliver(context, agent, block, moment, found.query)
+
+
+def for_subagent_at_work(context: Context, event: SubagentAtWork) -> Replies:
+    """Recall for a task that the subagent has already, once."""
+    scope, agent, key = context.scope, event.source.agent, f"task:{digest(event.task)}"
+    window = context.session.window(agent)
+    if not (scope.settings.recall_for_subagents and event.task) or key in window.leads:
+        return
+    yield change_session(Session.receive, agent, Window(leads=[key]))
+    query = from_prompt(scope.host.read_prompt(event.task).words)
+    found = pipeline.recall(context.snapshot, query, WindowState(set(window.shown), window.leads))
+    yield from _deliver(context, agent, found, Moment.SUBAGENT)
 
 
 def on_failure(context: Context, event: ToolFailed) -> Replies:

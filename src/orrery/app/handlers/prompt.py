@@ -9,7 +9,7 @@ from pathlib import Path
 from orrery.app.context import Context
 from orrery.app.events import PromptSubmitted, Source
 from orrery.app.handlers.delivery import deliver, is_traced, rendered, window_of, window_state
-from orrery.app.past import excerpts_for
+from orrery.app.past import by_subject, excerpts_for
 from orrery.app.replies import Replies, Reply, afterwards, change_session, inject, tell
 from orrery.capture import inbox, moments
 from orrery.capture.requests import find_requests
@@ -70,7 +70,8 @@ def _query(context: Context, event: PromptSubmitted) -> Query:
     words, previous = event.prompt.words, ""
     if context.scope.settings.recall_follow_ups and is_follow_up(words):
         previous = "".join(recent_prompts(context, event.source)[-1:])
-    return from_prompt(words, redact(previous[:PROMPT_LIMIT]) if previous else "")
+    query = from_prompt(words, redact(previous[:PROMPT_LIMIT]) if previous else "")
+    return by_subject(query, words, context.now)
 
 
 def _corrections(context: Context, words: str, block: Block) -> list[str]:

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from orrery.app.consent import report_to_user
 from orrery.app.context import Context, Done, ReadRequest, Request
-from orrery.app.past import excerpts_for
+from orrery.app.past import by_subject, excerpts_for
 from orrery.core.host import Actor
 from orrery.core.messages import Message
 from orrery.formatter.block import render
@@ -43,7 +43,8 @@ def recall(context: Context, request: RecallRequest) -> Recalled:
     found = Recall()
     if context.scope.settings.enabled or request.maintenance:
         context = context.for_reading(request, "recall")
-        query = from_prompt(context.scope.host.read_prompt(request.prompt).words)
+        words = context.scope.host.read_prompt(request.prompt).words
+        query = by_subject(from_prompt(words), words, context.now)
         found = pipeline.recall(context.complete_snapshot(), query, WindowState())
         found.past = excerpts_for(context, request.prompt, "", found.direct)
         context.warn_of_stale(found.hits())

@@ -27,6 +27,7 @@ from orrery.notes.provenance import timestamp
 from orrery.review.evidence import erase_sayings
 from orrery.sessions import finding, records
 from orrery.sessions.dates import parse_date
+from orrery.sessions.handover import handover_of
 from orrery.sessions.indexing import Indexing
 from orrery.sessions.privacy import erase
 from orrery.sessions.questions import question_in, read_question
@@ -112,6 +113,7 @@ def _period(request: DatedRequest, now: float) -> Period:
 class SearchRequest(DatedRequest):
     query: str
     count: int = Field(default=5, ge=1, le=10_000)
+    automated: bool = Field(default=False, description="Also sessions that a script began.")
     all_projects: bool = False
 
 
@@ -156,16 +158,24 @@ def search(context: Context, request: SearchRequest) -> Found:
     period = _period(request, context.now)
     if period == Period() and question.period:
         period = question.period
+    else:
+        question = dataclasses.replace(question, period=None)  # the options outrank its words
     found: list[tuple[Excerpt, Path]] = []
+    left_out = 0
     for indexing in [own, *(_other_projects(context) if request.all_projects else ())]:
         past.catch_up(context, indexing, _CATCH_UP_SECONDS if indexing is own else 0.5)
         asked = past.search_of(context, indexing, period, request.count)
+        if request.automated:
+            asked = dataclasses.replace(asked, left_out=frozenset())
+        left_out += len(asked.left_out)
         found += [(one, indexing.scope.project.root) for one in search_sessions(asked, question)]
     if request.all_projects:
         found.sort(key=lambda pair: (pair[0].confident, pair[0].score), reverse=True)
     del found[request.count :]
     places = [str(root) if request.all_projects else "" for _, root in found]
     listing = wording.listing([excerpt for excerpt, _ in found], _EXCERPT_CHARACTERS, places)
+    if not any(excerpt.confident for excerpt, _ in found):
+        listing += wording.not_searched(question.period, left_out)
     has_model = context.storage.indexer(context.scope).loaded_encoder is not None
     unembedded = own.store.unembedded_count() if has_model else 0
     return Found(defused(listing), list(itertools.starmap(_result, found)), unembedded)
@@ -226,6 +236,7 @@ def _find(context: Context, request: SessionRequest, action: str) -> tuple[Reade
 
 class ShowRequest(SessionRequest):
     around: str = Field(default="", description="A message's id, or the start of it.")
+    handover: bool = Field(default=False, description="Only what is needed to carry on with it.")
 
 
 @dataclass(frozen=True)
@@ -233,6 +244,12 @@ class Said:
     message: str
     at: str
     speaker: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Part:
+    label: str
     text: str
 
 
@@ -245,6 +262,7 @@ class Shown:
     files: list[str]
     commands: list[str]
     messages: list[Said]
+    handover: list[Part]
     text: str
 
 
@@ -259,6 +277,8 @@ def _neighbourhood(messages: list[records.Message], around: str) -> list[records
 
 
 def show(context: Context, request: ShowRequest) -> Shown:
+    if request.handover and request.around:
+        raise OrreryError("--handover sums up a whole session. Leave out --around.")
     reader, number = _find(context, request, "show")
     session, everything = reader.session(number), reader.all_messages(number)
     files, commands = (
@@ -269,11 +289,16 @@ def show(context: Context, request: ShowRequest) -> Shown:
         messages = _neighbourhood(everything, request.around)
     else:
         messages = [message for message in everything if message.is_said]
+    text, parts = wording.transcript(session, files, messages, request.around), []
+    if request.handover and (handover := handover_of(reader, number, Period())):
+        excerpt = handover.excerpt(reader)
+        text, messages = wording.handover(excerpt), []
+        parts = list(itertools.starmap(Part, excerpt.lines))
     said = [Said(one.id, timestamp(one.at), one.kind, one.text) for one in messages]
-    text = defused(wording.transcript(session, files, messages, request.around))
     return Shown(
-        session.id, session.title, session.branch, session.resume, files, commands, said, text
-    )
+        session.id, session.title, session.branch, session.resume, files, commands, said, parts,
+        defused(text),
+    )  # fmt: skip
 
 
 def forget(context: Context, request: SessionRequest) -> Done:

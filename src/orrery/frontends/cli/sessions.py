@@ -35,6 +35,9 @@ def search(
     count: Count = 5,
     since: Since = "",
     until: Until = "",
+    automated: Annotated[
+        bool, typer.Option("--automated", help="Also sessions that a script or a schedule began.")
+    ] = False,
     all_projects: AllProjects = False,
     transcripts: Transcripts = None,
     notes: Notes = None,
@@ -44,7 +47,7 @@ def search(
     """List the past sessions that answer a question, best first."""
     request = sessions.SearchRequest(
         query=query, count=count, since=since, until=until, all_projects=all_projects,
-        transcripts=transcripts, maintenance=maintenance,
+        automated=automated, transcripts=transcripts, maintenance=maintenance,
     )  # fmt: skip
     found = sessions.search(context_for(notes), request)
     if found.unembedded:
@@ -79,6 +82,9 @@ def show(
     around: Annotated[
         str, typer.Option(metavar="MESSAGE", help="Only this message and its neighbours.")
     ] = "",
+    handover: Annotated[
+        bool, typer.Option("--handover", help="Only its goal, plan, open tasks and loose ends.")
+    ] = False,
     all_projects: AllProjects = False,
     transcripts: Transcripts = None,
     notes: Notes = None,
@@ -88,7 +94,7 @@ def show(
     """Print what was said in a session."""
     request = sessions.ShowRequest(
         session=session, around=around, all_projects=all_projects, transcripts=transcripts,
-        maintenance=maintenance,
+        handover=handover, maintenance=maintenance,
     )  # fmt: skip
     shown = sessions.show(context_for(notes), request)
     emit(as_json, shown, shown.text)

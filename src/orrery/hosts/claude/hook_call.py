@@ -10,6 +10,7 @@ from orrery.core.printing import printable
 from orrery.core.serializing import to_json
 from orrery.hosts.actions import text_at
 from orrery.hosts.calls import REVIEWER, answer_text, render
+from orrery.hosts.claude import workflows
 from orrery.hosts.claude.host import CLAUDE_CODE
 from orrery.hosts.claude.markdown import as_markdown
 from orrery.hosts.claude.transcripts import text_in
@@ -59,6 +60,11 @@ def _events(payload: Payload, source: events.Source) -> Events:
             yield events.CommandTyped(source, name, payload.command_args, payload.from_module)
         case "PreToolUse":
             yield from before_tool(payload, source, folder)
+            if payload.agent_type == workflows.AGENT_TYPE:
+                task = workflows.recorded_task(source.transcript, source.agent)
+                yield events.SubagentAtWork(source, task)
+        case "SubagentStart" if payload.agent_type == workflows.AGENT_TYPE:
+            yield events.SubagentAtWork(source, workflows.scripted_task(source.transcript))
         case "PostToolUse":
             yield from after_tool(payload, source, folder, Ending.DONE)
             if payload.tool == "Agent":

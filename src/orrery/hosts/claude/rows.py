@@ -37,6 +37,7 @@ _TITLES = {"custom-title": "customTitle", "ai-title": "aiTitle", "summary": "sum
 # Made of another session's first prompt, which may be private; it even outlasts a /clear.
 _BRANCH_TITLE = re.compile(r"\((?:Branch|Fork)(?: \d+)?\)$")
 _TASK_RESULT = re.compile(r"<result>(.*)</result>", re.DOTALL)
+_TASK_CREATED = re.compile(r"Task #(\d{1,9}) created")
 _TEAMMATE = re.compile(r"<teammate-message[^>]*>\s*+(?!\{)(.*?)</teammate-message>", re.DOTALL)
 _REFUSAL_WORDS = re.compile(
     r"The user doesn't want to proceed.{0,300}? the user said:\n(.*?)(?:\n\nNote: |\Z)", re.DOTALL
@@ -82,11 +83,9 @@ def _id(data: Data) -> str:
     return (data.get("uuid") or "").strip() or made_up_id(data)
 
 
-def _said(
-    data: Data, speaker: Speaker, text: str, *, automated: bool = False, mid_turn: bool = False
-) -> Iterator[Utterance]:
+def _said(data: Data, speaker: Speaker, text: str, **marks: bool) -> Iterator[Utterance]:
     if text := without_wrappers(text).strip():
-        yield Utterance(_id(data), speaker, text, time_of(data), _branch(data), automated, mid_turn)
+        yield Utterance(_id(data), speaker, text, time_of(data), _branch(data), **marks)
 
 
 def _in_users_place(
@@ -103,11 +102,13 @@ def _in_users_place(
         yield Mark.INTERRUPTION
     elif not text.startswith(_FROM_CLIENT):
         words = read_prompt(text).words
-        if words.startswith(_PLAN_OPENING):
+        if is_plan := words.startswith(_PLAN_OPENING):
             words, automated = words.removeprefix(_PLAN_OPENING).partition(_PLAN_ENDING)[0], True
         # A command that goes to the model has this tag first; the client's own have their name.
         if text.startswith("<command-message>") or not _CLIENT_COMMAND.fullmatch(words):
-            yield from _said(data, Speaker.USER, words, automated=automated, mid_turn=mid_turn)
+            yield from _said(
+                data, Speaker.USER, words, automated=automated, mid_turn=mid_turn, is_plan=is_plan
+            )
 
 
 def _ending(data: Data, result: Data) -> Ending:
@@ -126,7 +127,9 @@ def _after_tools(data: Data, results: list[Data]) -> Iterator[Row]:
     typed = data.get("userFeedback") or (text_in(content) if content != results else "")
     for result in results:
         ending = _ending(data, result)
-        yield Outcome(result.get("tool_use_id", "").strip(), ending, time_of(data))
+        created = _TASK_CREATED.match(text_in(result.get("content")))
+        task = created[1] if created else ""
+        yield Outcome(result.get("tool_use_id", "").strip(), ending, time_of(data), task)
     details = data.get("toolUseResult")
     if isinstance(details, str) and (refusal := _REFUSAL_WORDS.match(details, len("Error: "))):
         typed = data.get("userFeedback") or refusal[1]
@@ -158,7 +161,8 @@ def _from_model(data: Data) -> Iterator[Row]:
             if block["name"] == "ExitPlanMode":
                 texts.append(block["input"].get("plan", ""))
     if texts:
-        yield from _said(data, Speaker.AGENT, "\n".join(texts))
+        is_plan = any(action.tool == "ExitPlanMode" for action in actions)
+        yield from _said(data, Speaker.AGENT, "\n".join(texts), is_plan=is_plan)
     if actions:
         yield ToolCalls(_id(data), tuple(actions))
 

@@ -126,7 +126,9 @@ class _Thread:
         elif isinstance(payload, dict) and ("content" in payload or "item" in payload):
             yield Mark.NOT_UNDERSTOOD
 
-    def _said(self, dialect: str, id_: str, speaker: Speaker, text: str) -> Iterator[Row]:
+    def _said(
+        self, dialect: str, id_: str, speaker: Speaker, text: str, *, is_plan: bool = False
+    ) -> Iterator[Row]:
         automated = speaker == Speaker.USER and self._automated
         if speaker == Speaker.USER:
             text = "" if _FROM_CLIENT.fullmatch(text) else _EDITOR_PREAMBLE.sub("", text.lstrip())
@@ -134,7 +136,9 @@ class _Thread:
         is_echo = self._last_said[0] != dialect and self._last_said[1] == text
         if text and not is_echo and not typed_command(text):
             self._last_said = (dialect, text)
-            yield Utterance(id_, speaker, text, self._at, self._head.branch, automated)
+            yield Utterance(
+                id_, speaker, text, self._at, self._head.branch, automated, is_plan=is_plan
+            )
 
     def _call(self, call: str, tool: str, given: Data, folder: str = "") -> ToolCalls:
         folder = os.path.join(self._folder, folder) if folder else self._folder
@@ -165,7 +169,7 @@ class _Thread:
             speaker = Speaker.USER if kind == "UserMessage" else Speaker.AGENT
             yield from self._said(_ITEMS, id_, speaker, text_in(item["content"]))
         elif kind == "Plan":
-            yield from self._said(_ITEMS, id_, Speaker.AGENT, item["text"])
+            yield from self._said(_ITEMS, id_, Speaker.AGENT, item["text"], is_plan=True)
         if self._head.dialect != _ITEMS:
             return
         if kind == "CommandExecution":
