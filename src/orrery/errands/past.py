@@ -9,7 +9,7 @@ from orrery.core.printing import counted, one_line, printable
 from orrery.core.quoting import read_quotable
 from orrery.errands import lessons
 from orrery.errands.answers import CONDITIONS, MOMENTS, Answer
-from orrery.errands.errand import WIDTH_OF_A_TOKEN, Desk, Errand, Result, new_errand
+from orrery.errands.errand import Desk, Errand, Result, new_errand
 from orrery.errands.prompts import Bookmark, Typed, carried_forward, typed_prompts
 from orrery.notes.instructions import project_files, users_files
 from orrery.notes.markdown import without_fences
@@ -18,7 +18,7 @@ from orrery.review.items import Fate, Item
 from orrery.review.queue import Queue
 from orrery.sessions.reading import Reader
 from orrery.sessions.records import Kind
-from orrery.text.scripts import width
+from orrery.text.scripts import WIDTH_OF_A_TOKEN, width
 from orrery.text.secrets import redact
 
 SUMMARY = "reads your past prompts for what you keep repeating"
@@ -46,13 +46,16 @@ A lesson is any of these:
   such. It is often a short clause in a prompt about something else ("… and run the linter after"),
   the arguments of a slash command, or the same request each time that some work is done.
 - A lasting fact or decision about the project or its set-up that they had to tell the agent.
-No lesson: the task at hand, a bug, a feature, a pasted log or plan, a bare go-ahead or report of
-progress, a bare slash command. A prompt that was merely sent again is no repeat.
+No lesson: the task at hand, a bug, a feature, a pasted log or plan, a bare slash command, a report
+of progress, or the bare word to take the next step ("go on", "commit it"). Nor is what any good
+agent does untold, such as finding a bug's cause. Tasks that merely resemble each other, such as
+three requests for more logging, are no routine, and a prompt that was sent again is no repeat.
 
-Read every line, and be thorough: there is often a lesson for every fifteen prompts, and one said
-just twice, in other words and weeks apart, counts too. Write one note for each lesson: steps that
-are also asked for separately are separate lessons, and different wordings of one wish are one. Put
-the most repeated first, and last those said once that are clearly meant to last."""
+Read every line, and be thorough: a lesson said just twice, in other words and weeks apart, counts
+too. But the user reads each note, so write only those to which they would say "yes, always". Write
+one note for each lesson: steps that are also asked for separately are separate lessons, and
+different wordings of one wish are one. Put the most repeated first, and last those said once that
+are clearly meant to last."""
 
 _FORM = f"""\
 Answer with this JSON and nothing else:
@@ -227,5 +230,7 @@ def stage(desk: Desk, errand: Errand, answer: Answer) -> Result:
     result = lessons.stage_all(desk, answer.notes, lines)
     if result.items or result.skipped or not (result.problems or answer.problems):
         doubtful = [lines[number].id for number in answer.maybe if number in lines]
-        Bookmark.of(desk.scope).advance(desk.scope, errand.covers.values(), doubtful)
+        bookmark = Bookmark.of(desk.scope)
+        bookmark.note_times([prompt.at for prompt in lines.values()], result.said_again)
+        bookmark.advance(desk.scope, errand.covers.values(), doubtful)
     return result
