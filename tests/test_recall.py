@@ -198,7 +198,8 @@ def test_long_notes_show_their_best_passage_within_the_budget(world, model):
     assert size(block.text) <= 2_400 and len(block.recall.direct) == 3
     assert block.text.count("  > Staging rejects a stale lock file.") >= 1
     pointers = render(block.recall, world.scope.settings, spent=20_000).text
-    assert len(pointers.splitlines()) == 8 and "  > " not in pointers
+    assert len(pointers.splitlines()) == 7 and "  > " not in pointers
+    assert "Notes from earlier work" in block.text and "Notes from earlier work" not in pointers
 
 
 @pytest.mark.parametrize("model", ["", "none"])

@@ -90,6 +90,9 @@ class CommonGround(Protocol):
     def transcript_days(self, project: Project, folder: Path, env: Environment) -> int:
         """How long after its last change the client deletes a transcript."""
 
+    def idle_payload(self, folder: Path) -> bytes:
+        """Return input on which the hook starts the resident, and nothing else happens."""
+
     def transcript_formats(self) -> Sequence[TranscriptFormat]: ...
 
     def read_prompt(self, text: str) -> Prompt: ...

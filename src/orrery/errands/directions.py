@@ -13,7 +13,7 @@ from orrery.core.quoting import read_quotable, wording
 from orrery.core.scope import Scope
 from orrery.core.serializing import from_json, to_json
 from orrery.errands.answers import CONDITIONS, TRIGGERS, Answer, Proposal, draft_of
-from orrery.errands.errand import WIDTH_OF_A_TOKEN, Desk, Errand, Result, new_errand
+from orrery.errands.errand import Desk, Errand, Result, new_errand
 from orrery.notes.instructions import InstructionFile, project_files, quoted_files, users_files
 from orrery.notes.links import link_key
 from orrery.notes.provenance import INSTRUCTIONS, QUOTE_KEY, QUOTE_LIMIT, Provenance
@@ -21,7 +21,7 @@ from orrery.notes.rule_keys import read_rule_keys
 from orrery.review import staging
 from orrery.review.items import Fate, Item
 from orrery.review.queue import Queue
-from orrery.text.scripts import width
+from orrery.text.scripts import WIDTH_OF_A_TOKEN, width
 from orrery.text.secrets import redact
 
 _ERRAND_CHARACTERS = 24_000  # of the files' text

@@ -10,7 +10,7 @@ from orrery.core.printing import clip, counted, indent, one_line
 from orrery.core.scope import Scope
 from orrery.errands import directions
 from orrery.errands.answers import CONDITIONS, MOMENTS, Answer, Proposal, draft_of
-from orrery.errands.errand import WIDTH_OF_A_TOKEN, Desk, Errand, Result, new_errand
+from orrery.errands.errand import Desk, Errand, Result, new_errand
 from orrery.index.corpus import Corpus
 from orrery.notes.locking import locked
 from orrery.notes.note import CARD_TYPES, Note
@@ -22,7 +22,7 @@ from orrery.review.items import Cues, Fate, Item, ItemKind
 from orrery.review.queue import Queue
 from orrery.review.superseding import reference_to
 from orrery.text.encoder import unit
-from orrery.text.scripts import width
+from orrery.text.scripts import WIDTH_OF_A_TOKEN, width
 from orrery.text.secrets import redact
 
 SUMMARY = "writes cues, triggers and cards for your notes, and rules for your instruction files"

@@ -14,14 +14,14 @@ from orrery.core.serializing import from_json, to_json
 from orrery.errands.answers import Answer
 from orrery.formatter.block import defused
 from orrery.index.corpus import Corpus
+from orrery.ledger.reading import Ledger
 from orrery.notes.revisions import Revisions
 from orrery.recall_core.snapshot import Snapshot
 from orrery.review.items import Item
 from orrery.sessions.reading import Reader
-from orrery.text.scripts import width
+from orrery.text.scripts import WIDTH_OF_A_TOKEN, width
 
 ANSWER_SUFFIX = ".answer.md"  # Markdown, since the clients' hooks watch only such files
-WIDTH_OF_A_TOKEN = 3.5
 _ID = re.compile(r"[a-z]+-[0-9a-f]{8}")
 
 
@@ -32,6 +32,7 @@ class Desk:
     scope: Scope
     corpus: Corpus
     revisions: Revisions
+    ledger: Ledger
     session: str
     snapshot: Callable[[], Snapshot]
     past_sessions: Callable[[], Reader]
@@ -58,6 +59,7 @@ class Result:
     problems: list[str] = field(default_factory=list)  # which the model can correct
     skipped: list[str] = field(default_factory=list)  # rightly formed, but nothing new
     feedback: str = ""  # on rules that would speak too often, for the model's second try
+    said_again: dict[str, list[float]] = field(default_factory=dict)  # when, by a saved note's path
 
 
 class Kind(Protocol):

@@ -155,6 +155,13 @@ class _Stager:
         item.also_in = twin.where if twin else ""
         return enqueue(desk.scope, item)
 
+    def _note_repeat(self, lesson: _Known, prompts: Sequence[Typed], *, is_update: bool) -> None:
+        """Keep the times at which the user said what a saved note says, for the report."""
+        saved = lesson if is_update else self._same_as(lesson, self._saved)
+        for row in self._desk.corpus.named(saved.name) if saved else ():
+            times = self.result.said_again.setdefault(self._desk.corpus.notes[row].path, [])
+            times += [prompt.at for prompt in prompts]
+
     def stage(self, proposal: Proposal) -> None:
         prompts = self._cited(proposal)
         draft = draft_of(proposal, self.result.problems)
@@ -164,6 +171,7 @@ class _Stager:
         # An update goes by its note's name, and a no to one wording is not one to the next.
         find_rejected = self._duplicate_of if draft.update and draft.body else self._same_as
         find_saved = self._duplicate_of if draft.body or draft.description else self._same_as
+        self._note_repeat(lesson, prompts, is_update=bool(draft.update))
         if rejected := find_rejected(lesson, self._rejected):
             self.result.skipped.append(f"{proposal.label}: the user rejected {rejected.name}.")
             return

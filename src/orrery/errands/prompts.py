@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -59,6 +59,8 @@ class Bookmark:
 
     read: set[str] = field(default_factory=set)
     doubtful: set[str] = field(default_factory=set)  # a lesson, said a model, if typed again
+    read_until: float = 0  # the time of the latest prompt that was read
+    said: dict[str, list[float]] = field(default_factory=dict)  # by the digest of a note's path
 
     @classmethod
     def of(cls, scope: Scope) -> "Bookmark":
@@ -70,11 +72,20 @@ class Bookmark:
     def has_read(self, message: str) -> bool:
         return _key(message) in self.read
 
+    def times_said(self, path: str) -> list[float]:
+        """Return when the user typed what a saved note says, as far as errands have found."""
+        return self.said.get(_key(path), [])
+
+    def note_times(self, read: Iterable[float], said: Mapping[str, list[float]]) -> None:
+        self.read_until = max([self.read_until, *read])
+        for path, times in said.items():
+            self.said[_key(path)] = sorted({*self.times_said(path), *times})
+
     def advance(self, scope: Scope, read: Iterable[str], doubtful: Iterable[str]) -> None:
         """Add these messages, and save. The caller holds the project's lock on answers."""
         self.read.update(map(_key, read))
         self.doubtful.update(map(_key, doubtful))
-        stored = {"read": sorted(self.read), "doubtful": sorted(self.doubtful)}
+        stored = {**vars(self), "read": sorted(self.read), "doubtful": sorted(self.doubtful)}
         write_atomic(_file(scope), to_json(stored))
 
 

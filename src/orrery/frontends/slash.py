@@ -19,6 +19,7 @@ from orrery.app.operations import (
     listing,
     proposing,
     recalling,
+    reporting,
     reviewing,
     sessions,
     sharing,
@@ -39,6 +40,7 @@ from orrery.app.replies import (
 from orrery.core.errors import OrreryError
 from orrery.core.messages import Message, in_terminal
 from orrery.frontends import dialogs, texts
+from orrery.frontends.report_text import report_text
 from orrery.frontends.status_text import status_text
 from orrery.ledger.records import Session, Turn
 from orrery.recall_core.search import DIVERSITY
@@ -136,6 +138,10 @@ def _status(context: Context, event: CommandTyped) -> Answer:
         link_launcher(context.scope)
         search_path = event.source.env.get("PATH", "")
         return status_text(context, state.status(context), context.scope.host.spell, search_path)
+    if verb == "report":
+        since = rest.removeprefix("--").removeprefix("since").strip()
+        period = reporting.ReportRequest(since=since) if since else reporting.ReportRequest()
+        return report_text(reporting.report(context, period), context.scope.host.spell)
     if verb == "health":
         report = inspecting.health(context, inspecting.HealthRequest(seconds=_HEALTH_SECONDS))
         return texts.health_text(report, context.scope.host.spell)
@@ -163,7 +169,8 @@ def _status(context: Context, event: CommandTyped) -> Answer:
         request = state.SwitchRequest.model_validate(wanted)
     except ValidationError:
         return (
-            "Usage: /memory_status [notes [FILTER] | rules [replay] | health | move NOTE SHELF | "
+            "Usage: /memory_status [report [SINCE] | notes [FILTER] | rules [replay] | "
+            "health | move NOTE SHELF | "
             "restore NOTE | allow | trust | untrust | separate | "
             "on|off|read-only|read-write [session|project]]"
         )

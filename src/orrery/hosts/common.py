@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from orrery.core.host import Environment
+from orrery.core.serializing import to_json
 from orrery.core.transcripts import TranscriptFormat, Utterance, latest_utterances
 from orrery.hosts.claude import folders, program, transcripts
 from orrery.hosts.claude.rows import ClaudeTranscripts
@@ -44,6 +45,9 @@ class Common:
             codex_folder(env) / "AGENTS.md",
             gemini_folder(env) / "GEMINI.md",
         ]
+
+    def idle_payload(self, folder: Path) -> bytes:
+        return to_json({"hook_event_name": "Doctor", "cwd": str(folder)})  # no handler has it
 
     def transcript_formats(self) -> Sequence[TranscriptFormat]:
         return FORMATS

@@ -45,6 +45,7 @@ class Moment(StrEnum):
     ASKED = "asked you"
     DENIED = "refused"
     SENT_BACK = "sent the agent back"
+    ERRAND = "work for a model"
 
 
 class Role(StrEnum):
@@ -72,10 +73,10 @@ class Delivery:
     notes: dict[str, str] = field(default_factory=dict)  # path: name
     roles: dict[str, Role] = field(default_factory=dict)  # by path
     block: str = ""  # the text that was given; a prompt's is in its trace
-    size: int = 0  # characters that the model got
+    size: int = 0  # of what the model got, in Latin characters
     session: str = ""
     turn: str = ""
-    call: str = ""  # the digest of a call that was stopped
+    call: str = ""  # the digest of a call that was stopped, or an errand's id
     sequel: Sequel = Sequel.UNKNOWN
 
 
@@ -109,6 +110,15 @@ class Journal:
     def of_project(self, project: str, since: float = 0) -> list[Delivery]:
         """Return a project's deliveries from that time on, oldest first."""
         return self._select("project = ? AND at >= ?", project, since)
+
+    def has_call(self, call: str) -> bool:
+        return bool(self.db.value("SELECT 1 FROM deliveries WHERE call = ?", call))
+
+    def began_at(self, project: str) -> float | None:
+        found: float | None = self.db.value(
+            "SELECT min(at) FROM deliveries WHERE project = ?", project
+        )
+        return found
 
     def of_session(self, session: str) -> list[Delivery]:
         return self._select("session = ?", session)

@@ -16,6 +16,7 @@ MARKS = "\u0300-\u036f\u0591-\u05bd\u064b-\u0652\u0900-\u0963\u0971-\u0df3"
 CJK = re.compile(f"[{CJK_CLASS}]")
 KANA = re.compile(f"[{HIRAGANA}{KATAKANA}]")
 _LATIN_WORD = re.compile("[A-Za-z]+")
+WIDTH_OF_A_TOKEN = 3.5  # about so much `width` makes one
 _CJK_EXTRA = 1.1  # a CJK character says about twice as much as a letter
 _ACCENTED = "\u00c0-\u024f\u0300-\u036f\u1e00-\u1eff"
 # A Latin word ends where CJK text begins, but not at an accent: "Noël" does not begin with "no".

@@ -30,6 +30,7 @@ from orrery.errands.errand import rounded_tokens
 from orrery.errands.prompts import unread_count
 from orrery.ledger import notices, writing
 from orrery.notes.instructions import project_files
+from orrery.observe.report import summarize
 from orrery.review.queue import Queue
 from orrery.sessions.reading import Reader
 from orrery.sync import news, projects
@@ -250,6 +251,33 @@ def _report_queue(context: Context) -> Replies:
             yield reply + afterwards(queue.mark_warned, [item.id for item in due], context.now)
 
 
+def _point_to_report(context: Context) -> Reply:
+    """Once a week, say what memory did, if it did anything."""
+    ledger, project = context.ledger, context.scope.key
+    key = f"report told:{project}"
+    last = ledger.fact(key, float, 0) or ledger.journal.began_at(project) or context.now
+    if context.now - last < _WEEK or context.caller.actor == Actor.UNATTENDED:
+        return Reply()
+    week = summarize(
+        context.quick_snapshot, 0, ledger.journal.of_project(project, context.now - _WEEK), []
+    )
+    counts = {
+        "note recalled": week.recalled,
+        "call stopped": week.held + week.asked + week.refused,
+        "turn sent back": week.sent_back,
+    }
+    deeds = []
+    for label, count in counts.items():
+        noun, _, deed = label.partition(" ")
+        if count:
+            deeds.append(f"{counted(count, noun)} {deed}")
+    if not deeds:
+        return Reply()
+    line = f"Orrery this week: {', '.join(deeds)}, for about {week.tokens:,} tokens. See "
+    told = afterwards(writing.set_fact, ledger, key, context.now)
+    return tell(line, Command(Verb.STATUS, "report")) + told
+
+
 def on_start(context: Context, event: SessionStarted) -> Replies:
     if event.after_compaction:
         return
@@ -265,3 +293,4 @@ def on_start(context: Context, event: SessionStarted) -> Replies:
         yield _greeting(context)
         yield from _sweep_inbox(context, event)
         yield from _report_queue(context)
+        yield _point_to_report(context)

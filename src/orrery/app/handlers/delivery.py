@@ -18,6 +18,7 @@ from orrery.ledger.journal import Delivery, Moment, Role
 from orrery.ledger.records import Session, Trace, Window
 from orrery.recall_core.choosing import WindowState
 from orrery.recall_core.result import Recall
+from orrery.text.scripts import width
 from orrery.text.secrets import redact
 
 
@@ -66,7 +67,8 @@ def delivery_of(
     """Describe what a window was given, for the journal."""
     session, corpus = context.session, context.corpus
     turn = session.turn.id or f"start-{session.id}"  # before its first prompt, there is no turn
-    delivery = Delivery(context.now, moment, action, block=text, size=given.spent)
+    delivery = Delivery(context.now, moment, action, block=text)
+    delivery.size = given.spent + round(width(text)) - len(text)  # Han characters cost more
     delivery.session, delivery.turn = session.id, turn
     for role, keys in ((Role.LEAD, given.leads), (Role.ENTRY, given.shown)):
         for row in map(corpus.row_by_key, keys):

@@ -46,7 +46,18 @@ _SAVED_CHARACTERS = 2_000
 # One command of literal words: nothing that a shell would expand, redirect or run besides.
 _PLAIN_COMMAND = re.compile(r"""orrery(?: +(?:[\w@%+=:,./-]|'[^']*'|"[^"$`\\!]*")++)+""")
 _READING = (
-    *("search", "explore", "recall", "show", "why", "rules", "status", "health", "compare"),
+    *(
+        "search",
+        "explore",
+        "recall",
+        "show",
+        "why",
+        "rules",
+        "status",
+        "report",
+        "health",
+        "compare",
+    ),
     *("list", "connections", "template", "sessions search", "sessions list", "sessions show"),
 )
 _REACHING_FURTHER = ("--notes", "--transcripts", "--all-projects")

@@ -14,7 +14,6 @@ from orrery.core.log import LOG_FILE
 from orrery.core.messages import Command, Message, Verb
 from orrery.core.paths import LATE_MARK, run_folder
 from orrery.core.scope import Scope
-from orrery.core.serializing import to_json
 from orrery.core.settings import NO_MODEL
 from orrery.notes.provenance import timestamp
 
@@ -34,7 +33,7 @@ def _resident(scope: Scope) -> Check:
     folder = run_folder(scope.env)
     was_running = process.is_running(folder)
     hook = [str(runnable_folder(scope.home) / "hooks/run")]
-    payload = to_json({"hook_event_name": "Doctor", "cwd": str(scope.folder)})  # no handler has it
+    payload = scope.host.idle_payload(scope.folder)
     try:
         subprocess.run(hook, input=payload, capture_output=True, timeout=30, check=False)
     except OSError as error:

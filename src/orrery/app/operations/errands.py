@@ -66,6 +66,7 @@ def _desk(context: Context, transcripts: Path | None = None) -> Desk:
         scope=context.scope,
         corpus=context.corpus,
         revisions=context.revisions,
+        ledger=context.ledger,
         session=context.caller.session,
         snapshot=lambda: context.snapshot,
         past_sessions=past_sessions,

@@ -9,13 +9,14 @@ from typing import Annotated, Any
 import typer
 
 from orrery.app.context import ReadRequest
-from orrery.app.operations import inspecting
+from orrery.app.operations import inspecting, reporting
 from orrery.core.errors import OrreryError
 from orrery.core.files import write_atomic
 from orrery.core.printing import counted, one_line
 from orrery.frontends import texts
 from orrery.frontends.cli.common import Count, Json, Maintenance, Notes, app, context_for
 from orrery.frontends.cli.output import emit, show, spell
+from orrery.frontends.report_text import report_text
 from orrery.observe.compare import MODES, Comparison
 from orrery.observe.connections import GROUPS, Pair
 from orrery.observe.why import no_turns
@@ -38,6 +39,21 @@ def why(
         context_for(notes), inspecting.WhyRequest(note=note, maintenance=maintenance)
     )
     emit(as_json, data, texts.why_text(data, spell))
+
+
+@app.command()
+def report(
+    since: Annotated[
+        str, typer.Option(metavar="DATE", help="2026-11-02, yesterday, 'last week', 7d.")
+    ] = "30d",
+    notes: Notes = None,
+    as_json: Json = False,
+    maintenance: Maintenance = False,
+) -> None:
+    """Show what memory did in this project, and what it cost."""
+    request = reporting.ReportRequest(since=since, maintenance=maintenance)
+    found = reporting.report(context_for(notes), request)
+    emit(as_json, found, report_text(found, spell))
 
 
 def _print_comparison(data: Comparison) -> None:
