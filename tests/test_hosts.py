@@ -306,8 +306,7 @@ def test_each_tool_call_reaches_one_hook(tmp_path, file, event, tools):
         assert sum(bool(re.match(matcher, name)) for matcher in matchers) == 1, name
 
 
-def real_client(world, name, program, settings_file, settings):
-    """With a rule that was approved in a Claude Code session, and Claude Code not installed."""
+def link_client(world, name, program, settings_file, settings):
     found = sorted(MODULES.glob(program))
     if not found:
         assert not os.environ.get("CI"), "scripts/check installs the clients"
@@ -319,6 +318,11 @@ def real_client(world, name, program, settings_file, settings):
     world.env |= {"PATH": f"{programs}:/usr/bin:/bin", "LC_ALL": "C.UTF-8", "SHELL": "/bin/bash"}
     settings_file.parent.mkdir(parents=True)
     settings_file.write_text(settings)
+
+
+def real_client(world, name, program, settings_file, settings):
+    """With a rule that was approved in a Claude Code session, and Claude Code not installed."""
+    link_client(world, name, program, settings_file, settings)
     session = world.session()
     session.prompt("never run `touch ran`")
     session.stop()
@@ -381,3 +385,27 @@ def test_in_the_real_gemini_a_rule_stops_a_command(shop):
     assert DECISION in found["excerpt"] and "orrery-recall" not in found["excerpt"]
     shop.run("uninstall", "--host", "gemini")
     assert settings.read_text() == GEMINI_SETTINGS and not list(settings.parent.glob("*/orrery"))
+
+
+@pytest.mark.parametrize(
+    ("name", "program", "file", "settings"),
+    [
+        ("codex", "@openai/codex-*/vendor/*/bin/codex", ".codex/config.toml", CODEX_SETTINGS),
+        ("gemini", ".bin/gemini", ".gemini/settings.json", GEMINI_SETTINGS),
+    ],
+    ids=["codex", "gemini"],
+)
+def test_the_real_client_learns_in_the_background(world, name, program, file, settings):
+    world.set(model="none", capture_by_model=True)
+    world.env["GEMINI_API_KEY"] = "dummy-key"
+    link_client(world, name, program, world.user / file, settings)
+    Transcript(world).user("and run the linter first")
+    lesson = {"name": "lint", "description": "Run the linter first", "said": [1]}
+    script = 'echo "base_url=\'$CODEX_TEST_URL/v1\'" >>"$0"; ' if name == "codex" else ""
+    command = [str(ROOT / "bin/orrery"), "errand", "background", name]
+    argv = ["sh", "-c", f'{script}exec "$@"', str(world.user / file), *command]
+    replies = [text(json.dumps({"notes": [lesson]}))]
+    run = Client(world.project, world.env).command(argv, replies, timeout=120)
+    assert [item.name for item in Queue(world.home).waiting(world.scope.key)] == ["lint"]
+    offered = json.dumps(run.requests[0].get("tools"))
+    assert '"exec_command"' not in offered and '"run_shell_command"' not in offered

@@ -104,6 +104,7 @@ class CommonGround(Protocol):
 class Host(CommonGround, Hashable, Protocol):
     """What each client does in its own way."""
 
+    name: str  # as `--host` gives it
     title: str
     copies_plugin: bool  # whether installing copies the plugin's whole folder
     loads_memory_list: bool  # whether it sends the start of MEMORY.md to its model
@@ -116,8 +117,8 @@ class Host(CommonGround, Hashable, Protocol):
     def instruction_files(self, folder: Path, env: Environment) -> Iterator[Path]:
         """Markdown files that the client may load by itself when a session starts."""
 
-    def ask_model(self, call: ModelCall, env: Environment, cwd: Path) -> tuple[object, float]:
-        """The answer, in the shape of the schema, and its cost in dollars."""
+    def ask_model(self, call: ModelCall, env: Environment, cwd: Path) -> tuple[str, float]:
+        """Return the answer, and its cost in dollars if the client tells that."""
 
     def register(self, plugin: Path, env: Environment) -> str:
         """Returns what the user still has to do in the client."""

@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from orrery.core.errors import OrreryError
 from orrery.core.host import ModelCall
 from orrery.core.printing import clip
-from orrery.core.serializing import to_json
 from orrery.errands import kinds
 from orrery.errands.answers import Answer
 from orrery.errands.errand import Desk, Errand
@@ -50,11 +49,13 @@ def _settle_call(desk: Desk, ledger: Ledger, cost: float, failure: str) -> None:
         writing.set_fact(ledger, f"learning call:{desk.scope.key}", (time.time(), True))
 
 
-def _ask(desk: Desk, errand: Errand, environ: Mapping[str, str]) -> tuple[object, float]:
+def _ask(desk: Desk, errand: Errand, environ: Mapping[str, str]) -> tuple[str, float]:
     scope = desk.scope
     schema = Answer.model_json_schema()
     call = ModelCall(scope.settings.capture_model, _INSTRUCTIONS, errand.text, schema)
-    return scope.host.ask_model(call, environ, scope.home)
+    folder = scope.home / "work/call"  # empty, so that the model finds nothing to read
+    folder.mkdir(parents=True, exist_ok=True)
+    return scope.host.ask_model(call, environ, folder)
 
 
 def learn(desk: Desk, ledger: Ledger, environ: Mapping[str, str]) -> None:
@@ -67,7 +68,7 @@ def learn(desk: Desk, ledger: Ledger, environ: Mapping[str, str]) -> None:
     try:
         for errand in kinds.due(desk, "past")[:1]:
             answer, cost = _ask(desk, errand, environ)
-            kinds.take_answer(desk, errand.id, to_json(answer).decode())
+            kinds.take_answer(desk, errand.id, answer)
     except (OrreryError, OSError, ValueError, subprocess.TimeoutExpired) as error:
         failure = clip(redact(str(error)), 200)
     finally:

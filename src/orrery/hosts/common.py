@@ -6,7 +6,7 @@ from pathlib import Path
 from orrery.core.host import Environment
 from orrery.core.serializing import to_json
 from orrery.core.transcripts import TranscriptFormat, Utterance, latest_utterances
-from orrery.hosts.claude import folders, program, transcripts
+from orrery.hosts.claude import folders, transcripts
 from orrery.hosts.claude.rows import ClaudeTranscripts
 from orrery.hosts.codex.rows import CodexTranscripts, codex_folder
 from orrery.hosts.gemini.rows import GeminiTranscripts, gemini_folder
@@ -35,7 +35,6 @@ class Common:
     set_memory_folder = staticmethod(folders.set_memory_folder)
     folders = staticmethod(folders.client_folders)  # from here on it hides the module
     read_prompt = staticmethod(transcripts.read_prompt)
-    ask_model = staticmethod(program.ask_model)
 
     def users_instruction_files(self, env: Environment) -> list[Path]:
         claude = folders.client_folder(env)

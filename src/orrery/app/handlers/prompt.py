@@ -69,7 +69,8 @@ def _why_no_capture(scope: Scope) -> str:
 def _query(context: Context, event: PromptSubmitted) -> Query:
     words, previous = event.prompt.words, ""
     if context.scope.settings.recall_follow_ups and is_follow_up(words):
-        previous = "".join(recent_prompts(context, event.source)[-1:])
+        earlier = recent_prompts(context, event.source)
+        previous = earlier[-1] if earlier else ""
     query = from_prompt(words, redact(previous[:PROMPT_LIMIT]) if previous else "")
     return by_subject(query, words, context.now)
 
@@ -89,9 +90,10 @@ def _ask_model_to_stage(context: Context, words: str, block: Block) -> Reply:
     """A pattern can find the moment, but only the model knows what it was about."""
     if _why_no_capture(context.scope):
         return Reply()
-    said = "".join(find_requests(words)[:1]) or moments.correction_in(words)
-    if block.recall.direct:  # a change to one fact of a longer note
-        said = said or "".join(moments.changed_facts(words)[:1])
+    requests = find_requests(words)
+    said = requests[0] if requests else moments.correction_in(words)
+    if not said and block.recall.direct and (facts := moments.changed_facts(words)):
+        said = facts[0]  # a change to one fact of a longer note
     key = f"asked to stage:{digest(said, 8)}"
     if not said or key in context.session.told:
         return Reply()
@@ -116,7 +118,9 @@ def _new_turn(
         requests = requests or _corrections(context, event.prompt.words, block)
         turn.requests = list(map(redact, requests))
     kept = kept_prompt(event.prompt.words) if query.views else ""
-    turn.prompt = kept or "".join(context.session.prompts[-1:])  # "go on" continues the last one
+    turn.prompt = kept
+    if not kept and context.session.prompts:  # "go on" continues the last one
+        turn.prompt = context.session.prompts[-1]
     return turn, kept
 
 

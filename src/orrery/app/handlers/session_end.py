@@ -13,7 +13,8 @@ def start_extraction(context: Context, event: Event) -> Replies:
     scope, source = context.scope, event.source
     is_wanted = scope.settings.capture_by_model and scope.settings.sessions_enabled
     if is_wanted and not scope.read_only and not source.agent:
-        argv = environment.command(sys.executable, environment.COMMAND_LINE, "errand", "background")
+        arguments = ("errand", "background", scope.host.name)
+        argv = environment.command(sys.executable, environment.COMMAND_LINE, *arguments)
         environment.detach(argv, source.env, scope.folder)
     yield Reply()
 

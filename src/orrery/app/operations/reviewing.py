@@ -311,7 +311,8 @@ def replace_text(context: Context, request: RewordRequest) -> str:
     """Give a waiting item a new body. What was made of the old one is made anew, while a name,
     cues and triggers that somebody wrote stay. Returns its id."""
     require_user_to_write(context, "edit an item", Command(Verb.REVIEW))
-    item_id = "".join(_parsed(context, [request.id])[:1])
+    ids = _parsed(context, [request.id])
+    item_id = ids[0] if ids else ""
     with Queue(context.scope.home).holding(item_id) as item:
         if item.is_batch:
             raise OrreryError(f"{item.id} is a batch, and has no one text to edit.")

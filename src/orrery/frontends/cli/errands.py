@@ -1,5 +1,6 @@
 """Commands by which any agent can run an errand."""
 
+import dataclasses
 from typing import Annotated
 
 import typer
@@ -13,6 +14,7 @@ from orrery.frontends import texts
 from orrery.frontends.cli.common import Json, Notes, Transcripts, app, context_for
 from orrery.frontends.cli.output import emit, warn
 from orrery.frontends.cli.reviewing import standard_input
+from orrery.hosts.registry import host_named
 from orrery.text.secrets import redact
 
 group = typer.Typer(help="Print work for a model, and stage its answer.", no_args_is_help=True)
@@ -58,8 +60,9 @@ def answer(
 
 
 @group.command(hidden=True)
-def background() -> None:
+def background(host: Annotated[str, typer.Argument()] = "claude") -> None:
     """What the hooks start, detached, under `capture_by_model`."""
     context = context_for(None)
+    context.scope = dataclasses.replace(context.scope, host=host_named(host))
     log_to(context.scope.home, redact)
     errands.learn_in_background(context)

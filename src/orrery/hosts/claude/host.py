@@ -11,10 +11,13 @@ from orrery.hosts.common import Common
 
 
 class ClaudeCode(Common):
+    name = "claude"
     title = "Claude Code"
     copies_plugin = False
     loads_memory_list = True
     has_whole_plugin = True
+
+    ask_model = staticmethod(program.ask_model)
 
     def spell(self, command: Command) -> str:
         return in_session(command)

@@ -12,10 +12,8 @@ from orrery.core.printing import one_line
 from orrery.core.serializing import parse_foreign_json, to_json
 from orrery.hosts.claude.folders import client_folder
 from orrery.hosts.claude.variables import OLDEST_CLIENT
-from orrery.hosts.programs import PLUGIN_ID, run_plugin_command
+from orrery.hosts.programs import PLUGIN_ID, run_model, run_plugin_command
 from orrery.notes.note import read_bytes
-
-_MODEL_SECONDS = 180
 
 
 def _run_plugin_command(*arguments: str) -> str:
@@ -59,25 +57,16 @@ def checks(env: Mapping[str, str]) -> Iterator[Check]:
         yield Check("plugin", Health.WARN, "not installed in Claude Code; run `orrery install`")
 
 
-def ask_model(call: ModelCall, env: Mapping[str, str], cwd: Path) -> tuple[object, float]:
+def ask_model(call: ModelCall, env: Mapping[str, str], cwd: Path) -> tuple[str, float]:
     client = shutil.which("claude", path=env.get("PATH")) or env.get("CLAUDE_CODE_EXECPATH")
-    if not client:
-        raise OrreryError("`claude` is not on the PATH; put it there or unset `capture_by_model`")
     command = [
-        *(client, "-p", "--safe-mode", "--no-session-persistence", "--tools", ""),
+        *(client or "claude", "-p", "--safe-mode", "--no-session-persistence", "--tools", ""),
         *("--model", call.model, "--system-prompt", call.instructions),
         *("--output-format", "json", "--json-schema", to_json(call.schema).decode()),
     ]
-    done = subprocess.run(
-        command,
-        input=call.text.encode(),
-        env={**env, "ORRERY_ENABLED": "false"},  # should any hook fire, it stays idle
-        cwd=cwd,
-        capture_output=True,
-        timeout=_MODEL_SECONDS,
-        check=False,
+    answer = parse_foreign_json(run_model(command, call.text, env, cwd) or b"{}")
+    if answer.get("is_error"):
+        raise OrreryError(str(answer.get("result")))
+    return to_json(answer.get("structured_output")).decode(), float(
+        answer.get("total_cost_usd") or 0
     )
-    answer = parse_foreign_json(done.stdout or b"{}")
-    if done.returncode or answer.get("is_error"):
-        raise OrreryError(str(answer.get("result") or done.stderr.decode(errors="replace")))
-    return answer.get("structured_output"), float(answer.get("total_cost_usd") or 0)

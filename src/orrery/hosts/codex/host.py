@@ -6,11 +6,11 @@ from pathlib import Path
 
 from orrery.core.errors import OrreryError
 from orrery.core.files import write_atomic
-from orrery.core.host import Actor, Caller, Check, Environment, Health, Host
+from orrery.core.host import Actor, Caller, Check, Environment, Health, Host, ModelCall
 from orrery.core.messages import Command
 from orrery.hosts.codex.rows import codex_folder
 from orrery.hosts.common import Common
-from orrery.hosts.programs import PLUGIN_ID, run_plugin_command
+from orrery.hosts.programs import PLUGIN_ID, run_model, run_plugin_command
 from orrery.hosts.typed import spelled
 from orrery.notes.note import read_bytes
 
@@ -42,6 +42,7 @@ def _is_registered(env: Environment) -> bool:
 
 
 class Codex(Common):
+    name = "codex"
     title = "Codex"
     copies_plugin = True
     loads_memory_list = False
@@ -52,6 +53,11 @@ class Codex(Common):
 
     def instruction_files(self, folder: Path, env: Environment) -> Iterator[Path]:
         return (place / "AGENTS.md" for place in (codex_folder(env), folder, *folder.parents))
+
+    def ask_model(self, call: ModelCall, env: Environment, cwd: Path) -> tuple[str, float]:
+        command = ["codex", "exec", "--skip-git-repo-check", "--ephemeral", "--sandbox=read-only"]
+        command += ["--disable=shell_tool", "--disable=hooks", "-"]
+        return run_model(command, call.text, env, cwd).decode(errors="replace"), 0.0
 
     def register(self, plugin: Path, env: Environment) -> str:
         codex_folder(env).mkdir(parents=True, exist_ok=True)

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from orrery import __version__
 from orrery.core.files import write_atomic
-from orrery.core.host import Actor, Caller, Check, Environment, Health, Host
+from orrery.core.host import Actor, Caller, Check, Environment, Health, Host, ModelCall
 from orrery.core.messages import Command
 from orrery.core.serializing import to_json
 from orrery.hosts.common import Common
 from orrery.hosts.gemini.rows import gemini_folder
+from orrery.hosts.programs import run_model
 from orrery.hosts.typed import spelled
 
 _TOOLS = {
@@ -56,6 +57,7 @@ def _hooks(plugin: Path) -> dict[str, list[object]]:
 
 
 class Gemini(Common):
+    name = "gemini"
     title = "Gemini CLI"
     copies_plugin = False
     loads_memory_list = False
@@ -66,6 +68,12 @@ class Gemini(Common):
 
     def instruction_files(self, folder: Path, env: Environment) -> Iterator[Path]:
         return (place / "GEMINI.md" for place in (gemini_folder(env), folder, *folder.parents))
+
+    def ask_model(self, call: ModelCall, env: Environment, cwd: Path) -> tuple[str, float]:
+        # With nobody to ask, the default mode offers no tool that writes or runs anything.
+        command = ["gemini", "--skip-trust", "--approval-mode=default", "--extensions=none"]
+        command += ["--allowed-mcp-server-names=none", f"--prompt={call.instructions}"]
+        return run_model(command, call.text, env, cwd).decode(errors="replace"), 0.0
 
     def register(self, plugin: Path, env: Environment) -> str:
         manifest = {"name": "orrery", "version": __version__}
