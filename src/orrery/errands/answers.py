@@ -26,10 +26,13 @@ MOMENTS = f"""\
 - "always": true: in every session. Only for the few that bear on every answer or every task."""
 
 CONDITIONS = """\
-Where a breach shows in the action, add conditions: the rule is then silent unless all hold.
+Where a breach shows in the action, add conditions: the rule is then silent unless all hold,
+and speaks at every breach. Without one it speaks only once in a session, so give a ban one even if
+its trigger says it all: "commands": ["pip install"], "if_contains": "pip".
 - "if_contains", "unless_contains": a regular expression on the command, the lines that an edit
   adds, the tool's input as JSON, or the final answer. "if_branch": ["main"].
-- "if_edited", "unless_edited": globs of files edited in this session.
+- "if_edited", "unless_edited": globs of files edited in this session. Any one match counts, so each
+  file that must change before an action needs a rule of its own.
 - "unless_ran": ["pytest"]: none of these commands has passed since that edit. List each spelling.
 "Test before you finish": "finish": true, "if_edited": ["src/**"], "unless_ran": ["pytest"].
 Avoid false alarms: allow for the obvious exceptions, and let no pattern match a mere path, comment
