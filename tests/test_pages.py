@@ -23,7 +23,7 @@ Show = Callable[..., Page]
 MARKUP = "</script><!--<script>console.log(1)</script><img src=x>\"'&amp;{{ 7*7 }}[bold]"
 HOSTILE = MARKUP + "\x1b[31m\ud800"
 AS_SHOWN = MARKUP + "\ufffd[31m\ufffd"
-NARROW = {"width": 360, "height": 700}
+NARROW = {"width": 320, "height": 700}
 
 
 def note(name: str, **fields: Any) -> Data:
@@ -37,6 +37,7 @@ def note(name: str, **fields: Any) -> Data:
         "aliases": [],
         "mass": 1.0,
         "uses": 0,
+        "in_use": bool(fields.get("uses")),
         "superseded_by": "",
         "source": "",
         "text": "",
@@ -193,6 +194,8 @@ def test_search_covers_names_descriptions_aliases_and_chinese_text(show: Show) -
         "zeppelin": "releasing",
         "facturacion": "lockfile",
         "stale PNPM": "lockfile",
+        "Old-Rollback.md": "old-rollback",
+        '"run pnpm install after"': "lockfile",
         "黑体": "发票字体",
     }
     for query, name in cases.items():
@@ -202,8 +205,34 @@ def test_search_covers_names_descriptions_aliases_and_chinese_text(show: Show) -
         if query == "facturacion":
             expect(page.locator("#results mark")).to_have_text("Facturación")
     expect(page.locator("#results mark")).to_have_text("黑体")
-    page.fill("#search", "(.*[")
+    for query in ("(.*[", '"install pnpm"'):
+        page.fill("#search", query)
+        expect(page.locator("#results li")).to_have_count(0)
     expect(page.locator("#count")).to_contain_text("No note matches")
+
+
+def test_the_list_is_sorted_by_use_and_back_keeps_its_place(show: Show) -> None:
+    text = "See [[long]].\n\n" + "Filler.\n\n" * 200 + "The quokka left."
+    notes = [note(f"note-{i}", uses=i) for i in range(80)]
+    notes += [note("start", text=text, links={"long": 81}), note("long", text=text)]
+    page = show(render_map({"notes": notes}))
+    rows, panel = page.locator("#results button"), page.locator("#panel")
+    expect(rows.first).to_contain_text("note-79")
+    for back in (page.go_back, page.locator("#back").click):
+        rows.nth(60).scroll_into_view_if_needed()
+        settle(page)
+        place = rows.nth(60).bounding_box()
+        rows.nth(60).click()
+        back()
+        settle(page)
+        assert rows.nth(60).bounding_box() == place
+
+    page.fill("#search", "quokka")
+    rows.filter(has_text="start").click()
+    expect(page.locator(".markdown mark")).to_be_in_viewport()
+    page.get_by_role("link", name="long").click()
+    expect(page.locator("#name")).to_have_text("long")
+    assert panel.evaluate("node => node.scrollTop") == 0
 
 
 def test_the_keyboard_searches_opens_and_returns(show: Show) -> None:
@@ -272,7 +301,7 @@ def test_the_map_keeps_text_as_text_and_survives_bad_links(show: Show) -> None:
     shelf["links"] += [link(0, 1), link(0, 0), link(0, 99)]
     shelf["notes"][2]["mass"] = float("nan")
     page = show(render_map(shelf))
-    page.locator("#results button").nth(1).click()
+    page.locator("#results button").first.click()
     for selector in ("h1", "#name", ".history time"):
         assert page.text_content(selector) == AS_SHOWN
     assert page.text_content(".markdown p") == AS_SHOWN.replace("&amp;", "&")
@@ -347,6 +376,7 @@ def test_the_map_of_a_real_shelf_filters_renders_links_and_keeps_its_place(show,
     expect(rows).to_contain_text(["ports"])
     page.get_by_role("button", name="Stale").click()
 
+    expect(rows.locator(".tag")).to_have_text(["ask"])
     rows.filter(has_text="Ask first").click()
     expect(page.locator("#note")).to_contain_text("You are asked before each of these:git push")
     page.go_back()

@@ -7,16 +7,19 @@ from typing import Any, TypedDict
 from orrery.core.errors import OrreryError
 from orrery.core.printing import one_line
 from orrery.core.scope import Scope
+from orrery.formatter.rules import standing_block
 from orrery.index.corpus import Corpus
 from orrery.ledger.journal import Moment
 from orrery.ledger.reading import Ledger
 from orrery.ledger.records import Capture, Trace
 from orrery.notes.links import EDGE_KINDS
 from orrery.notes.revisions import Revisions
+from orrery.observe.rule_effects import rule_effects
 from orrery.observe.stale import stale_notes
 from orrery.recall_core.dynamics import co_use
 from orrery.recall_core.snapshot import Snapshot
 from orrery.review.queue import Queue
+from orrery.rules.judge import Rules
 from orrery.text.secrets import redact
 
 
@@ -73,19 +76,6 @@ def timeline_data(
     return {"turns": turns}
 
 
-def _rule(corpus: Corpus, row: int) -> dict[str, Any] | None:
-    rule, always = corpus.rules.rules.get(row), row in corpus.rules.always
-    if not rule and not always:
-        return None
-    return {
-        "commands": list(rule.triggers.commands) if rule else [],
-        "paths": list(rule.triggers.paths) if rule else [],
-        "enforce": rule.enforce if rule else "",
-        "inferred": bool(rule and rule.inferred),
-        "always": always,
-    }
-
-
 def _links(corpus: Corpus, row: int) -> dict[str, int]:
     found = ((target, corpus.resolve(target, row)) for target in corpus.notes[row].links)
     return {target: other for target, other in found if other is not None}
@@ -96,9 +86,10 @@ def _address(corpus: Corpus, row: int) -> str:
     return f"{shelf.kind}/{os.path.relpath(corpus.notes[row].path, shelf.root)}"
 
 
-def map_data(scope: Scope, snapshot: Snapshot, revisions: Revisions) -> ShelfMap:
+def map_data(scope: Scope, snapshot: Snapshot, rules: Rules, revisions: Revisions) -> ShelfMap:
     corpus, relations = snapshot.corpus, snapshot.relations
     stale = stale_notes(scope.project.worktree, corpus, range(len(corpus)))
+    standing = {hit.note_row for hit in standing_block(snapshot).recall.direct}
     notes = [
         {
             "name": note.name,
@@ -110,6 +101,7 @@ def map_data(scope: Scope, snapshot: Snapshot, revisions: Revisions) -> ShelfMap
             "aliases": list(note.aliases),
             "mass": round(snapshot.mass(row), 3),
             "uses": snapshot.usage_of(row).uses,
+            "in_use": bool(snapshot.usage_of(row).uses),
             "superseded_by": corpus.notes[relations.successors[row]].name
             if row in relations.successors
             else "",
@@ -118,7 +110,7 @@ def map_data(scope: Scope, snapshot: Snapshot, revisions: Revisions) -> ShelfMap
             "title": note.title,
             "tags": list(note.tags),
             "cues": list(note.cues),
-            "rule": _rule(corpus, row),
+            "rule": rule_effects(snapshot, rules, row, standing),
             "stale": [str(item) for item in stale.get(note.path, ())],
             "text": corpus.body(row),
             "links": _links(corpus, row),

@@ -41,6 +41,10 @@ def _usable(read: Callable[[str], T], texts: Iterable[str]) -> list[T]:
     return found
 
 
+def _unusable(read: Callable[[str], object], texts: Iterable[str]) -> list[str]:
+    return [text for text in texts if not _usable(read, [text])]
+
+
 @dataclass(frozen=True, slots=True)
 class Rule:
     row: int
@@ -59,6 +63,24 @@ class Rule:
     @property
     def conditions(self) -> Conditions:
         return self.note.rule.conditions if self.note.rule else _NO_CONDITIONS
+
+    def ignored_triggers(self) -> set[str]:
+        """Return the triggers that cannot be read, and so never meet anything."""
+        triggers = self.triggers
+        return {
+            *_unusable(command_trigger, triggers.commands),
+            *_unusable(path_trigger, triggers.paths),
+            *_unusable(tool_trigger, triggers.tools),
+        }
+
+    def has_malformed_condition(self) -> bool:
+        """Tell whether checking its conditions would end in doubt."""
+        conditions = self.conditions
+        return bool(
+            _unusable(pattern, (conditions.if_contains, conditions.unless_contains))
+            or _unusable(path_trigger, (*conditions.if_edited, *conditions.unless_edited))
+            or _unusable(_command_or_tool, conditions.unless_ran)
+        )
 
     def as_known(self, quoted_file: Path | None = None) -> KnownRule:
         """The words by which a call may be about this rule, for whoever cannot parse it."""

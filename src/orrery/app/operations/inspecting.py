@@ -119,7 +119,9 @@ def timeline(context: Context, request: TimelineRequest) -> Timeline:
 
 def shelf_map(context: Context, request: ReadRequest) -> ShelfMap:
     context = context.for_reading(request, "map")
-    return map_data(context.scope, context.quick_snapshot, context.revisions)
+    return map_data(
+        context.scope, context.quick_snapshot, rules_in_force(context), context.revisions
+    )
 
 
 class HealthRequest(ReadRequest):

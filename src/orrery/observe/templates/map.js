@@ -3,7 +3,7 @@
 const DIRECTIONS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const ZOOM_STEP = 1.4;
 const FILTERS = {
-  unused: (note) => !note.uses,
+  unused: (note) => !note.in_use,
   rules: (note) => note.rule,
   stale: (note) => note.stale.length,
 };
@@ -48,12 +48,18 @@ showLegend();
 
 const sky = new Sky(byId("sky"), notes, links, document.querySelector(".zoom"));
 const [search, results, panel] = ["search", "results", "panel"].map(byId);
-const searchWords = () => fold(search.value).split(/\s+/).filter(Boolean);
+const searchWords = () => wordsIn(search.value);
 const noteOf = (node) => notes[node.closest("[data-index]")?.dataset.index] ?? null;
 const toggles = [...document.querySelectorAll("[data-only]")];
 const chosenFilters = () =>
   toggles.filter((toggle) => toggle.ariaPressed === "true").map(({ dataset }) => dataset.only);
+const narrowing = () => JSON.stringify([search.value, chosenFilters(), byId("shelf").value]);
 let opener = null; // where the focus returns when the note closes
+let listed = ""; // the search and the filters for which the list was made
+const places = new Map(); // how far each note was scrolled; the list's is under null
+const mostUsedFirst = notes.toSorted(
+  (a, b) => b.uses - a.uses || b.in_use - a.in_use || a.name.localeCompare(b.name),
+);
 
 function pointAt(note) {
   if (sky.cursor === note) return;
@@ -62,21 +68,21 @@ function pointAt(note) {
 }
 
 function select(note) {
+  places.set(sky.selected, panel.scrollTop);
   sky.selected = note;
   sky.redraw();
   byId("index").hidden = Boolean(note);
   byId("note").hidden = !note;
+  if (note) byId("details").replaceChildren(...details(note, searchWords()));
+  panel.scrollTop = places.get(note) ?? 0;
 }
 
 function showNote(note) {
   select(note);
-  byId("details").replaceChildren(...details(note, searchWords()));
   for (const link of panel.querySelectorAll("a[data-index]")) {
     link.href = addressWith({ note: noteOf(link).address });
   }
   byId("note").focus({ preventScroll: true });
-  panel.scrollTop = 0;
-  panel.querySelector(".markdown mark, .cues mark")?.scrollIntoView({ block: "center" });
   pointAt(null);
 }
 
@@ -84,6 +90,14 @@ function openNote(note, from) {
   opener = from;
   record({ note: note.address });
   showNote(note);
+  panel.scrollTop = 0;
+}
+
+/** For a note that a search has just found. The first mark may well be in its heading. */
+function scrollToMatch() {
+  const mark = byId("details").querySelector("mark");
+  const isOutOfSight = mark?.getBoundingClientRect().bottom > panel.getBoundingClientRect().bottom;
+  if (isOutOfSight) mark.scrollIntoView({ block: "center" });
 }
 
 function leaveNote() {
@@ -94,14 +108,15 @@ function leaveNote() {
 function closeNote() {
   const note = sky.selected;
   leaveNote();
-  (opener?.isConnected ? opener : search).focus();
+  (opener?.isConnected ? opener : search).focus({ preventScroll: true });
   if (opener === sky.node) pointAt(note);
 }
 
 function showResults() {
   const [words, filters, shelf] = [searchWords(), chosenFilters(), byId("shelf").value];
   const isNarrowed = words.length || filters.length || shelf;
-  const passing = sky.notes.filter(
+  listed = narrowing();
+  const passing = mostUsedFirst.filter(
     (note) => (!shelf || note.shelf === shelf) && filters.every((name) => FILTERS[name](note)),
   );
   const found = words.length ? findNotes(passing, words) : passing;
@@ -113,6 +128,7 @@ function showResults() {
   ];
   let count = totals.filter(Boolean).join(" · ");
   if (isNarrowed) count = `${found.length.toLocaleString("en")} of ${totals[0]}`;
+  count += words.length ? " · best match first" : " · most used first";
   if (!found.length) count = "No note matches. Try fewer words or filters.";
   byId("count").textContent = count;
   results.replaceChildren(...found.map((note) => resultRow(note, words)));
@@ -136,9 +152,10 @@ function followAddress() {
   for (const toggle of toggles) {
     toggle.ariaPressed = String(address.only.includes(toggle.dataset.only));
   }
-  showResults();
+  if (listed !== narrowing()) showResults();
   const note = notes.find((note) => note.address === address.note);
   if (note) showNote(note);
+  else select(null);
 }
 
 function wireFilters() {
@@ -169,7 +186,9 @@ function wirePanel() {
     const note = noteOf(target);
     if (!note || event.ctrlKey || event.metaKey) return; // a link may go to a new tab
     event.preventDefault();
-    openNote(note, results.contains(target) ? target.closest("button") : opener);
+    const isResult = results.contains(target);
+    openNote(note, isResult ? target.closest("button") : opener);
+    if (isResult) scrollToMatch();
     sky.reveal(note, true);
   });
   panel.addEventListener("keydown", (event) => {

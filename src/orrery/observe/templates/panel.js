@@ -15,8 +15,29 @@ const fold = (text) =>
     .replace(/[\u0300-\u036f]/g, "")
     .normalize("NFC")
     .toLowerCase();
-const useCount = (note) => (note.uses ? counted(note.uses, "use") : "never used");
-const triggersOf = ({ rule }) => (rule ? [...rule.commands, ...rule.paths] : []);
+const triggersOf = ({ rule }) => (rule ? [...rule.commands, ...rule.paths, ...rule.tools] : []);
+const tag = (text, tone = "") => text && element("span", `tag ${tone}`, text);
+/** What stands between backticks is set as code. */
+const withCode = (text) =>
+  text.split("`").map((part, i) => (i % 2 ? element("code", "", part) : part));
+
+function useCount(note) {
+  if (note.uses) return counted(note.uses, "use");
+  return note.in_use ? "in use" : "never used";
+}
+
+function ruleTags({ rule }) {
+  if (!rule) return [];
+  const { refused, asked } = rule.effects;
+  const speaks = Object.keys(rule.effects).some((effect) => effect !== "nothing");
+  return [
+    refused && tag("deny", "bad"),
+    asked && tag("ask", "warm"),
+    speaks && !refused && !asked && tag(rule.inferred ? "inferred" : "remind"),
+    rule.always && tag("always", "good"),
+    !speaks && !rule.always && tag("silent"),
+  ];
+}
 
 function dot(colour, ...shapes) {
   const node = element("span", ["dot", ...shapes.filter(Boolean)].join(" "));
@@ -24,12 +45,21 @@ function dot(colour, ...shapes) {
   return node;
 }
 
+/** The words of a search, folded. A phrase in quotes counts as one, even while it is still open. */
+function wordsIn(search) {
+  const parts = fold(search).split(/["“”„「」]/);
+  const words = parts.flatMap((part, i) => (i % 2 ? part.trim() : part.split(/\s+/)));
+  return words.filter(Boolean).map((word) => word.replace(/\s+/g, " "));
+}
+
 /** Notes that hold every word, as a substring: Chinese has no spaces to split on. */
 function findNotes(notes, words) {
-  const holds = (text) => words.every((word) => text.includes(word));
+  const patterns = words.map((word) => patternFor([word]));
+  const holds = (text) => patterns.every((pattern) => pattern.test(text));
   for (const note of notes) {
     const { description, title, tags, aliases, cues } = note;
-    const about = [description, title, tags, aliases, cues, triggersOf(note)].flat();
+    const file = note.address.slice(note.address.indexOf("/") + 1);
+    const about = [description, title, file, tags, aliases, cues, triggersOf(note)].flat();
     note.folded ??= [note.name, about.join("\n"), `${note.text}\n${note.source}`].map(fold);
   }
   const rank = ({ folded: [name, about] }) =>
@@ -48,8 +78,9 @@ const letterPattern = (letter) =>
   ACCENTED.has(letter) && /\p{L}/u.test(letter)
     ? `[${letter}${ACCENTED.get(letter).join("")}]`
     : letter.replace(/[\\^$.*+?()[\]{}|]/, "\\$&");
-const patternFor = (words) =>
-  new RegExp(`(${words.map((word) => [...word].map(letterPattern).join("")).join("|")})`, "iu");
+/** A phrase may run over the end of a line, and over Markdown's marks for code and emphasis. */
+const wordPattern = (word) => [...word].map(letterPattern).join("").replaceAll(" ", "[\\s`*_]+");
+const patternFor = (words) => new RegExp(`(${words.map(wordPattern).join("|")})`, "iu");
 
 function marked(text, words) {
   if (!words.length) return [text];
@@ -86,14 +117,14 @@ function row(note, aside, about, words = []) {
     dot(note.colour, note.is_card && "card", note.shelf, note.superseded_by && "superseded"),
     element("span", "clipped", ...marked(note.name, words)),
     element("span", "soft", aside),
-    about && element("span", "about soft clipped", ...marked(about, words)),
+    about && element("span", "about soft clipped", ...ruleTags(note), ...marked(about, words)),
   );
   button.dataset.index = note.index;
   return element("li", "", button);
 }
 
 function resultRow(note, words) {
-  const item = row(note, useCount(note), excerpt(note, words), words);
+  const item = row(note, useCount(note), excerpt(note, words) || " ", words);
   item.firstChild.tabIndex = -1; // arrows move within the list, so Tab can leave it at once
   return item;
 }
@@ -116,29 +147,52 @@ function describe(roles) {
   return mutual && roles.size === 2 ? "linked both ways" : [...roles].join(", ");
 }
 
-function ruleParts(note, words) {
-  const { always, enforce, inferred } = note.rule;
-  const effect = {
-    remind: "The first of these in a context window waits until the model has read the note",
-    ask: "You are asked before each of these",
-    deny: "Each of these is refused",
-  }[enforce];
-  const triggers = triggersOf(note).map((text) => element("code", "", ...marked(text, words)));
+/** By the effects of rule_effects.py: for a rule without a condition, and for one with. */
+const EFFECTS = {
+  refused: ["Each of these is refused", "These are refused"],
+  asked: ["You are asked before each of these", "You are asked before these"],
+  held: [
+    "The first of these in a context window waits until the model has read the note",
+    "These are held, and go through only when the agent repeats them,",
+  ],
+  unheld: [
+    "The model gets the note with the first of these in a context window, which goes ahead",
+    "These go ahead, and the model gets the note,",
+  ],
+  early: ["The model gets the note with its first edit in a context window, to keep in mind for"],
+  sent_back: ["", "The agent is sent back to work, once a turn,"],
+  nothing: ["Nothing happens at"],
+};
+
+function ruleParts({ rule }, words) {
+  const effects = Object.entries(rule.effects).map(([effect, triggers]) => {
+    const [plain, conditional] = EFFECTS[effect];
+    const sentence = rule.conditions && conditional ? `${conditional} ${rule.conditions}` : plain;
+    const chips = triggers.map((text) =>
+      element("code", "", ...marked(text.replace(/^!/, "except "), words)),
+    );
+    return element(
+      "div",
+      "effect",
+      element("p", "", ...withCode(`${sentence}:`)),
+      element("p", "triggers cues", ...chips),
+    );
+  });
   return [
-    always && element("p", "", "Given at the start of every session."),
-    effect && element("p", "", effect, inferred && " (inferred from its text)", ":"),
-    element("p", "triggers cues", ...triggers),
+    rule.always && element("p", "effect", "Given at the start of every session."),
+    ...effects,
+    rule.inferred && element("p", "effect soft", "These triggers are inferred from its text."),
+    ...rule.caveats.map((text) => element("p", "effect caveat", ...withCode(text))),
   ];
 }
 
 function details(note, words) {
-  const tag = (text, tone = "") => text && element("span", `tag ${tone}`, text);
   const section = (title, ...body) => element("section", "", element("h3", "", title), ...body);
   const neighbours = new Map();
   for (const { other, role } of note.ties) {
     neighbours.set(other, (neighbours.get(other) ?? new Set()).add(role));
   }
-  const title = element("h2", "", note.name);
+  const title = element("h2", "", ...marked(note.name, words));
   title.id = "name";
   return [
     title,
@@ -152,13 +206,13 @@ function details(note, words) {
       tag(note.type),
       ...note.tags.map((name) => tag(`#${name}`)),
       tag(`${note.shelf} shelf`),
-      tag(note.rule && "rule", "warm"),
-      tag(useCount(note), note.uses ? "good" : ""),
+      ...ruleTags(note),
+      tag(useCount(note), note.in_use ? "good" : ""),
       ...note.stale.map((why) => tag(`may be stale: ${why}`, "bad")),
       tag(note.superseded_by && `superseded by ${note.superseded_by}`, "bad"),
     ),
     note.text && renderedBody(note, words),
-    note.rule && section("Triggers", ...ruleParts(note, words)),
+    note.rule && section("What it does", ...ruleParts(note, words)),
     note.cues.length &&
       section(
         "Cues: prompts that should bring it up",
