@@ -17,6 +17,9 @@ _FORKS.set_forkserver_preload(
     [
         "orrery.frontends.cli.main",
         "orrery.frontends.slash",
+        "orrery.app.operations.doctor",
+        "orrery.app.operations.installing",
+        "orrery.app.operations.syncing",
         "orrery.resident.main",
         "orrery.resident.server",
         "orrery.rules.inference",

@@ -25,8 +25,6 @@ from orrery.text.encoder import unit
 from orrery.text.scripts import WIDTH_OF_A_TOKEN, width
 from orrery.text.secrets import redact
 
-SUMMARY = "writes cues, triggers and cards for your notes, and rules for your instruction files"
-
 _BATCH = 20  # notes in one errand
 _SHOWN_CHARACTERS = 1_500
 _ANSWER_TOKENS_A_NOTE = 130

@@ -65,8 +65,6 @@ class Result:
 class Kind(Protocol):
     """A kind of errand. Each is a module, named in `kinds.KINDS`."""
 
-    SUMMARY: str  # completes "a model …"
-
     def prepare(self, desk: Desk) -> list[Errand]:
         """Return the errands that are due. Each can be answered without the others."""
 

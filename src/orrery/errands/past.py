@@ -21,8 +21,6 @@ from orrery.sessions.records import Kind
 from orrery.text.scripts import WIDTH_OF_A_TOKEN, width
 from orrery.text.secrets import redact
 
-SUMMARY = "reads your past prompts for what you keep repeating"
-
 _MOST_PROMPTS = 1_000  # in one errand; more would crowd a small model's window
 _CHARACTERS_A_PROMPT = 165  # of the whole errand, on average
 _LEAST_ROOM = 9_000  # a short history costs little, and need not be cut so hard

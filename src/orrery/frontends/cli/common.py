@@ -4,19 +4,18 @@ import functools
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from orrery.app.context import Context, open_context
-from orrery.app.storage import Storage
 from orrery.core.errors import OrreryError
-from orrery.core.host import Actor, Caller
 from orrery.core.paths import home_folder
-from orrery.core.scope import Scope, load_scope
 from orrery.frontends.cli.output import TerminalProgress, warn
-from orrery.hosts.registry import SHELL_HOST, shell_caller, shell_folder
-from orrery.notes.shelves import list_shelf
+
+if TYPE_CHECKING:
+    from orrery.app.context import Context
+    from orrery.app.storage import Storage
+    from orrery.core.scope import Scope
 
 app = typer.Typer(
     help="Long-term memory for coding agents.",
@@ -41,11 +40,16 @@ Maintenance = Annotated[
 Count = Annotated[int, typer.Option("-k", min=1, max=500, help="How many notes.")]
 
 
-def _scope(env: Mapping[str, str]) -> Scope:
+def _scope(env: Mapping[str, str]) -> "Scope":
+    from orrery.core.scope import load_scope
+    from orrery.hosts.registry import SHELL_HOST, shell_folder
+
     return load_scope(SHELL_HOST, env, shell_folder(env))
 
 
 def _note_stems(incomplete: str) -> list[str]:
+    from orrery.notes.shelves import list_shelf
+
     shelves = _scope(os.environ).shelves
     stems = {Path(path).stem for shelf in shelves for path in list_shelf(shelf.root).stamps}
     return sorted(stem for stem in stems if stem.startswith(incomplete))
@@ -60,12 +64,18 @@ NoteName = Annotated[
 
 
 @functools.cache
-def storage_at(home: Path) -> Storage:
+def storage_at(home: Path) -> "Storage":
+    from orrery.app.storage import Storage
+
     return Storage(home)
 
 
-def context_for(notes: Path | None, *, may_be_new: bool = False, quiet: bool = False) -> Context:
+def context_for(notes: Path | None, *, may_be_new: bool = False, quiet: bool = False) -> "Context":
     """`may_be_new`: the --notes folder need not exist. `quiet`: the caller reports bad settings."""
+    from orrery.app.context import open_context
+    from orrery.core.host import Actor, Caller
+    from orrery.hosts.registry import shell_caller
+
     env = dict(os.environ)
     if notes is not None:
         env["ORRERY_NOTES"] = str(notes)

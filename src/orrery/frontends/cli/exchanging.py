@@ -7,14 +7,12 @@ from typing import Annotated
 
 import typer
 
-from orrery.app.operations import proposing, syncing
 from orrery.core.errors import OrreryError
 from orrery.core.messages import Command, Message, Verb
 from orrery.core.printing import counted, one_line
 from orrery.frontends.cli.common import Json, Notes, app, context_for
 from orrery.frontends.cli.output import emit, warn
 from orrery.frontends.cli.reviewing import ShelfName
-from orrery.hosts.registry import shell_folder
 
 
 @app.command()
@@ -31,6 +29,8 @@ def sync(
     as_json: Json = False,
 ) -> None:
     """Exchange the user shelf and the project shelves with a git remote."""
+    from orrery.app.operations import syncing
+
     request = syncing.SyncRequest(
         remote=remote,
         may_prompt=not background and sys.stdin.isatty(),
@@ -65,6 +65,8 @@ def import_memories(
     as_json: Json = False,
 ) -> None:
     """Stage another tool's memories, as one item."""
+    from orrery.app.operations import proposing
+
     request = proposing.ImportRequest(path=path, shelf=shelf, project=project)
     found = proposing.import_memories(context_for(notes, may_be_new=True), request)
     for source, why in found.skipped.items():
@@ -87,6 +89,7 @@ def mcp(
 ) -> None:
     """Serve memory to an MCP client, on standard input and output."""
     from orrery.frontends.mcp.server import serve  # the SDK is slow to import
+    from orrery.hosts.registry import shell_folder
 
     for folder in filter(None, (project, notes)):
         if not folder.is_dir():

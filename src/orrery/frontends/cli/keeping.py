@@ -4,13 +4,10 @@ from typing import Annotated, get_args
 
 import typer
 
-from orrery.app.operations import keeping, listing, sharing
 from orrery.core.errors import OrreryError
 from orrery.core.printing import counted
-from orrery.core.scope import ShelfKind
 from orrery.frontends.cli.common import Json, Maintenance, NoteName, Notes, app, context_for
 from orrery.frontends.cli.output import emit, emit_done
-from orrery.frontends.texts import notes_text
 
 team_app = typer.Typer(help="Share notes through the repository.", no_args_is_help=True)
 app.add_typer(team_app, name="team")
@@ -27,6 +24,9 @@ def list_notes(
     maintenance: Maintenance = False,
 ) -> None:
     """List the notes."""
+    from orrery.app.operations import listing
+    from orrery.frontends.texts import notes_text
+
     request = listing.ListRequest(
         type=kind, shelf=shelf, rules=rules, never_used=never_used, maintenance=maintenance
     )
@@ -42,6 +42,8 @@ def forget(
     as_json: Json = False,
 ) -> None:
     """Move a note to the archive."""
+    from orrery.app.operations import keeping
+
     request = keeping.ForgetRequest(note=note, purge=purge)
     emit_done(as_json, keeping.forget(context_for(notes), request))
 
@@ -57,6 +59,8 @@ def history(
     as_json: Json = False,
 ) -> None:
     """List a note's revisions, even a forgotten one's."""
+    from orrery.app.operations import keeping
+
     context = context_for(notes)
     if restore:
         emit_done(
@@ -73,17 +77,22 @@ def history(
         emit(as_json, {"revisions": rows}, text)
 
 
+def _shelves() -> tuple[str, ...]:
+    from orrery.core.scope import ShelfKind
+
+    return get_args(ShelfKind)
+
+
 @app.command()
 def move(
     note: NoteName,
-    shelf: Annotated[
-        str,
-        typer.Argument(help="project, user or team.", autocompletion=lambda: get_args(ShelfKind)),
-    ],
+    shelf: Annotated[str, typer.Argument(help="project, user or team.", autocompletion=_shelves)],
     notes: Notes = None,
     as_json: Json = False,
 ) -> None:
     """Move a note to another shelf, with its history and its uses."""
+    from orrery.app.operations import keeping
+
     emit_done(
         as_json, keeping.move(context_for(notes), keeping.MoveRequest(note=note, shelf=shelf))
     )
@@ -96,6 +105,8 @@ def backfill(
     as_json: Json = False,
 ) -> None:
     """Add to old notes the provenance that they already imply."""
+    from orrery.app.operations import keeping
+
     report = keeping.backfill(context_for(notes), keeping.BackfillRequest(apply=apply))
     verb = "changed" if apply else "would change"
     lines = []
@@ -115,16 +126,22 @@ def backfill(
 @team_app.command("init")
 def team_init(notes: Notes = None, as_json: Json = False) -> None:
     """Make the team shelf in this repository."""
+    from orrery.app.operations import sharing
+
     emit_done(as_json, sharing.make_team_shelf(context_for(notes)))
 
 
 @team_app.command("trust")
 def team_trust(notes: Notes = None, as_json: Json = False) -> None:
     """Recall this repository's team shelf, and apply its settings."""
+    from orrery.app.operations import sharing
+
     emit_done(as_json, sharing.trust(context_for(notes)))
 
 
 @team_app.command("untrust")
 def team_untrust(notes: Notes = None, as_json: Json = False) -> None:
     """Ignore this repository's team shelf and settings again."""
+    from orrery.app.operations import sharing
+
     emit_done(as_json, sharing.untrust(context_for(notes)))

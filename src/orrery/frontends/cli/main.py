@@ -1,5 +1,11 @@
-"""The `orrery` command."""
+"""The `orrery` command.
 
+The modules of this package import what does the work inside the functions that need it. Loading
+all of it would cost every command, and `--help`, half a second.
+"""
+
+import atexit
+import gc
 import io
 import logging
 import os
@@ -8,7 +14,6 @@ from typing import Annotated
 
 import apsw
 import typer
-from pydantic import ValidationError
 
 from orrery import __version__
 from orrery.core.errors import OrreryError
@@ -26,6 +31,7 @@ from orrery.frontends.cli import (
 from orrery.frontends.cli.common import app, storage_at
 from orrery.frontends.cli.output import warn
 
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000  # imports make many, and no garbage
 _HELP_ORDER = [
     module.__name__
     for module in (recalling, sessions, reviewing, errands, keeping, exchanging, observing, upkeep)
@@ -54,7 +60,7 @@ def options(
 def _run() -> None:
     try:
         app(prog_name="orrery")
-    except (apsw.Error, ValidationError):
+    except (apsw.Error, ValueError):  # pydantic's errors are ValueErrors
         storage = storage_at(home_folder(os.environ))
         if storage.is_sound():
             raise
@@ -63,6 +69,8 @@ def _run() -> None:
 
 
 def main() -> None:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # or all that was imported would be searched for garbage at the end
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")

@@ -2,24 +2,20 @@
 
 import itertools
 import sys
-import webbrowser
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from orrery.app.context import ReadRequest
-from orrery.app.operations import inspecting, reporting
 from orrery.core.errors import OrreryError
 from orrery.core.files import write_atomic
 from orrery.core.printing import counted, one_line
-from orrery.frontends import texts
 from orrery.frontends.cli.common import Count, Json, Maintenance, Notes, app, context_for
 from orrery.frontends.cli.output import emit, show, spell
-from orrery.frontends.report_text import report_text
-from orrery.observe.compare import MODES, Comparison
-from orrery.observe.connections import GROUPS, Pair
-from orrery.observe.why import no_turns
+
+if TYPE_CHECKING:
+    from orrery.observe.compare import Comparison
+    from orrery.observe.connections import Pair
 
 Output = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Write the page here; do not open it.")
@@ -35,6 +31,9 @@ def why(
     maintenance: Maintenance = False,
 ) -> None:
     """Explain what the last prompt recalled, and what it did not."""
+    from orrery.app.operations import inspecting
+    from orrery.frontends import texts
+
     data = inspecting.why(
         context_for(notes), inspecting.WhyRequest(note=note, maintenance=maintenance)
     )
@@ -51,15 +50,20 @@ def report(
     maintenance: Maintenance = False,
 ) -> None:
     """Show what memory did in this project, and what it cost."""
+    from orrery.app.operations import reporting
+    from orrery.frontends.report_text import report_text
+
     request = reporting.ReportRequest(since=since, maintenance=maintenance)
     found = reporting.report(context_for(notes), request)
     emit(as_json, found, report_text(found, spell))
 
 
-def _print_comparison(data: Comparison) -> None:
+def _print_comparison(data: "Comparison") -> None:
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
+
+    from orrery.observe.compare import MODES
 
     table = Table(show_lines=True)
     for mode in MODES:
@@ -84,6 +88,8 @@ def compare(
     maintenance: Maintenance = False,
 ) -> None:
     """Show search, explore, dormant notes and recall side by side."""
+    from orrery.app.operations import inspecting
+
     context = context_for(notes)
     request = inspecting.CompareRequest(
         query=query, count=count, verbose=verbose, maintenance=maintenance
@@ -100,12 +106,16 @@ def connections(
     count: Count = 20, notes: Notes = None, as_json: Json = False, maintenance: Maintenance = False
 ) -> None:
     """List the pairs of notes that are most often used together."""
+    from orrery.app.operations import inspecting
+
     request = inspecting.ConnectionsRequest(count=count, maintenance=maintenance)
     data = inspecting.connections(context_for(notes), request)
     emit(as_json, data, _connections_text(data))
 
 
 def _publish(home: Path, name: str, html: str, output: Path | None, *, quiet: bool) -> None:
+    import webbrowser
+
     path = (output or home / "pages" / f"{name}.html").absolute()
     try:
         if path.is_char_device() or path.is_fifo():
@@ -132,7 +142,9 @@ def timeline(
     maintenance: Maintenance = False,
 ) -> None:
     """Replay turns as an HTML page."""
+    from orrery.app.operations import inspecting
     from orrery.observe.pages import render_timeline
+    from orrery.observe.why import no_turns
 
     context = context_for(notes)
     request = inspecting.TimelineRequest(turn_id=turn_id, latest=latest, maintenance=maintenance)
@@ -150,6 +162,8 @@ def shelf_map(
     maintenance: Maintenance = False,
 ) -> None:
     """Draw the shelves as an HTML page."""
+    from orrery.app.context import ReadRequest
+    from orrery.app.operations import inspecting
     from orrery.observe.pages import render_map
 
     context = context_for(notes)
@@ -162,6 +176,9 @@ def shelf_map(
 @app.command()
 def health(notes: Notes = None, as_json: Json = False, maintenance: Maintenance = False) -> None:
     """Find stale, duplicate, conflicting and unfindable notes."""
+    from orrery.app.operations import inspecting
+    from orrery.frontends import texts
+
     report = inspecting.health(
         context_for(notes), inspecting.HealthRequest(maintenance=maintenance)
     )
@@ -178,7 +195,9 @@ def _cell(row: dict[str, Any]) -> str:
     return "\n".join(one_line(line, 400) for line in lines if line)
 
 
-def _connections_text(data: dict[str, list[Pair]]) -> str:
+def _connections_text(data: "dict[str, list[Pair]]") -> str:
+    from orrery.observe.connections import GROUPS
+
     if not any(data.values()):
         return "No two notes have been used in the same turn yet."
     lines = []

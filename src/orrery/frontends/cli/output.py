@@ -3,18 +3,20 @@
 import os
 import sys
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-import orjson
-
-from orrery.app.context import Done
 from orrery.core.messages import Command, Message
 from orrery.core.printing import printable
-from orrery.hosts.registry import spell_in_shell
+
+if TYPE_CHECKING:
+    from orrery.app.context import Done
 
 _BAR_FROM = 20  # steps of indexing
 
 
 def spell(command: Command) -> str:
+    from orrery.hosts.registry import spell_in_shell
+
     return spell_in_shell(command, os.environ)
 
 
@@ -36,6 +38,8 @@ def show(text: str | Message) -> None:
 
 
 def emit(as_json: bool, data: object, text: str | Message) -> None:
+    import orjson
+
     if as_json:
         options = orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY
         print(orjson.dumps(data, _spelled, options).decode())
@@ -43,7 +47,7 @@ def emit(as_json: bool, data: object, text: str | Message) -> None:
         show(text)
 
 
-def emit_done(as_json: bool, done: Done) -> None:
+def emit_done(as_json: bool, done: "Done") -> None:
     emit(as_json, done, done.message)
 
 

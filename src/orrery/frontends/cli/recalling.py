@@ -1,13 +1,10 @@
 """Commands that find notes, and those that teach recall."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from orrery.app.operations import recalling
-from orrery.app.operations.rules import RulesRequest, list_rules, replay_rules
-from orrery.app.operations.sessions import SessionsRequest
 from orrery.core.printing import counted
 from orrery.frontends.cli.common import (
     Count,
@@ -20,13 +17,16 @@ from orrery.frontends.cli.common import (
     context_for,
 )
 from orrery.frontends.cli.output import emit, emit_done, warn
-from orrery.frontends.texts import replay_text, rules_text
-from orrery.recall_core.search import DIVERSITY
+
+if TYPE_CHECKING:
+    from orrery.app.operations import recalling
 
 ForPrompt = Annotated[str, typer.Option("--for", metavar="PROMPT", help="The prompt in question.")]
 
 
-def _emit_search(request: recalling.SearchRequest, notes: Path | None, as_json: bool) -> None:
+def _emit_search(request: "recalling.SearchRequest", notes: Path | None, as_json: bool) -> None:
+    from orrery.app.operations import recalling
+
     found = recalling.search(context_for(notes), request)
     emit(as_json, {"results": found.results}, found.listing)
 
@@ -36,6 +36,8 @@ def recall(
     prompt: str, notes: Notes = None, as_json: Json = False, maintenance: Maintenance = False
 ) -> None:
     """Show what the hook would inject for a prompt."""
+    from orrery.app.operations import recalling
+
     context = context_for(notes)
     found = recalling.recall(
         context, recalling.RecallRequest(prompt=prompt, maintenance=maintenance)
@@ -56,6 +58,8 @@ def search(
     maintenance: Maintenance = False,
 ) -> None:
     """List the notes nearest to a query, with no gate."""
+    from orrery.app.operations import recalling
+
     _emit_search(
         recalling.SearchRequest(query=query, count=count, maintenance=maintenance), notes, as_json
     )
@@ -76,6 +80,9 @@ def explore(
     maintenance: Maintenance = False,
 ) -> None:
     """Search, preferring notes that differ from each other."""
+    from orrery.app.operations import recalling
+    from orrery.recall_core.search import DIVERSITY
+
     if diversity is None:
         diversity = 0.0 if dormant else DIVERSITY
     request = recalling.SearchRequest(
@@ -101,6 +108,10 @@ def rules(
     maintenance: Maintenance = False,
 ) -> None:
     """List the notes that come up before an action, or replay them over past sessions."""
+    from orrery.app.operations.rules import RulesRequest, list_rules, replay_rules
+    from orrery.app.operations.sessions import SessionsRequest
+    from orrery.frontends.texts import replay_text, rules_text
+
     if replay or transcripts:
         request = SessionsRequest(transcripts=transcripts, maintenance=maintenance)
         spoken, sessions = replay_rules(context_for(notes), request)
@@ -120,6 +131,8 @@ def show_note(
     note: NoteName, notes: Notes = None, as_json: Json = False, maintenance: Maintenance = False
 ) -> None:
     """Print a note. This counts as a use of it."""
+    from orrery.app.operations import recalling
+
     shown = recalling.show(
         context_for(notes), recalling.ShowRequest(note=note, maintenance=maintenance)
     )
@@ -134,6 +147,8 @@ def useful(
     as_json: Json = False,
 ) -> None:
     """Record a use. Notes named together count as used in the same turn."""
+    from orrery.app.operations import recalling
+
     marked = recalling.mark_useful(
         context_for(notes), recalling.UsefulRequest(notes=names, prompt=prompt)
     )
@@ -149,6 +164,8 @@ def mute(
     as_json: Json = False,
 ) -> None:
     """Keep a note from prompts like this one."""
+    from orrery.app.operations import recalling
+
     request = recalling.MuteRequest(note=note, prompt=prompt, undo=undo)
     emit_done(as_json, recalling.mute(context_for(notes), request))
 
@@ -161,6 +178,8 @@ def evaluate_prompts(
     maintenance: Maintenance = False,
 ) -> None:
     """Measure recall on a file of labelled prompts."""
+    from orrery.app.operations import recalling
+
     request = recalling.EvaluateRequest(prompts=prompts, maintenance=maintenance)
     data = recalling.evaluate_prompts(context_for(notes), request)
     rows = [

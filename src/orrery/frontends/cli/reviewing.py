@@ -1,26 +1,26 @@
 """Commands that stage notes, and decide on them."""
 
 import sys
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from orrery.app.operations import proposing, reviewing
-from orrery.capture import templates
-from orrery.core.decoding import decode
 from orrery.core.errors import OrreryError
 from orrery.core.messages import Message
-from orrery.frontends import texts
 from orrery.frontends.cli.common import Json, Notes, Transcripts, app, context_for
 from orrery.frontends.cli.output import emit, spell
-from orrery.review.approval import Choices, Outcome, Verdict
-from orrery.review.staging import BODY_LIMIT
+
+if TYPE_CHECKING:
+    from orrery.app.operations import proposing
+    from orrery.review.approval import Outcome
 
 Ids = Annotated[list[str], typer.Argument(metavar="ID...", help="Ids from `review`, or `all`.")]
 ShelfName = Annotated[str, typer.Option("--shelf", help="project, user or team.")]
 
 
-def _emit_staged(items: list[proposing.Staged], as_json: bool) -> None:
+def _emit_staged(items: "list[proposing.Staged]", as_json: bool) -> None:
+    from orrery.frontends import texts
+
     rows = [{"id": item.id, "name": item.name, "findings": item.findings} for item in items]
     lines = []
     for item in items:
@@ -31,6 +31,9 @@ def _emit_staged(items: list[proposing.Staged], as_json: bool) -> None:
 
 
 def standard_input() -> str:
+    from orrery.core.decoding import decode
+    from orrery.review.staging import BODY_LIMIT
+
     if sys.stdin is None or sys.stdin.isatty():
         return ""
     data = sys.stdin.buffer.read(4 * BODY_LIMIT + 1)
@@ -74,6 +77,8 @@ def stage(
 
     A rule's `tools`, `finish` and conditions go there too: see `orrery template rule`.
     """
+    from orrery.app.operations import proposing
+
     request = proposing.StageRequest(
         text=standard_input(),
         name=name,
@@ -101,6 +106,8 @@ def template(
     as_json: Json = False,
 ) -> None:
     """Print a note to fill in and pipe to `stage`."""
+    from orrery.capture import templates
+
     text = templates.template(kind)
     emit(as_json, {"text": text}, text.rstrip())
 
@@ -113,6 +120,8 @@ def ingest(
     as_json: Json = False,
 ) -> None:
     """Stage documents, each with its file or address as its source."""
+    from orrery.app.operations import proposing
+
     request = proposing.IngestRequest(sources=sources, shelf=shelf)
     _emit_staged(proposing.ingest(context_for(notes, may_be_new=True), request), as_json)
 
@@ -126,6 +135,9 @@ def review(
     as_json: Json = False,
 ) -> None:
     """Step through what waits for your approval."""
+    from orrery.app.operations import reviewing
+    from orrery.frontends import texts
+
     context = context_for(notes, may_be_new=True)
     request = reviewing.ReviewRequest(ids=ids or [], transcripts=transcripts)
     page = reviewing.review(context, request)
@@ -139,7 +151,10 @@ def review(
         reviewing.mark_shown(context, page.items)
 
 
-def _emit_outcomes(outcomes: list[Outcome], as_json: bool) -> None:
+def _emit_outcomes(outcomes: "list[Outcome]", as_json: bool) -> None:
+    from orrery.frontends import texts
+    from orrery.review.approval import Verdict
+
     done = [outcome for outcome in outcomes if outcome.outcome != Verdict.REFUSED]
     refused = [outcome for outcome in outcomes if outcome.outcome == Verdict.REFUSED]
     emit(as_json, {"results": outcomes}, texts.outcomes_text(done))
@@ -166,6 +181,9 @@ def approve(
     as_json: Json = False,
 ) -> None:
     """Save staged items to their shelf."""
+    from orrery.app.operations import reviewing
+    from orrery.review.approval import Choices
+
     request = reviewing.ApproveRequest(
         ids=ids, choices=Choices(update, supersede, shelf, name, keep_both, enforce)
     )
@@ -175,5 +193,7 @@ def approve(
 @app.command()
 def reject(ids: Ids, notes: Notes = None, as_json: Json = False) -> None:
     """Move staged items to the archive."""
+    from orrery.app.operations import reviewing
+
     request = reviewing.RejectRequest(ids=ids)
     _emit_outcomes(reviewing.reject(context_for(notes, may_be_new=True), request), as_json)

@@ -4,7 +4,6 @@ from typing import Annotated
 
 import typer
 
-from orrery.app.operations import sessions
 from orrery.core.printing import counted
 from orrery.frontends.cli.common import Json, Maintenance, Notes, Transcripts, app, context_for
 from orrery.frontends.cli.output import emit, emit_done, warn
@@ -22,6 +21,8 @@ SessionId = Annotated[str, typer.Argument(metavar="ID", help="A session's id, or
 @group.command()
 def index(transcripts: Transcripts = None, notes: Notes = None, as_json: Json = False) -> None:
     """Index the transcripts now, vectors included. Sessions do so in the background."""
+    from orrery.app.operations import sessions
+
     indexed = sessions.index(context_for(notes), sessions.SessionsRequest(transcripts=transcripts))
     for path, problem in indexed.skipped.items():
         warn(f"{path} {problem}.")
@@ -45,6 +46,8 @@ def search(
     maintenance: Maintenance = False,
 ) -> None:
     """List the past sessions that answer a question, best first."""
+    from orrery.app.operations import sessions
+
     request = sessions.SearchRequest(
         query=query, count=count, since=since, until=until, all_projects=all_projects,
         automated=automated, transcripts=transcripts, maintenance=maintenance,
@@ -68,6 +71,8 @@ def list_sessions(
     maintenance: Maintenance = False,
 ) -> None:
     """List past sessions, newest first."""
+    from orrery.app.operations import sessions
+
     request = sessions.ListRequest(
         count=count, since=since, until=until, transcripts=transcripts, maintenance=maintenance
     )
@@ -92,6 +97,8 @@ def show(
     maintenance: Maintenance = False,
 ) -> None:
     """Print what was said in a session."""
+    from orrery.app.operations import sessions
+
     request = sessions.ShowRequest(
         session=session, around=around, all_projects=all_projects, transcripts=transcripts,
         handover=handover, maintenance=maintenance,
@@ -109,6 +116,8 @@ def forget(
     as_json: Json = False,
 ) -> None:
     """Take a session out of the index, for good. The client's transcript stays."""
+    from orrery.app.operations import sessions
+
     request = sessions.SessionRequest(
         session=session, all_projects=all_projects, transcripts=transcripts
     )

@@ -5,16 +5,10 @@ from typing import Annotated
 
 import typer
 
-from orrery.app.operations import installing, sharing, state
-from orrery.app.operations.doctor import doctor as run_checks
-from orrery.core.host import Health
 from orrery.core.messages import Message
 from orrery.core.printing import counted
 from orrery.frontends.cli.common import Json, Notes, app, context_for
 from orrery.frontends.cli.output import emit, emit_done, spell, warn
-from orrery.frontends.status_text import status_text
-from orrery.frontends.texts import joined
-from orrery.hosts.registry import HOSTS, host_named
 
 HostName = Annotated[str, typer.Option("--host", help="claude, codex or gemini.")]
 
@@ -26,6 +20,8 @@ def setup(
     as_json: Json = False,
 ) -> None:
     """Make the environment and prepare the model now. Other commands do so when they must."""
+    from orrery.app.operations import installing
+
     request = installing.SetUpRequest(background=background)
     emit_done(as_json, installing.set_up(context_for(notes), request, warn))
 
@@ -33,6 +29,9 @@ def setup(
 @app.command()
 def install(host: HostName = "claude", notes: Notes = None, as_json: Json = False) -> None:
     """Register the plugin with a client, and set it up."""
+    from orrery.app.operations import installing
+    from orrery.hosts.registry import host_named
+
     emit_done(as_json, installing.install(context_for(notes), host_named(host), warn))
 
 
@@ -50,6 +49,9 @@ def uninstall(
     as_json: Json = False,
 ) -> None:
     """Remove the plugin from a client; with --purge, from all. Notes and staged items stay."""
+    from orrery.app.operations import installing
+    from orrery.hosts.registry import HOSTS, host_named
+
     context = context_for(notes)
     named = host_named(host)
     hosts = list(HOSTS.values()) if purge else [named]
@@ -64,6 +66,8 @@ def uninstall(
 @app.command()
 def index(notes: Notes = None, as_json: Json = False) -> None:
     """Bring the index up to date, vectors included."""
+    from orrery.app.operations import installing
+
     indexed = installing.index(context_for(notes))
     for path, problem in indexed.skipped.items():
         warn(f"{path} is {problem}.")
@@ -74,6 +78,9 @@ def index(notes: Notes = None, as_json: Json = False) -> None:
 @app.command()
 def status(notes: Notes = None, as_json: Json = False) -> None:
     """Show shelves, model, sessions, what was spent, and any problems."""
+    from orrery.app.operations import state
+    from orrery.frontends.status_text import status_text
+
     context = context_for(notes, quiet=True)
     found = state.status(context)
     emit(as_json, found, status_text(context, found, spell, os.environ.get("PATH", "")))
@@ -88,6 +95,12 @@ def doctor(
     as_json: Json = False,
 ) -> None:
     """Check the installation, and say how to mend what is wrong."""
+    from orrery.app.operations import sharing
+    from orrery.app.operations.doctor import doctor as run_checks
+    from orrery.core.host import Health
+    from orrery.frontends.texts import joined
+    from orrery.hosts.registry import HOSTS
+
     context = context_for(notes, quiet=True)
     if separate:
         emit_done(as_json, sharing.separate(context))
@@ -102,6 +115,8 @@ def doctor(
 @app.command()
 def stop(notes: Notes = None, as_json: Json = False) -> None:
     """End Orrery's background process. The next hook starts a new one."""
+    from orrery.app.operations import installing
+
     stopped = installing.stop_resident(os.environ)
     text = "Stopped Orrery's background process." if stopped else "Orrery was not running."
     emit(as_json, {"stopped": stopped}, text)
