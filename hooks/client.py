@@ -14,7 +14,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-VERSION = b"0.2.0"
+VERSION = b"0.3.0"
 WARM_SECONDS, COLD_SECONDS, COMMAND_SECONDS = 0.8, 4.5, 29.0
 INPUT_LIMIT = 32_000_000
 ROLE = "".join(sys.argv[2:])

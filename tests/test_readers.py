@@ -153,6 +153,13 @@ def test_a_mention_of_a_wrapper_is_no_wrapper(words, wrapper):
     assert own_words(words + wrapper) == own_words(opening + words) == words
 
 
+@pytest.mark.parametrize("opening", ["Stop hook feedback:", "Operation stopped by hook:"])
+def test_a_hooks_words_are_not_the_users(world, opening):
+    question = f"why do I get this? {opening} Commit first."
+    session = Transcript(world).user(f"{opening} Commit first.").user(question)
+    assert replayed(session.path) == [question]
+
+
 def test_subagents_actions_come_from_their_own_files_or_else_from_the_sessions(world):
     session = Transcript(world).user("Delegate it.")
     block = {"type": "tool_use", "id": "s", "name": "Bash", "input": {"command": "ls"}}

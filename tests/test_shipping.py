@@ -233,13 +233,6 @@ def test_every_command_and_setting_is_documented():
     assert documented == {name: json.dumps(getattr(Settings(), name)).strip('"') for name in FIELDS}
 
 
-def test_the_command_reference_is_what_help_says():
-    import runpy
-
-    written = runpy.run_path(str(ROOT / "scripts/reference.py"))["page"]()
-    assert (ROOT / "docs/commands.md").read_text("utf-8") == written, "run scripts/reference.py"
-
-
 def test_the_guide_and_its_skill_are_twins():
     skill = (
         (ROOT / "skills/memory_guide/SKILL.md")

@@ -2,7 +2,7 @@
 
 import os
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # These libraries report to their makers unless told otherwise before they are imported. Every
 # process of Orrery's comes through here first.

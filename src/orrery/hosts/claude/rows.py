@@ -51,6 +51,7 @@ _FROM_CLIENT = (
     "Tool loaded.",
     "Unknown skill: ",
     "Stop hook feedback:",
+    "Operation stopped by hook:",
     "Continue from where you left off.",
     "Caveat: The messages below",
     "Base directory for this skill:",
