@@ -1,7 +1,6 @@
-"""How costs grow with the shelf: `scripts/bench growth DATA [--size 1000] [--largest 100000]`.
+"""How costs grow with the shelf: `scripts/bench growth DATA [--size 1000]`.
 
-A use, an approval and `health` are measured in CPU time, at one size and at ten times that. The
-largest shelf is timed through the hook, as in `speed`.
+A use, an approval and `health` are measured in CPU time, at one size and at ten times that.
 """
 
 import argparse
@@ -22,7 +21,7 @@ from orrery.ledger.records import Use
 from orrery.observe.health import health
 from orrery.recall_core.query import from_prompt
 from orrery.review import staging
-from speed import Prompter, against_floor, large_shelf, summary
+from speed import Prompter, large_shelf
 
 APPROVED = 20
 TURNS = 30
@@ -102,23 +101,7 @@ def bursts(bench: Bench, shelf: Path, prompts: list[str], count: int) -> str:
     return f"{sum(answered)} of {len(answered)} answered"
 
 
-def at_largest(originals: list[Path], prompts: list[str], size: int) -> list[list[str]]:
-    """In a home of its own: a home's shelves share one index, and this would slow the others."""
-    bench = Bench("home-largest")
-    hook = Prompter(bench, large_shelf(bench, originals, size))
-    try:
-        hook.wait_until_idle(prompts[0])
-        encoder = bench.snapshot(WORK / "shelves/none").encoder
-        pairs = against_floor(hook, prompts, encoder.encode)
-        return [
-            [f"Warm, {size:,} notes", "median ≤ 2.5×", summary(pairs)],
-            [f"Resident, {size:,} notes", "≤ 400 MB", f"{hook.megabytes():.0f} MB"],
-        ]
-    finally:
-        process.stop(bench.home)
-
-
-def report(data: Path, size: int, largest: int, burst_count: int) -> None:
+def report(data: Path, size: int, burst_count: int) -> None:
     bench = Bench()
     shelves = [working_copy(folder, "plain") for folder in folders(data)]
     originals = sorted(p for s in shelves for p in s.rglob("*.md") if p.name != "MEMORY.md")
@@ -127,8 +110,6 @@ def report(data: Path, size: int, largest: int, burst_count: int) -> None:
     own_prompts = prompts[: len(prompts) // len(shelves)]
     random.Random(0).shuffle(prompts)
     rows = [["Bursts at a cold start", "all", bursts(bench, shelves[0], own_prompts, burst_count)]]
-    if largest:
-        rows += at_largest(originals, prompts, largest)
     both = [large_shelf(bench, originals, count) for count in (size, 10 * size)]
     measures = {
         "A turn that uses a note": ("the same", lambda s: turn_with_use(bench, s, prompts)),
@@ -147,10 +128,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--size", type=int, default=1_000)
-    parser.add_argument("--largest", type=int, default=100_000, help="0 leaves it out")
     parser.add_argument("--bursts", type=int, default=4)
     options = parser.parse_args()
     try:
-        report(options.data, options.size, options.largest, options.bursts)
+        report(options.data, options.size, options.bursts)
     finally:
         process.stop(WORK / "home")

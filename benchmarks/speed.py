@@ -1,4 +1,4 @@
-"""Time the whole hook against its floor: `scripts/bench speed DATA [--rival PYTHON]`.
+"""Time hooks and commands: `scripts/bench speed DATA [--long-run 2000] [--rival PYTHON]`.
 
 The floor is a bare `python -I -S` plus one encoder pass over the same prompt. Each prompt is timed
 on both, one straight after the other, so a ratio never compares two moments of a busy machine.
@@ -6,7 +6,9 @@ on both, one straight after the other, so a ratio never compares two moments of 
 
 import argparse
 import functools
+import itertools
 import json
+import os
 import random
 import shutil
 import statistics
@@ -14,20 +16,22 @@ import subprocess
 import sys
 import time
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from bench import CACHE, WORK, Bench, Hook, folders, read_lines, table, working_copy
+from bench import CACHE, ROOT, WORK, Bench, Hook, folders, read_lines, table, working_copy
 from orrery.bootstrap import process
 from orrery.index.reader import pack
+from orrery.index.tables import shelf_key
 from orrery.notes.document import compose
 from orrery.recall_core.query import from_prompt
 from orrery.text.encoder import unit
 
 PYTHON = CACHE / "current/bin/python"
 PROMPTS_PER_SESSION = 20
+STARTS = 9
 Row = tuple[str, str, str]
 
 
@@ -112,12 +116,12 @@ def large_shelf(bench: Bench, originals: list[Path], size: int) -> Path:
         noise = np.random.default_rng(0)
         with store.db.transaction():
             for number, centre in store.db.rows(
-                "SELECT id, centre FROM notes WHERE shelf = ?", str(shelf)
+                "SELECT id, centre FROM notes WHERE shelf = ?", shelf_key(shelf)
             ):
                 vector = unit(np.frombuffer(centre, np.int8).astype(np.float32))
                 moved = pack(vector + noise.normal(0, 0.005, len(vector)))
                 store.db.write("UPDATE notes SET centre = ? WHERE id = ?", moved, number)
-            store.next_edition(str(shelf))
+            store.next_edition(shelf_key(shelf))
     return shelf
 
 
@@ -135,28 +139,61 @@ def while_embedding(bench: Bench, originals: list[Path], size: int) -> Prompter:
     return Prompter(bench, shelf)
 
 
-def command_without_rule(bench: Bench, count: int) -> str:
-    """The whole hook before a command that meets none of `count` rules, against a bare start."""
-    shelf = WORK / "shelves" / f"rules-{count}"
-    shelf.mkdir(parents=True, exist_ok=True)
-    tools = ("git", "npm run", "docker", "make")
-    for number in range(count):
-        keys = {
-            "commands": [f"{tools[number % 4]} task{number}"],
-            "paths": [f"part{number}/**/*.py"],
-        }
-        (shelf / f"{number}.md").write_text(compose(keys, f"Rule {number}."))
+def conditional_rule(number: int) -> dict[str, object]:
+    """Rules of each kind in turn. Their triggers are everyday ones, so most calls meet many."""
+    command = ("git commit", "git push", "npm run", "docker build", "make")[number % 5]
+    kinds: list[dict[str, object]] = [
+        {"commands": [command], "if_contains": rf"--flag{number}\b"},
+        {"commands": [command], "if_branch": [f"release{number}/*"]},
+        {"commands": [command], "if_edited": [f"part{number}/**"], "unless_ran": ["make test"]},
+        {"paths": ["*.py", f"part{number}/**"], "if_contains": rf"\bbanned{number}\("},
+    ]
+    return kinds[number % len(kinds)]
+
+
+def plain_rule(number: int) -> dict[str, object]:
+    tool = ("git", "npm run", "docker", "make")[number % 4]
+    return {"commands": [f"{tool} task{number}"], "paths": [f"part{number}/**/*.py"]}
+
+
+def harmless_calls(bench: Bench, rule: Callable[[int], dict[str, object]], count: int) -> str:
+    """The whole hook before calls on which none of `count` rules speaks, against a bare start."""
+    shelf = WORK / "shelves" / f"{rule.__name__}-{count}"
+    if not shelf.exists():
+        shelf.mkdir(parents=True)
+        for number in range(count):
+            (shelf / f"{number}.md").write_text(compose(rule(number), "A rule."))
     bench.snapshot(shelf)
-    hook = Hook(bench.home, shelf)
-    commands = ("git status && git diff --stat", "npm run lint 2>&1 | tail -20", "ls src > out.txt")
+    hook = Prompter(bench, shelf)
+    hook.wait_until_idle("hello")
+    commands = ("git add -A && git commit -m 'Fix'", "npm run lint 2>&1 | tail", "ls src > out.txt")
+    calls = [{"tool_name": "Bash", "tool_input": {"command": command}} for command in commands]
+    edit = {"file_path": str(bench.home / "src/app.py"), "content": "total = sum(prices)\n" * 40}
+    calls.append({"tool_name": "Write", "tool_input": edit})
+
+    def send(call: dict[str, object]) -> None:
+        if said := hook.send("PreToolUse", "s", **call):
+            sys.exit(f"A harmless call got an answer: {said!r}")
+
     pairs = []
-    for command in commands * (count // 10 + 2):
-        call = {"tool_name": "Bash", "tool_input": {"command": command}}
+    for call in calls * (count // 15 + 2):
         time.sleep(0.02)
-        pairs.append(
-            (milliseconds(functools.partial(hook.send, "PreToolUse", "s", **call)), bare_ms())
-        )
-    return summary(pairs[3:])
+        pairs.append((milliseconds(functools.partial(send, call)), bare_ms()))
+    return summary(pairs[len(calls) :])
+
+
+def command_ms(bench: Bench, shelf: Path, *arguments: str) -> float:
+    """Through the launcher, on a `python3` that is no version manager's shim."""
+    env = {"HOME": str(WORK), "PATH": f"{PYTHON.parent}:{os.defpath}", "ORRERY_NOTES": str(shelf)}
+    env |= {"ORRERY_HOME": str(bench.home), "ORRERY_CACHE": str(CACHE)}
+    return milliseconds(lambda: run([ROOT / "bin/orrery", *arguments], env=env))
+
+
+def against_bare(time_it: Callable[[], float], count: int) -> str:
+    pairs = [(time_it(), statistics.median(bare_ms() for _ in range(5))) for _ in range(count)]
+    ratio = statistics.median(own / bare for own, bare in pairs)
+    own, bare = np.median(pairs, axis=0)
+    return f"{ratio:.0f}× ({own:.0f} ms against {bare:.1f} ms)"
 
 
 def rival_ms(python: str, shelf: Path, prompts: list[str]) -> float:
@@ -165,111 +202,135 @@ def rival_ms(python: str, shelf: Path, prompts: list[str]) -> float:
     return float(output.split()[-1])
 
 
-def measure(data: Path, rival: str | None, long_run: int, size: int) -> list[Row]:
-    bench, by_folder = Bench(), {}
-    for folder in folders(data):
-        texts = (line["text"] for line in read_lines(folder / "prompts.jsonl"))
-        by_folder[folder.name] = [text for text in texts if from_prompt(text).views]
-    prompts = [text for texts in by_folder.values() for text in texts]
-    random.Random(0).shuffle(prompts)
-    shelves = {folder.name: working_copy(folder, "plain") for folder in folders(data)}
-    for shelf in shelves.values():
-        encoder = bench.snapshot(shelf).encoder
-    originals = sorted(
-        p for s in shelves.values() for p in s.rglob("*.md") if p.name != "MEMORY.md"
-    )
-    rows: list[Row] = []
+class Run:
+    """The parts of the benchmark. Each yields its rows as it measures them."""
 
-    def warm(label: str, target: str, hook: Prompter, texts: list[str]) -> float:
-        for text in texts[:10]:
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.bench, self.options, self.size = Bench(), options, options.size
+        self.starts = min(STARTS, self.size)
+        shelves, prompts = [], []
+        for folder in folders(options.data):
+            texts = (line["text"] for line in read_lines(folder / "prompts.jsonl"))
+            prompts.append([text for text in texts if from_prompt(text).views])
+            shelves.append(working_copy(folder, "plain"))
+        self.shelf, self.own_prompts = shelves[0], prompts[0]
+        self.prompts = [text for texts in prompts for text in texts]
+        random.Random(0).shuffle(self.prompts)
+        snapshot = self.bench.snapshot(self.shelf)
+        self.encoder, self.notes = snapshot.encoder, f"{len(snapshot.corpus)} notes"
+        files = (path for shelf in shelves for path in shelf.rglob("*.md"))
+        self.originals = sorted(path for path in files if path.name != "MEMORY.md")
+
+    def warm(self, hook: Prompter, prompts: list[str]) -> list[tuple[float, float]]:
+        for text in prompts[:10]:
             hook(text)
-        time.sleep(min(size / 100, 1))  # for the model; indexing may well go on
-        pairs = against_floor(hook, texts, encoder.encode)
-        rows.append((label, target, summary(pairs)))
-        return statistics.median(own for own, _ in pairs)
+        time.sleep(min(self.size / 100, 1))  # for the model; indexing may well go on
+        return against_floor(hook, prompts, self.encoder.encode)
 
-    first = next(iter(shelves))
-    hook = Prompter(bench, shelves[first])
-    own = warm(f"Warm, `{first}`", "", hook, by_folder[first] * 2)
-    rows.append(("Resident, English", "≤ 200 MB", f"{hook.megabytes():.0f} MB"))
-    if rival:
-        theirs = rival_ms(rival, shelves[first], by_folder[first])
-        rows.append(
-            (
-                "Beside mempalace's warm search",
-                "≥ 5× faster",
-                f"{theirs / own:.1f}× ({theirs:.0f} ms)",
-            )
+    def commands(self) -> Iterator[Row]:
+        for name, target in (("--help", "≤ 20× bare"), ("list", "≤ 45× bare")):
+            time_it = functools.partial(command_ms, self.bench, self.shelf, name)
+            yield f"`orrery {name}`", target, against_bare(time_it, self.starts)
+
+    def cold(self) -> Iterator[Row]:
+        hook = Prompter(self.bench, self.shelf)
+        recalling = (
+            text
+            for text in self.own_prompts
+            if b"ids: " in hook.send("UserPromptSubmit", str(uuid.uuid4()), prompt=text)
         )
+        prompts = list(itertools.islice(recalling, self.starts))
 
-    ratios = []
-    for text in [
-        text
-        for text in by_folder[first]
-        if hook.send("UserPromptSubmit", str(uuid.uuid4()), prompt=text)
-    ][:7]:
-        hook = Prompter(bench, shelves[first])
-        bare = statistics.median(bare_ms() for _ in range(9))
-        ratios.append(milliseconds(lambda: hook(text) or sys.exit("no answer")) / bare)  # noqa: B023
-    rows.append(
-        ("First prompt, no resident", "≤ 75× bare", f"{statistics.median(ratios):.0f}× bare")
-    )
+        def first_prompt() -> float:
+            hook = Prompter(self.bench, self.shelf)
+            spent = milliseconds(lambda: b"ids: " in hook(prompts.pop()) or sys.exit("No answer."))
+            hook.rest()
+            return spent
 
-    hook = Prompter(bench, large_shelf(bench, originals, size))
-    warm(f"Warm, {size:,} notes", "median ≤ 1.5×, p99 ≤ 3×", hook, prompts)
-    rows.append(
-        (f"Resident, {size:,} notes, with Chinese", "≤ 400 MB", f"{hook.megabytes():.0f} MB")
-    )
-    sizes = []
-    for number in range(long_run):
-        hook(f"{prompts[number % len(prompts)]} {uuid.uuid4().hex[:6]}")
-        if (number + 1) % (long_run // 4) == 0:
-            sizes.append(hook.megabytes())
-    if sizes:
-        rows.append(
-            (
-                f"Resident, by quarter of {long_run:,} prompts",
-                "flat",
-                ", ".join(f"{s:.0f}" for s in sizes) + " MB",
+        yield "First prompt, no resident", "≤ 60× bare", against_bare(first_prompt, len(prompts))
+
+    def small(self) -> Iterator[Row]:
+        hook = Prompter(self.bench, self.shelf)
+        pairs = self.warm(hook, self.own_prompts)
+        yield f"Warm, {self.notes}", "", summary(pairs)
+        yield "Resident, English", "≤ 200 MB", f"{hook.megabytes():.0f} MB"
+        if self.options.rival:
+            theirs = rival_ms(self.options.rival, self.shelf, self.own_prompts)
+            ratio = theirs / statistics.median(own for own, _ in pairs)
+            yield "Beside mempalace's warm search", "≥ 5× faster", f"{ratio:.1f}× ({theirs:.0f} ms)"
+
+    def large(self) -> Iterator[Row]:
+        for size, target in ((self.size, "1.3×"), (10 * self.size, "1.5×")):
+            hook = Prompter(self.bench, large_shelf(self.bench, self.originals, size))
+            hook.wait_until_idle(self.prompts[0])
+            pairs = self.warm(hook, self.prompts)
+            yield f"Warm, {size:,} notes", f"median ≤ {target}, p99 ≤ 2.5×", summary(pairs)
+            yield (
+                f"Resident, {size:,} notes, with Chinese",
+                "≤ 400 MB",
+                f"{hook.megabytes():.0f} MB",
             )
-        )
-    hook.rest()
-    before = hook.cpu_ms()
-    time.sleep(idle_seconds := size / 100)
-    rows.append((f"CPU in {idle_seconds:g} idle seconds", "none", f"{hook.cpu_ms() - before} ms"))
+        hook.env["ORRERY_NOTES"] = str(self.shelf)
+        pairs = self.warm(hook, self.own_prompts)
+        yield f"Warm, {self.notes}, in the same resident", "as without", summary(pairs)
+        hook.rest()
+        before, seconds = hook.cpu_ms(), self.size / 100
+        time.sleep(seconds)
+        yield f"CPU in {seconds:g} idle seconds", "none", f"{hook.cpu_ms() - before} ms"
 
-    hook = Prompter(bench, large_shelf(bench, originals, 10 * size))
-    warm(f"Warm, {10 * size:,} notes", "median ≤ 2×", hook, prompts)
-    rows.append(
-        (f"Resident, {10 * size:,} notes, with Chinese", "≤ 400 MB", f"{hook.megabytes():.0f} MB")
-    )
-    warm(
-        f"While {size:,} notes are embedded",
-        "median ≤ 3×",
-        while_embedding(bench, originals, size),
-        prompts[:150],
-    )
-    unruled = command_without_rule(bench, size)
-    rows.append((f"A command that meets none of {size:,} rules", "≤ 2× bare", unruled))
-    process.stop(bench.home)
-    return rows
+    def rules(self) -> Iterator[Row]:
+        for rule, label in (
+            (plain_rule, f"meets none of {self.size:,} rules"),
+            (conditional_rule, f"breaks none of {self.size:,} rules with conditions"),
+        ):
+            yield f"A call that {label}", "≤ 2× bare", harmless_calls(self.bench, rule, self.size)
+
+    def health(self) -> Iterator[Row]:
+        process.stop(self.bench.home)
+        shelf = large_shelf(self.bench, self.originals, self.size)
+        time_it = functools.partial(command_ms, self.bench, shelf)
+        time_it("health")
+        pairs = [(time_it("health"), time_it("status")) for _ in range(self.starts)]
+        own, status = np.median(pairs, axis=0)
+        result = f"{own / status:.1f}× ({own:.0f} ms against {status:.0f} ms)"
+        yield f"`health` on {self.size:,} unchanged notes", "≤ 3× `status`", result
+
+    def embedding(self) -> Iterator[Row]:
+        hook = while_embedding(self.bench, self.originals, self.size)
+        pairs = self.warm(hook, self.prompts[:150])
+        yield f"While {self.size:,} notes are embedded", "median ≤ 3×", summary(pairs)
+
+    def long_run(self) -> Iterator[Row]:
+        count, sizes = self.options.long_run, []
+        if not count:
+            return
+        hook = Prompter(self.bench, large_shelf(self.bench, self.originals, self.size))
+        prompts = itertools.cycle(self.prompts)
+        for _ in range(4):
+            for text in itertools.islice(prompts, count // 4):
+                hook(f"{text} {uuid.uuid4().hex[:6]}")
+            sizes.append(f"{hook.megabytes():.0f}")
+        yield f"Resident, by quarter of {count:,} prompts", "flat", f"{', '.join(sizes)} MB"
+
+
+PARTS = ("commands", "cold", "small", "large", "rules", "health", "embedding", "long_run")
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--rival", metavar="PYTHON", help="an interpreter that has mempalace")
-    parser.add_argument("--long-run", type=int, default=10_000, metavar="PROMPTS")
+    parser.add_argument("--long-run", type=int, default=0, metavar="PROMPTS")
     parser.add_argument("--size", type=int, default=1_000, help="of the large shelf; also ×10")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS, metavar="PART")
     return parser.parse_args()
 
 
 def report(options: argparse.Namespace) -> None:
+    measuring = Run(options)
+    rows = (row for part in options.only for row in getattr(measuring, part)())
     try:
-        table(
-            ["Measure", "Target", "Result"],
-            measure(options.data, options.rival, options.long_run, options.size),
-        )
+        table(["Measure", "Target", "Result"], rows)
     finally:
         process.stop(WORK / "home")
 

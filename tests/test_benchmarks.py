@@ -83,7 +83,7 @@ def data(world):
         "breaches DATA DATA/sessions",
         "conversation DATA DATA/sessions",
         "fit_gate DATA",
-        "growth DATA --size 1 --largest 3 --bursts 1",
+        "growth DATA --size 1 --bursts 1",
         "lessons DATA DATA/sessions DATA/errands",
         "long_file DATA",
         "quality DATA",

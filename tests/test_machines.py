@@ -13,15 +13,14 @@ import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import numpy as np
 import pytest
 
 from harness import seen, tool
 from orrery.bootstrap import environment
 from orrery.capture.ingest import read_source
 from orrery.core.errors import OrreryError
-from orrery.index.reader import Centres, pack
-from orrery.text.encoder import unit
+from orrery.index.tables import shelf_key
+from orrery.text.terms import terms
 from world import LOCKFILE_PROMPT, ROOT, wait_for
 
 CONTENT = bytes(range(256)) * 400
@@ -212,10 +211,13 @@ def test_a_burst_is_answered_and_neither_it_nor_a_huge_input_replaces_the_reside
     assert shop.resident == resident and os.path.exists(f"/proc/{resident}")
 
 
-def test_a_very_large_shelf_still_gives_the_nearest_rows():
-    chance = np.random.default_rng(1)
-    vectors = unit(chance.normal(size=384) * 1.5 + chance.normal(size=(20_000, 384)))
-    centres = Centres(list(map(pack, vectors)), 384)
-    for row in range(0, 20_000, 1_000):
-        query = unit(vectors[row] + chance.normal(size=384) * 0.05)
-        assert row in centres.nearest(query, 10)
+def test_a_shelf_reads_no_other_shelfs_keywords(world):
+    world.note("ours", "Deploy on Fridays.")
+    other = world.base / "other"
+    other.mkdir()
+    (other / "theirs.md").write_text("Deploy on Mondays.")
+    world.json("list", "--notes", other)
+    corpus = world.snapshot().corpus
+    [term] = terms("deploy")
+    for shelf in (world.shelf, other):
+        assert len(corpus.reader.postings([shelf_key(shelf)], term, prefix=False)[0]) == 1

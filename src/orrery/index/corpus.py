@@ -3,7 +3,6 @@
 import contextlib
 import difflib
 import functools
-import math
 import os
 import re
 from collections import Counter
@@ -29,9 +28,7 @@ Rows = NDArray[np.int64]
 
 _K1 = 2.0
 _B = 0.75
-_CACHED_POSTINGS = 400_000
-_POSTINGS_A_ROW = 20
-_KEPT_SHARE = 0.7
+_CACHED_TERMS = 10_000
 _LEAST_PART = 3
 _SUGGESTIONS = 5
 
@@ -111,7 +108,7 @@ class Corpus:
         for row in self.sections:
             self.sections_of.setdefault(self.note_row(row), []).append(row)
         numbers = np.array([entry.id for entry in self.indexed], np.int64)
-        # One slot past the end, where the ids of other shelves' newer notes land.
+        # One slot past the end, where the ids of newer notes land.
         self._row_by_id = np.full(numbers.max(initial=0) + 2, -1, np.int32)
         self._row_by_id[numbers] = np.arange(len(numbers))
         self.lengths = np.array([entry.length for entry in self.indexed] or [1], np.float32)
@@ -125,8 +122,6 @@ class Corpus:
         usual_length = max(float(self.lengths @ self.shares) / self.total_share, 1)
         self._damping = _K1 * (1 - _B + _B * self.lengths / usual_length)
         self._postings: dict[str, tuple[Rows, Vector]] = {}
-        self._postings_size = 0
-        self._postings_limit: float = max(_CACHED_POSTINGS, _POSTINGS_A_ROW * self.size)
         self._centres: tuple[object, Centres] = (None, Centres([], 1))
 
     def __len__(self) -> int:
@@ -191,7 +186,8 @@ class Corpus:
         """The rows that hold `term`, each with BM25's saturated frequency."""
         if (known := self._postings.get(term)) is not None:
             return known
-        numbers, counts = self.reader.postings(term, prefix=len(term) == 1)
+        keys = [index.key for index in self._indexes if index.entries]
+        numbers, counts = self.reader.postings(keys, term, prefix=len(term) == 1)
         rows = self._row_by_id.take(numbers, mode="clip")
         ours = rows >= 0
         rows, counts = rows[ours], counts[ours]
@@ -199,30 +195,15 @@ class Corpus:
             rows, places = np.unique(rows, return_inverse=True)
             counts = np.bincount(places, counts).astype(np.float32)
         found = rows, counts * (_K1 + 1) / (counts + self._damping[rows])
-        self._postings_size += len(rows) + 100
-        if self._postings_size > self._postings_limit:
-            self._forget_postings()
+        if len(self._postings) >= _CACHED_TERMS:
+            self._postings = {}
         self._postings[term] = found
         return found
-
-    def _forget_postings(self) -> None:
-        """Shrink the cache. The longest lists stay: they are asked for most, and slow to read."""
-        kept, size = {}, 0
-        for term, found in sorted(dict(self._postings).items(), key=lambda item: -len(item[1][0])):
-            if size + len(found[0]) > self._postings_limit * _KEPT_SHARE:
-                break
-            kept[term] = found
-            size += len(found[0]) + 100
-        self._postings, self._postings_size = kept, size
 
     @contextlib.contextmanager
     def keeping_postings(self) -> Iterator[None]:
         """Lift the cache's limit, for a query about every note."""
-        usual, self._postings_limit = self._postings_limit, math.inf
-        try:
-            yield
-        finally:
-            self._postings_limit = min(usual, self._postings_limit)
+        yield
 
     def note_count(self, term: str) -> int:
         return len(self.postings(term)[0])

@@ -142,9 +142,10 @@ class Indexer:
             yield done, done + left + sum(len(i.unembedded) for i in indexes if encoder)
 
     def work(self, pause: Callable[[], object]) -> bool:
-        """One step of whatever any shelf still needs; False when all are up to date."""
+        """One step for the shelf that has the least left to do; False when all are up to date."""
         pause()
-        return self._step(list(self._shelves.values()), self._encoder, pause)
+        indexes = sorted(self._shelves.values(), key=lambda i: len(i.unread) + len(i.unembedded))
+        return self._step(indexes, self._encoder, pause)
 
     @property
     def has_work(self) -> bool:

@@ -1,6 +1,5 @@
 """What recall reads of the index: postings, passages and each row's direction. It cannot write."""
 
-import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,10 +12,6 @@ from orrery.notes.rule_keys import Triggers
 from orrery.text.encoder import Vector, unit
 
 _COSINE = "1 - vec_distance_cosine(vec_int8(whole), vec_int8(?1))"
-
-_EXACT_ROWS = 15_000  # up to here, every row is compared with the vector
-_PRESELECTED = 1_000
-_CHUNK = 1_024
 
 
 @dataclass(slots=True)
@@ -58,14 +53,16 @@ class IndexReader:
     def __init__(self, rows: Callable[..., list[Any]]) -> None:
         self._rows = rows
 
-    def postings(self, term: str, *, prefix: bool) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
-        """The notes, on any shelf, that hold `term`, and how often each does."""
-        bounds = (term, term + "\U0010ffff") if prefix else (term + "=", term + ">")
+    def postings(
+        self, shelves: Sequence[str], term: str, *, prefix: bool
+    ) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
+        """The notes that hold `term`, and how often each does. Shelves go by their keys."""
+        low, high = (term, term + "\U0010ffff") if prefix else (term + "=", term + ">")
         sql = (
             "SELECT term, count(*), group_concat(doc, ' ') FROM postings "
             "WHERE term >= ? AND term < ? GROUP BY term"
         )
-        rows = self._rows(sql, *bounds)
+        rows = [row for key in shelves for row in self._rows(sql, key + low, key + high)]
         numbers = np.fromstring(" ".join([row[2] for row in rows]), np.int64, sep=" ")
         counts = np.array([int(row[0].rpartition("=")[2]) for row in rows], np.float32)
         return numbers, counts.repeat([row[1] for row in rows] or 0)
@@ -105,43 +102,11 @@ class Centres:
     """A row that is not yet embedded is all zeros."""
 
     def __init__(self, packed: list[bytes], dimensions: int) -> None:
-        self._packed = packed  # the shelves' own objects: a copy would double what they take
-        self._dimensions = dimensions
-
-    def _unpacked(self, packed: list[bytes]) -> Vector:
-        return unpack(b"".join(packed), self._dimensions)
+        self._vectors = unit(unpack(b"".join(packed), dimensions))
 
     def of(self, rows: NDArray[np.int64] | list[int]) -> Vector:
-        return unit(self._unpacked([self._packed[row] for row in np.asarray(rows).tolist()]))
-
-    @functools.cached_property
-    def _all(self) -> Vector:
-        return unit(self._unpacked(self._packed))
-
-    @functools.cached_property
-    def _mean(self) -> Vector:
-        spread = np.linspace(0, len(self._packed) - 1, _CHUNK).astype(np.int64)
-        return unit(self.of(spread).mean(axis=0))
-
-    def _signs(self, vectors: Vector) -> NDArray[np.uint64]:
-        """One bit a dimension. All texts share a large part of their direction, so that goes."""
-        own = vectors - np.outer(vectors @ self._mean, self._mean)
-        bits = np.packbits(own > 0, axis=1)
-        return np.pad(bits, ((0, 0), (0, -bits.shape[1] % 8))).view(np.uint64)
-
-    @functools.cached_property
-    def _all_signs(self) -> NDArray[np.uint64]:
-        chunks = (self._packed[at : at + _CHUNK] for at in range(0, len(self._packed), _CHUNK))
-        signs = np.concatenate([self._signs(self._unpacked(chunk)) for chunk in chunks])
-        return np.ascontiguousarray(signs.T)
+        return self._vectors[rows]
 
     def nearest(self, vector: Vector, count: int) -> list[int]:
-        """Find the closest rows, in no order. On a very large shelf their signs preselect them."""
-        if len(self._packed) <= _EXACT_ROWS:
-            return highest(self._all @ vector, count)
-        differing = np.bitwise_count(self._all_signs ^ self._signs(vector[None]).T)
-        distances = differing.sum(axis=0, dtype=np.int32)
-        preselected = max(_PRESELECTED, count)
-        rows = np.argpartition(distances, preselected)[:preselected]
-        found: list[int] = rows[highest(self.of(rows) @ vector, count)].tolist()
-        return found
+        """Find the closest rows, in no order."""
+        return highest(self._vectors @ vector, count)

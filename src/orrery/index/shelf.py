@@ -14,7 +14,7 @@ from pathlib import Path
 from orrery.core.errors import OrreryError
 from orrery.index.analysis import Analysis, analyse
 from orrery.index.reader import IndexedNote
-from orrery.index.tables import IndexTables
+from orrery.index.tables import IndexTables, shelf_key
 from orrery.notes.note import Note, parse_note, read_bytes
 from orrery.notes.revisions import FOUND, OUTSIDE, Revisions, revision_of
 from orrery.notes.shelves import is_list_name, list_shelf
@@ -85,7 +85,8 @@ class ShelfIndex:
     """Any thread may do the work, one note at a time; other processes may too."""
 
     def __init__(self, root: Path, tables: IndexTables, revisions: Revisions) -> None:
-        self.root, self._key, self._tables, self._revisions = root, str(root), tables, revisions
+        self.root, self.key = root, shelf_key(root)
+        self._tables, self._revisions = tables, revisions
         self.entries: dict[str, IndexedNote] = {}
         self.sections: dict[str, dict[str, IndexedNote]] = {}  # by path, then by key
         self.others: list[str] = []  # files that are no text
@@ -111,7 +112,7 @@ class ShelfIndex:
     def refresh(self) -> None:
         """Find out what has changed. Deleted notes are gone at once; the rest is `work`."""
         with self.lock:
-            edition = self._tables.edition(self._key)
+            edition = self._tables.edition(self.key)
             reloaded = edition != self._edition
             if reloaded:
                 self._reload(edition)
@@ -121,7 +122,7 @@ class ShelfIndex:
 
     def _reload(self, edition: tuple[int, int]) -> None:
         self.entries, self.sections, self.centres, self.unembedded = {}, {}, {}, {}
-        for entry, centre in self._tables.load(self._key):
+        for entry, centre in self._tables.load(self.key):
             self._enter(entry, centre)
         self._removed.clear()
         self._first_run = self._revisions.first_run(self.root, time.time())
@@ -171,9 +172,9 @@ class ShelfIndex:
         reloads."""
         known, self._edition = self._edition, None
         with self._tables.db.transaction():
-            in_step = self._tables.edition(self._key) == known
+            in_step = self._tables.edition(self.key) == known
             yield
-            edition = self._tables.next_edition(self._key)
+            edition = self._tables.next_edition(self.key)
         self._edition = edition if in_step else None
 
     def read_next(self, largest: float = math.inf) -> bool:
@@ -199,7 +200,7 @@ class ShelfIndex:
             self._revisions.keep(path, None, OUTSIDE, time.time())
         with self._writing():
             self._tables.remove(entry.id)
-            self._tables.remove_sections(self._key, path, kept=())
+            self._tables.remove_sections(self.key, path, kept=())
 
     def _prepare(self, path: str) -> Analysis | None:
         """Analyse a file outside the lock. `_read` reports whatever goes wrong here."""
@@ -257,9 +258,9 @@ class ShelfIndex:
         saved = []
         with self._writing():
             for part in (analysis, *analysis.sections):
-                self._tables.save(self._key, part)
+                self._tables.save(self.key, part)
                 saved.append((part.entry, self._tables.save_centre(part.entry.id)))
-            self._tables.remove_sections(self._key, path, kept)
+            self._tables.remove_sections(self.key, path, kept)
         for key in self.sections.get(path, {}).keys() - kept.keys():
             self._forget_centre(self.sections[path].pop(key).id)
         for entry, centre in saved:

@@ -15,9 +15,8 @@ from orrery.index.analysis import Analysis
 from orrery.index.reader import IndexedNote, IndexReader, pack, unpack
 from orrery.text.encoder import Embedding, Vector, unit
 
-_LOADED_AT_ONCE = 2_000
-
-# A term is stored once a note, as `term=count`: a posting list is then one short range scan.
+# A shelf goes by its key. A term is stored once a note, as the key and `term=count`: a posting
+# list is then one short range scan, however large the home's other shelves are.
 _TABLES = """
     CREATE TABLE notes (
         id INTEGER PRIMARY KEY AUTOINCREMENT, shelf TEXT NOT NULL, path TEXT NOT NULL,
@@ -40,6 +39,10 @@ _TABLES = """
     CREATE TABLE model (identity TEXT NOT NULL);
     INSERT INTO model VALUES ('');
 """
+
+
+def shelf_key(root: Path) -> str:
+    return digest(str(root), 12)
 
 
 def load_vector_functions(connection: apsw.Connection) -> None:
@@ -78,22 +81,16 @@ class IndexTables:
             self.db.write("UPDATE model SET identity = ?", identity)
 
     def load(self, shelf: str) -> Iterator[tuple[IndexedNote, bytes | None]]:
-        """Yield a shelf's rows, read a page at a time to keep the peak of memory low."""
-        numbers = sorted(n for (n,) in self.db.rows("SELECT id FROM notes WHERE shelf = ?", shelf))
-        sql = (
-            "SELECT id, stamp, entry, centre FROM notes "
-            "WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id"
-        )
-        for start in range(0, len(numbers), _LOADED_AT_ONCE):
-            page = str(numbers[start : start + _LOADED_AT_ONCE])
-            for number, stamp, data, centre in self.db.rows(sql, page):
-                try:
-                    entry = from_json(IndexedNote, data)
-                except ValidationError:
-                    self.db.mark_damaged()
-                    raise
-                entry.id, entry.stamp = number, stamp
-                yield entry, centre
+        """Yield a shelf's rows, each with its centre."""
+        sql = "SELECT id, stamp, entry, centre FROM notes WHERE shelf = ? ORDER BY id"
+        for number, stamp, data, centre in self.db.rows(sql, shelf):
+            try:
+                entry = from_json(IndexedNote, data)
+            except ValidationError:
+                self.db.mark_damaged()
+                raise
+            entry.id, entry.stamp = number, stamp
+            yield entry, centre
 
     def save(self, shelf: str, analysis: Analysis) -> None:
         """Store a note, with the vectors of every passage whose text is already known."""
@@ -111,7 +108,7 @@ class IndexTables:
         [(entry.id,)] = db.write(sql, *place, entry.stamp, to_json(entry))
         self._clear(entry.id)
         db.write("INSERT INTO bodies VALUES (?, ?)", entry.id, analysis.body)
-        counted = " ".join(f"{term}={count}" for term, count in analysis.counts.items())
+        counted = " ".join(f"{shelf}{term}={count}" for term, count in analysis.counts.items())
         db.write("INSERT INTO words (rowid, terms) VALUES (?, ?)", entry.id, counted)
         for row in rows:
             db.write("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?)", entry.id, *row)
