@@ -133,7 +133,7 @@ def test_status_says_how_to_get_the_command_across_updates(shop):
 
 def test_shell_completion(world):
     completing = {"_ORRERY_COMPLETE": "complete_bash", "COMP_WORDS": "orrery re", "COMP_CWORD": "1"}
-    assert set(world.run(**completing).stdout.split()) == {"recall", "review", "reject"}
+    assert set(world.run(**completing).stdout.split()) == {"recall", "review", "reject", "report"}
     world.note("rounding", "A fact.")
     completing |= {"COMP_WORDS": "orrery show ro", "COMP_CWORD": "2"}
     assert world.run(**completing).stdout.split() == ["rounding"]
