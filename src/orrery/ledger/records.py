@@ -249,12 +249,19 @@ class TracedNote:
     closeness: float
     keyword: float
     mass: float
-    # The slot (direct, lensing, whisper, associations), or what kept it out: gate,
-    # already shown, superseded, muted, other project, budget.
-    outcome: str
+    outcome: str  # its slot (direct, lensing, whisper, associations), or an `Obstacle`
     reason: str = ""
     via: list[str] = field(default_factory=list)  # an association's path, from the card to the note
     section: str = ""  # its heading and line, for a part of a long file
+
+
+@dataclass
+class TracedSession:
+    """An earlier session of which a prompt was given an excerpt."""
+
+    id: str
+    title: str
+    at: float  # of the excerpt
 
 
 @dataclass
@@ -284,3 +291,4 @@ class Trace:
     timings_ms: dict[str, float] = field(default_factory=dict)
     captures: list[Capture] = field(default_factory=list)
     previous_prompt: str = ""  # a follow-up was also searched with it
+    past: list[TracedSession] = field(default_factory=list)

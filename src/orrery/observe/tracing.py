@@ -5,7 +5,7 @@ import dataclasses
 from orrery.core.settings import Settings
 from orrery.formatter.block import Block, place
 from orrery.formatter.reason import reason
-from orrery.ledger.records import Trace, TracedNote, TracedTerm
+from orrery.ledger.records import Trace, TracedNote, TracedSession, TracedTerm
 from orrery.recall_core.result import Hit, Obstacle, Recall
 from orrery.recall_core.snapshot import Snapshot
 from orrery.text.lexicon import Term
@@ -58,6 +58,10 @@ def filled(trace: Trace, snapshot: Snapshot, block: Block) -> Trace:
         terms=[traced(term) for term in recall.terms if term.text in safe],
         dropped=[word for word in recall.dropped if word in query],
         notes=traced_notes(snapshot.settings, recall),
+        past=[
+            TracedSession(said.session.id, redact(said.session.title), said.message.at)
+            for said in recall.past
+        ],
         block=redact(block.text),
         timings_ms={
             step: round(ms, 2) for step, ms in (trace.timings_ms | recall.timings_ms).items()

@@ -38,6 +38,11 @@ def _remedy(outcome: str, name: str) -> Message | None:
         Obstacle.LEAD: Message(
             "It was offered in one line. `", Command(Verb.USEFUL, name), "` makes it surer."
         ),
+        Obstacle.OFFERED: Message(
+            "It was offered in one line earlier. `",
+            Command(Verb.USEFUL, name),
+            "` makes it surer.",
+        ),
         Obstacle.CARD: Message("It is a card, which leads to the notes that it links to."),
         Obstacle.SUPERSEDED: Message(
             "Its successor comes up in its place. Remove the `supersedes` edge to undo that."
@@ -88,7 +93,7 @@ def _about(snapshot: Snapshot, trace: Trace, row: int) -> tuple[TracedNote, list
             return traced, [Message("It would come up now.")]
     remedy = _remedy(traced.outcome, note.name)
     advice = [remedy] if remedy else []
-    if traced.outcome in (Obstacle.GATE, Obstacle.LEAD):
+    if traced.outcome in (Obstacle.GATE, Obstacle.LEAD, Obstacle.OFFERED):
         lacking = _words_lacking(snapshot, trace.query, row)
         if lacking:
             advice.append(

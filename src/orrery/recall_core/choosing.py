@@ -76,6 +76,10 @@ class Chooser:
             return Obstacle.SHOWN
         return None
 
+    def note_offered(self, hit: Hit) -> None:
+        """Write down that a lead stays out because the window has been given its name."""
+        self.kept_out.setdefault(hit.row, (hit, self.obstacle(hit) or Obstacle.OFFERED))
+
     def _or_successor(self, hit: Hit) -> Hit:
         if self.obstacle(hit) != Obstacle.SUPERSEDED:
             return hit
@@ -152,6 +156,7 @@ def _associations(chooser: Chooser) -> Iterator[Hit]:
         )
         if hit.key in chooser.window.leads:
             offered += 1
+            chooser.note_offered(hit)
         else:
             yield dataclasses.replace(hit, breakdown=breakdown, via=names)
         if offered >= _ASSOCIATION_SLOTS:  # naming a card again must not empty its whole orbit
@@ -208,6 +213,9 @@ def _leads(chooser: Chooser, ranked: list[Hit]) -> list[Hit]:
     unsure += [chooser.hit(row) for row in expected if row is not None]
     free = {hit.row: hit for hit in unsure if hit.row not in chooser.taken}
     offers = [hit for hit in free.values() if chooser.obstacle(hit) in (None, Obstacle.SHOWN)]
+    for hit in offers:
+        if hit.key in window.leads:
+            chooser.note_offered(hit)
     fresh = [hit for hit in offers[:_LEAD_SLOTS] if hit.key not in window.leads]
     return chooser.take(fresh, _LEAD_SLOTS)
 

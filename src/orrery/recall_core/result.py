@@ -17,6 +17,7 @@ class Obstacle(StrEnum):
 
     GATE = "gate"
     LEAD = "lead"  # offered in one line instead
+    OFFERED = "already offered"  # as a lead, earlier in this window
     CARD = "a card"
     BUDGET = "budget"
     SHOWN = "already shown"
