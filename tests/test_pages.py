@@ -13,9 +13,12 @@ import pytest
 from playwright.sync_api import Browser, Page, expect
 
 from browser import chromium, settle, visit
+from orrery.core.messages import Message
 from orrery.ledger.journal import Delivery, Moment
 from orrery.ledger.records import Trace, TracedNote, TracedTerm
 from orrery.observe.pages import render_map, render_timeline
+from orrery.observe.report import Lesson, NoteReport, Report
+from transcripts import Transcript
 
 Data = dict[str, Any]
 Show = Callable[..., Page]
@@ -24,6 +27,19 @@ MARKUP = "</script><!--<script>console.log(1)</script><img src=x>\"'&amp;{{ 7*7 
 HOSTILE = MARKUP + "\x1b[31m\ud800"
 AS_SHOWN = MARKUP + "\ufffd[31m\ufffd"
 NARROW = {"width": 320, "height": 700}
+# Only whole words count: a path that is longer than a line has to break somewhere.
+BROKEN_WORDS = r"""() => {
+  const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), broken = [];
+  while (texts.nextNode()) {
+    for (const { 0: word, index } of texts.currentNode.data.matchAll(/(?<!\S)[a-z]+\b/gi)) {
+      const range = new Range();
+      range.setStart(texts.currentNode, index);
+      range.setEnd(texts.currentNode, index + word.length);
+      if (new Set([...range.getClientRects()].map((box) => box.top)).size > 1) broken.push(word);
+    }
+  }
+  return broken;
+}"""
 
 
 def note(name: str, **fields: Any) -> Data:
@@ -330,7 +346,13 @@ def test_the_timeline_replays_a_turn_in_order_without_javascript(show: Show) -> 
 
 def test_the_timeline_keeps_text_as_text(show: Show) -> None:
     hostile = with_text(turn(), HOSTILE) | {"timings_ms": {HOSTILE: 0}, "at": 1e30}
-    page = show(render_timeline({"turns": [hostile, hostile]}))
+    report = Report(
+        "2026-11-02",
+        lessons=[Lesson(HOSTILE, "", True, 1, None)],
+        notes=[NoteReport(HOSTILE, "", recalled=1, held=1, remedy=Message(HOSTILE))],
+    )
+    page = show(render_timeline({"report": report, "turns": [hostile, hostile]}))
+    assert page.locator(".tally dt").all_text_contents() == [AS_SHOWN] * 4
     assert page.text_content(".score b") == f"{AS_SHOWN}: {AS_SHOWN}"
     for selector in ("blockquote", "pre", ".times span"):
         assert page.text_content(selector) == AS_SHOWN
@@ -420,3 +442,53 @@ def test_the_timeline_of_a_real_session_tells_of_follow_ups_and_holds(show, worl
     assert "previous prompt: rotating the certificates on production" in said
     page.click("#turn-2 .workings summary")
     expect(page.locator("#turn-2 .measures").first).to_contain_text("certificates")
+
+
+def timeline_of(show, world, **options) -> Page:
+    world.run("timeline", "--latest", "9", "--output", world.base / "timeline.html")
+    page = show((world.base / "timeline.html").read_text("utf-8"), **options)
+    page.locator("details").evaluate_all("all => all.forEach(one => one.open = true)")
+    return page
+
+
+def test_the_timeline_opens_with_the_report_and_breaks_no_word_on_a_phone(show, world) -> None:
+    world.set(model="none")
+    world.note("pnpm", "Use pnpm.", commands=["npm install"], unless_contains=" -g")
+    world.note("deploy", "Run `fly deploy`.", description="Deploy to production with fly")
+    session = world.session()
+    session.prompt("how do I deploy to production with fly? Mind the authentication")
+    for _ in range(6):
+        session.shell("npm install left-pad")
+    session.prompt("draw a chart")
+    session.settle()
+    world.run("useful", "deploy")
+    page = timeline_of(show, world, viewport=NARROW)
+    head = " ".join(page.inner_text("main > :first-child").split())
+    tokens = world.json("report")["tokens"]
+    for part in (f"{tokens:,} tokens", "Calls held 3", "repeated it 3", "orrery mute pnpm"):
+        assert part in head
+    expect(page.locator("#turn-2")).to_contain_text("deploy marked useful after this turn")
+    expect(page.locator("#turn-1")).to_contain_text("No note was opened")
+    assert page.evaluate(BROKEN_WORDS) == []
+
+
+def test_the_timeline_names_leads_and_sessions_and_explains_low_scores(show, world) -> None:
+    world.set(model="none")
+    world.note("releasing", "See [[undo]].", type="concept")
+    world.note("undo", "Point the service at the previous image tag.")
+    past = Transcript(world, days_ago=4).user("We decided to move the job queue to SQLite.")
+    world.run("sessions", "index")
+    session = world.session()
+    session.prompt("what did we decide about the job queue?")
+    for _ in range(2):
+        session.prompt("tell me about releasing")
+    session.start("compact")
+    session.settle()
+    page = timeline_of(show, world)
+    expect(page.locator("#turn-3 .step").nth(1)).to_contain_text("Your session of")
+    expect(page.locator("#turn-3 code.soft")).to_contain_text([past.id])
+    first, again = (page.locator(f"#turn-{n} li.score", has_text="undo") for n in (2, 1))
+    expect(first).to_contain_text("That needs no score")
+    expect(again.locator(".tag")).to_have_text("named earlier")
+    after = page.locator("#turn-1 p", has_text="given after a compaction")
+    expect(after).to_contain_text(re.compile("undo.*only named", re.S))

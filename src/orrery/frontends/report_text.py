@@ -46,14 +46,13 @@ def _lesson_rows(lessons: list[Lesson], speller: Speller) -> list[str]:
 
 def report_text(report: Report, speller: Speller) -> str:
     since = report.since[:10]
-    if not (report.notes or report.lessons or report.tokens):
+    if report.is_empty:
         return f"Orrery has delivered nothing in this project since {since}."
     cost = f"about {report.tokens:,} tokens"
     if report.errand_tokens:
         cost += f", {report.errand_tokens:,} of them for errands"
     learned = sum(lesson.is_new for lesson in report.lessons)
-    recalled = [note for note in report.notes if note.recalled or note.used]
-    recalled.sort(key=lambda note: (-note.used, -note.recalled))
+    recalled = report.recalled_notes()
     lines = [
         f"Since {since}, in {counted(report.sessions, 'session')}, Orrery cost {cost}.",
         f"- Lessons learned: {learned}",

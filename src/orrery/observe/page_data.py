@@ -11,9 +11,10 @@ from orrery.formatter.rules import standing_block
 from orrery.index.corpus import Corpus
 from orrery.ledger.journal import Moment
 from orrery.ledger.reading import Ledger
-from orrery.ledger.records import Capture, Trace
+from orrery.ledger.records import Capture, Trace, Use
 from orrery.notes.links import EDGE_KINDS
 from orrery.notes.revisions import Revisions
+from orrery.observe.report import Report
 from orrery.observe.rule_effects import rule_effects
 from orrery.observe.stale import stale_notes
 from orrery.recall_core.dynamics import co_use
@@ -22,8 +23,11 @@ from orrery.review.queue import Queue
 from orrery.rules.judge import Rules
 from orrery.text.secrets import redact
 
+_TURNS_SEARCHED = 1_000
+
 
 class Timeline(TypedDict):
+    report: Report
     turns: list[dict[str, Any]]
 
 
@@ -45,9 +49,38 @@ def _later_deliveries(ledger: Ledger, trace: Trace) -> list[dict[str, Any]]:
     return [dataclasses.asdict(one) for one in found if one.moment != Moment.PROMPT]
 
 
-def timeline_data(
+def _turn_meant(ledger: Ledger, traces: list[Trace], mark: Use) -> str:
+    """Return the turn to show a mark from a terminal under. `traces` come newest first.
+
+    Of the session that was then the latest, it is the last turn in which the note came up, or else
+    the last turn.
+    """
+    earlier = [trace for trace in traces if trace.at <= mark.at]
+    if not earlier:
+        return ""
+    session = earlier[0].session
+    given = {one.turn for one in ledger.journal.of_session(session) if mark.path in one.notes}
+    return next((trace for trace in earlier if trace.turn_id in given), earlier[0]).turn_id
+
+
+def _uses_by_turn(scope: Scope, ledger: Ledger, since: float) -> dict[str, list[dict[str, str]]]:
+    uses, _ = ledger.uses([str(shelf.root) for shelf in scope.shelves])
+    marks = [use for use in uses if use.kind == "marked" and use.at >= since]
+    turnless = {mark for mark in marks if not ledger.traces_of_turn(mark.turn)}
+    traces = ledger.traces(scope.key, _TURNS_SEARCHED) if turnless else []
+    found: dict[str, list[dict[str, str]]] = {}
+    for use in uses:
+        turn, kind = use.turn, use.kind
+        if use in turnless:
+            turn, kind = _turn_meant(ledger, traces, use), "marked later"
+        found.setdefault(turn, []).append({"name": use.name, "path": use.path, "kind": kind})
+    return found
+
+
+def turns_data(
     scope: Scope, corpus: Corpus, ledger: Ledger, turn_id: str, latest: int
-) -> Timeline:
+) -> list[dict[str, Any]]:
+    """Describe one turn, by the start of its id, or else the latest ones."""
     traces = ledger.traces_of_turn(turn_id) if turn_id else ledger.traces(scope.key, latest)
     traces = [trace for trace in traces if trace.turn_id == turn_id] or traces
     if turn_id and len(traces) != 1:
@@ -59,21 +92,14 @@ def timeline_data(
         if (prompt := redact(trace.prompt)) != trace.prompt:  # an earlier release missed a secret
             trace.prompt, trace.query = prompt, redact(trace.query)
             trace.terms, trace.dropped = [], []
-    uses, _ = ledger.uses([str(shelf.root) for shelf in scope.shelves])
-    turns = [
+    used = _uses_by_turn(scope, ledger, min((trace.at for trace in traces), default=0))
+    return [
         dataclasses.asdict(trace)
         | {"captures": [_capture(scope, corpus, capture) for capture in trace.captures]}
         | {"deliveries": _later_deliveries(ledger, trace)}
-        | {
-            "used": [
-                {"name": u.name, "path": u.path, "kind": u.kind}
-                for u in uses
-                if u.turn == trace.turn_id
-            ]
-        }
+        | {"used": used.get(trace.turn_id, [])}
         for trace in traces
     ]
-    return {"turns": turns}
 
 
 def _links(corpus: Corpus, row: int) -> dict[str, int]:

@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
 from functools import cache
 from importlib import resources
@@ -11,12 +11,15 @@ from typing import Any
 
 import jinja2
 
+from orrery.core.messages import Message, in_terminal
 from orrery.core.printing import counted, one_line, printable
-from orrery.ledger.journal import Role
+from orrery.ledger.journal import Moment, Role
 from orrery.observe.note_html import note_html
-from orrery.recall_core.result import SLOTS
+from orrery.observe.report import Report
 
 _GATE = 0.5
+_ENTRIES = ("direct", "lensing", "whisper")  # the slots whose notes come with their text
+_LEADS = ("lead", "associations")  # these are only named
 _MAP_SCRIPTS = ("layout.js", "labels.js", "sky.js", "panel.js", "address.js", "map.js")
 
 
@@ -30,18 +33,40 @@ def render_map(data: Mapping[str, Any]) -> str:
 
 
 def render_timeline(data: Mapping[str, Any]) -> str:
-    """A page that replays `turns`: traces, with what was used and what became of captures."""
+    """A page that opens with the `report` and replays `turns`: traces, and what came of them."""
     turns = _clean(data.get("turns", []))
     for turn in turns:
-        turn["given"] = _given(turn)
-    return _render("timeline", (), turns=turns, gate=_GATE, slots=SLOTS)
+        turn["given"] = _count(turn, _ENTRIES, (Role.ENTRY, Role.CAUSE, Role.BREACH))
+        turn["named"] = _count(turn, _LEADS, (Role.LEAD,))
+    report = _head(data["report"]) if "report" in data else None
+    return _render(
+        "timeline", (), report=report, turns=turns, gate=_GATE, entries=_ENTRIES, Moment=Moment
+    )
 
 
-def _given(turn: Mapping[str, Any]) -> int:
-    """How many notes reached the model, with the prompt or later."""
-    paths = {note["path"] for note in turn["notes"] if note["outcome"] in SLOTS}
+def _worded(message: Message | None) -> str:
+    return message.spelled(lambda command: f"`{in_terminal(command)}`") if message else ""
+
+
+def _head(report: Report) -> Any:
+    """Return the report as plain data; None if it has nothing to say."""
+    if report.is_empty:
+        return None
+    notes = [vars(n) | {"stops": n.stops, "remedy": _worded(n.remedy)} for n in report.notes]
+    lists = {
+        "notes": notes,
+        "lessons": [vars(lesson) for lesson in report.lessons],
+        "recalled_notes": [vars(note) for note in report.recalled_notes()],
+    }
+    return _clean(vars(report) | lists)
+
+
+def _count(turn: Mapping[str, Any], outcomes: Collection[str], roles: Collection[Role]) -> int:
+    """Count the notes that reached the model in these ways, with the prompt or later."""
+    paths = {note["path"] for note in turn["notes"] if note["outcome"] in outcomes}
     for delivery in turn["deliveries"]:
-        paths |= {path for path, role in delivery["roles"].items() if role != Role.LEAD}
+        if delivery["moment"] != Moment.ASKED:  # that text is for the user
+            paths |= {path for path, role in delivery["roles"].items() if role in roles}
     return len(paths)
 
 

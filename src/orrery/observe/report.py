@@ -64,6 +64,15 @@ class Report:
     lessons: list[Lesson] = field(default_factory=list)
     notes: list[NoteReport] = field(default_factory=list)
 
+    @property
+    def is_empty(self) -> bool:
+        return not (self.notes or self.lessons or self.tokens)
+
+    def recalled_notes(self) -> list[NoteReport]:
+        """Return the notes that were recalled or used, the most used first."""
+        found = [note for note in self.notes if note.recalled or note.used]
+        return sorted(found, key=lambda note: (-note.used, -note.recalled))
+
 
 def _count(counts: Report | NoteReport, moment: Moment) -> None:
     name = _COUNTED_AS[moment]

@@ -3,6 +3,7 @@
 from orrery.app.context import Context, ReadRequest
 from orrery.app.enforcement import rules_in_force
 from orrery.app.handlers.delivery import is_traced
+from orrery.app.operations.reporting import ReportRequest, report
 from orrery.core.errors import OrreryError
 from orrery.core.messages import Command, Message, Verb
 from orrery.ledger.records import Trace
@@ -13,7 +14,7 @@ from orrery.observe import health as checking
 from orrery.observe.compare import Comparison
 from orrery.observe.connections import Pair
 from orrery.observe.health import HealthReport
-from orrery.observe.page_data import ShelfMap, Timeline, map_data, timeline_data
+from orrery.observe.page_data import ShelfMap, Timeline, map_data, turns_data
 from orrery.observe.why import Explanation, explain, no_turns
 from orrery.upkeep.migrating import move_deliveries
 
@@ -112,9 +113,10 @@ class TimelineRequest(ReadRequest):
 def timeline(context: Context, request: TimelineRequest) -> Timeline:
     context = context.for_reading(request, "timeline")
     move_deliveries(context.ledger)
-    return timeline_data(
+    turns = turns_data(
         context.scope, context.corpus, context.ledger, request.turn_id, request.latest
     )
+    return {"report": report(context, ReportRequest()), "turns": turns}
 
 
 def shelf_map(context: Context, request: ReadRequest) -> ShelfMap:
