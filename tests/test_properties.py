@@ -188,7 +188,7 @@ def test_mass_and_displacement_are_bounded_in_any_order_of_time(uses, now):
 
 @given(st.data())
 def test_every_vendors_token_is_redacted_though_their_rules_load_only_when_needed(data):
-    own = len(secrets._own_rules())
-    _, pattern = data.draw(st.sampled_from(secrets.rules()[own:]))
+    detector = data.draw(st.sampled_from([*secrets._LIBRARY_TOKENS, *secrets._LIBRARY_RULES]))
+    pattern = data.draw(st.sampled_from(secrets._library_patterns(detector)))
     token = data.draw(st.from_regex(pattern, fullmatch=True, alphabet=string.printable))
     assert secrets.MASK in secrets.redact(token)

@@ -9,27 +9,40 @@ import functools
 import itertools
 import re
 from collections.abc import Iterator
+from importlib import import_module
+from typing import NamedTuple
 
 MASK = "[redacted]"
 Span = tuple[int, int]
 
 _GITLAB = "glpat-|gldt-|glft-|glsoat-|glrt-|glrtr-|glcbt-|glimt-|glptt-|glagent-|gloas-|glffct-"
-# Each rule comes with words of which a text must have one, in any case, for the rule to be tried.
 # Trying every rule at every character would be most of the time that indexing sessions takes.
-_LIBRARY_DETECTORS = {
+# A token has no space and is at least so long, so it is first sought among a text's long words.
+_SHORTEST_TOKEN = 20
+_LIBRARY_TOKENS = (
+    "azure_storage_key.AzureStorageKeyDetector",
+    "discord.DiscordBotTokenDetector",
+    "github_token.GitHubTokenDetector",
+    "gitlab_token.GitLabTokenDetector",
+    "mailchimp.MailchimpDetector",
+    "pypi_token.PypiTokenDetector",
+    "sendgrid.SendGridDetector",
+    "square_oauth.SquareOAuthDetector",
+    "stripe.StripeDetector",
+    "twilio.TwilioKeyDetector",
+)
+_OWN_TOKENS = (
+    r"\bsk-(?:ant-|proj-|svcacct-|or-)[\w-]{16,}|\bsk-(?=[\w-]{0,40}\d)\w{20,}",
+    r"\b(?:github_pat_|gh[pousr]_|npm_|hf_|whsec_|[rs]k_(?:test|live)_|dop_v1_)"
+    r"(?=\w{0,60}[\dA-Z])\w{20,}",
+    rf"\b(?:{_GITLAB})[\w-]{{20,}}(?:\.[0-9a-z]{{2}}(?=\.))?(?:\.[0-9a-z]{{9}}\b)?",
+    r"\beyJ[\w=-]{8,2000}\.[\w=-]{8,8000}\.[\w=-]*",
+)
+# Any other rule comes with words of which a text must have one, in any case, for it to be tried.
+_LIBRARY_RULES = {
     "aws.AWSKeyDetector": "a3t|abia|acca|akia|asia|aws",
-    "azure_storage_key.AzureStorageKeyDetector": "accountkey=",
-    "discord.DiscordBotTokenDetector": "",
-    "github_token.GitHubTokenDetector": "ghp_|gho_|ghu_|ghs_|ghr_",
-    "gitlab_token.GitLabTokenDetector": f"{_GITLAB}|gr1348941",
-    "mailchimp.MailchimpDetector": "-us",
-    "pypi_token.PypiTokenDetector": "pypi-",
-    "sendgrid.SendGridDetector": "sg.",
     "slack.SlackDetector": "xox|slack",
-    "square_oauth.SquareOAuthDetector": "sq0csp-",
-    "stripe.StripeDetector": "k_live_",
     "telegram_token.TelegramBotTokenDetector": "|".join(f"{digit}:" for digit in range(10)),
-    "twilio.TwilioKeyDetector": "",
 }
 _PASSWORD = r"(?:password|passwd|passphrase|passcode)"
 _NO_REFERENCE = r"(?![$/~.<{\[])"  # not a variable, a path, a placeholder or our own mask
@@ -38,15 +51,7 @@ _ARGUMENT = (
 )
 _OWN_RULES = (
     ("", r"(?s)-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY.*?(?:-----END [A-Z0-9 ]{0,40}-----|\Z)"),
-    ("sk-", r"\bsk-(?:ant-|proj-|svcacct-|or-)[\w-]{16,}|\bsk-(?=[\w-]{0,40}\d)\w{20,}"),
-    (
-        "github_pat_|ghp_|gho_|ghu_|ghs_|ghr_|npm_|hf_|whsec_|k_test_|k_live_|dop_v1_",
-        r"\b(?:github_pat_|gh[pousr]_|npm_|hf_|whsec_|[rs]k_(?:test|live)_|dop_v1_)"
-        r"(?=\w{0,60}[\dA-Z])\w{20,}",
-    ),
     ("aiza|ya29.|xox|xapp-", r"\bAIza[\w-]{30,}|\bya29\.[\w-]{20,}|\bx(?:ox[a-z]|app)-[\w-]{10,}"),
-    (_GITLAB, rf"\b(?:{_GITLAB})[\w-]{{20,}}(?:\.[0-9a-z]{{2}}(?=\.))?(?:\.[0-9a-z]{{9}}\b)?"),
-    ("eyj", r"\beyJ[\w=-]{8,2000}\.[\w=-]{8,8000}\.[\w=-]*"),
     (
         "://",
         r"""://[^\s:/@]{0,100}:(?P<secret>(?![$<{\[/]|\d+[/?#])[^\s"'`]{1,200}?)"""
@@ -73,8 +78,8 @@ _OWN_RULES = (
         rf"""\bcurl\b[^\n|;&]{{0,300}}? (?:-u *|--user[= ])["']?[^\s:]{{0,100}}:{_ARGUMENT}""",
     ),
 )
-# Each of the library's formats has one of these. Most prompts have none, and need not wait for it.
-_TOKEN_LIKE = re.compile(r"[\w+/=\\-]{20}|xox|hooks\.slack")
+# Each of the library's formats has this or "xox". Most prompts don't, and need not wait for it.
+_TOKEN_LIKE = re.compile(r"[\w+/=\\-]{20}|hooks\.slack")
 _REST_OF_TOKEN = re.compile(r"[A-Za-z0-9_-]*")
 
 # Labels, in lower case. People choose passwords, so those need not look random.
@@ -428,24 +433,42 @@ def _labelled(text: str, lowered: str) -> Iterator[Span]:
             yield span
 
 
-Rules = list[tuple[list[str], re.Pattern[str]]]
+class Rules(NamedTuple):
+    tokens: list[re.Pattern[str]]
+    others: list[tuple[list[str], re.Pattern[str]]]  # each with its words
 
 
 @functools.cache
 def _own_rules() -> Rules:
-    return [(words.split("|"), re.compile(rule, re.ASCII)) for words, rule in _OWN_RULES]
+    return Rules(
+        [re.compile(rule, re.ASCII) for rule in _OWN_TOKENS],
+        [(words.split("|"), re.compile(rule, re.ASCII)) for words, rule in _OWN_RULES],
+    )
+
+
+def _library_patterns(detector: str) -> list[re.Pattern[str]]:
+    module, name = detector.split(".")
+    return list(getattr(import_module(f"detect_secrets.plugins.{module}"), name).denylist)
 
 
 @functools.cache
 def rules() -> Rules:
     """Loading takes a few tenths of a second, so the resident does it ahead of need."""
-    from importlib import import_module
+    tokens = [rule for detector in _LIBRARY_TOKENS for rule in _library_patterns(detector)]
+    others = [
+        (words.split("|"), rule)
+        for detector, words in _LIBRARY_RULES.items()
+        for rule in _library_patterns(detector)
+    ]
+    return Rules(_own_rules().tokens + tokens, _own_rules().others + others)
 
-    found = list(_own_rules())
-    for detector, words in _LIBRARY_DETECTORS.items():
-        module, name = detector.split(".")
-        patterns = getattr(import_module(f"detect_secrets.plugins.{module}"), name).denylist
-        found += [(words.split("|"), pattern) for pattern in patterns]
+
+def _rules_to_try(text: str, lowered: str) -> set[re.Pattern[str]]:
+    long_words = " ".join([word for word in text.split() if len(word) >= _SHORTEST_TOKEN])
+    tokens, others = rules() if _TOKEN_LIKE.search(long_words) or "xox" in text else _own_rules()
+    found = {rule for words, rule in others for word in words if word in lowered}
+    if long_words:
+        found.update(rule for rule in tokens if rule.search(long_words))
     return found
 
 
@@ -453,10 +476,7 @@ def secret_spans(text: str) -> list[Span]:
     """Where the secrets are, in order and without overlaps."""
     lowered = text.replace("İ", "i").lower()  # the one letter whose lower case is longer
     spans = list(_labelled(text, lowered))
-    has_word = lowered.__contains__
-    for words, rule in rules() if _TOKEN_LIKE.search(text) else _own_rules():
-        if not any(map(has_word, words)):
-            continue
+    for rule in _rules_to_try(text, lowered):
         for match in rule.finditer(text):
             if "secret" in rule.groupindex:
                 spans.append(match.span("secret"))
