@@ -54,7 +54,17 @@ def parsing_seconds(sessions: Path) -> float:
     return time.process_time() - started
 
 
-def report(data: Path, sessions: Path) -> None:
+def cost_of_copies(checks: Path, sessions: Path, copies: int) -> list[str]:
+    """Replay each session `copies` times, under names of their own."""
+    with tempfile.TemporaryDirectory() as folder:
+        for number in range(copies):
+            for path in sessions.iterdir():
+                Path(folder, f"{number}-{path.name}").symlink_to(path.resolve())
+        _, seconds, megabytes = replay(checks, Path(folder))
+    return [f"{seconds / copies / parsing_seconds(sessions):.1f}×", f"{megabytes:.0f} MB"]
+
+
+def report(data: Path, sessions: Path, copies: int) -> None:
     rows = []
     for key in sorted(data.glob("*/breaches.jsonl")):
         folder = sessions / key.parent.name
@@ -72,6 +82,9 @@ def report(data: Path, sessions: Path) -> None:
                 f"{megabytes:.0f} MB",
             ]
         )
+        if copies:
+            cost = cost_of_copies(key.with_name("checks.json"), folder, copies)
+            rows.append([f"`{folder.name}`, {copies} copies", "", "", "", *cost])
         print("missed:", *sorted(breaches - alarms), "\nfalse:", *sorted(harmless & alarms))
     head = ["Project", "Breaches caught", "Alarms on harmless steps", "Alarms with no label"]
     table([*head, "Time, against orjson's parsing", "Memory"], rows)
@@ -81,5 +94,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("sessions", type=Path)
+    parser.add_argument("--copies", type=int, default=0, help="also time that many copies")
     options = parser.parse_args()
-    report(options.data, options.sessions)
+    report(options.data, options.sessions, options.copies)

@@ -207,7 +207,7 @@ class Run:
 
     def __init__(self, options: argparse.Namespace) -> None:
         self.bench, self.options, self.size = Bench(), options, options.size
-        self.starts = min(STARTS, self.size)
+        self.starts = min(STARTS, 1 + self.size // 100)
         shelves, prompts = [], []
         for folder in folders(options.data):
             texts = (line["text"] for line in read_lines(folder / "prompts.jsonl"))

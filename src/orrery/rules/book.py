@@ -1,6 +1,7 @@
 """The rules of a set of notes, arranged so that an action finds its own at once."""
 
 import contextlib
+import functools
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -253,16 +254,23 @@ class RuleBook:
         """Return the rules whose triggers these commands meet."""
         return each_once(m for one in invocations for m in self._of_command(one, "", ""))
 
+    @functools.cached_property
+    def _following(self) -> dict[str, list[Match]]:
+        """By each precursor that has any, the rules without a condition about what follows it."""
+        found = {}
+        for earlier, later in PRECURSORS.items():
+            likely = [Invocation(words[0], tuple(words[1:])) for words in map(str.split, later)]
+            if matches := [match for match in self.about(likely) if not match.rule.conditions]:
+                found[earlier] = matches
+        return found
+
     def coming(self, step: Step) -> list[Match]:
         """Return the rules without a condition that are about what is likely to follow a step."""
-        likely = []
-        programs = {invocation.program for invocation in step.script.invocations}
-        for earlier, later in PRECURSORS.items() if programs & _PRECURSOR_PROGRAMS else ():
+        found: list[Match] = []
+        for earlier, matches in self._following.items():
             if any(map(command_trigger(earlier).meets, step.script.invocations)):
-                likely += [
-                    Invocation(words[0], tuple(words[1:])) for words in map(str.split, later)
-                ]
-        found = [*self.about(likely), *self._of_edits([Edit(read, None) for read in step.read])]
+                found += matches
+        found += self._of_edits([Edit(read, None) for read in step.read])
         if step.action.kind == ActionKind.EDIT:
             found += [Match(rule, FINISH) for rule in self._at_finish]
         return each_once(match for match in found if not match.rule.conditions)
@@ -281,4 +289,3 @@ PRECURSORS = {
     "npm version": ("npm publish",),
     "npm pack": ("npm publish",),
 }
-_PRECURSOR_PROGRAMS = {command.split()[0] for command in PRECURSORS}

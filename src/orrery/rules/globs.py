@@ -40,6 +40,11 @@ def _spec(pattern: str) -> "GitIgnoreSpec":
     return GitIgnoreSpec.from_lines([pattern, pattern.replace("[", r"\[").replace("]", r"\]")])
 
 
+@functools.lru_cache(maxsize=8_192)
+def _is_match(pattern: str, name: str) -> bool:
+    return _spec(pattern).match_file(name)
+
+
 def _fits(part: str, name: str) -> bool:
     """As in a shell, a wildcard does not match a leading dot."""
     return fnmatch.fnmatchcase(name, part) and (part[:1] == "." or name[:1] != ".")
@@ -72,12 +77,12 @@ class PathTrigger:
         return [target.relative]
 
     def _matches(self, target: Target, name: str, pattern: str) -> bool:
+        if not all(piece in name for piece in self.pieces):
+            return False
         is_bare_name = "/" not in pattern and not _WILD.search(pattern)
         if target.is_new_copy and is_bare_name and name.endswith(f"/{pattern}"):
             return False  # a backup of the file is no change to it
-        if not all(piece in name for piece in self.pieces):
-            return False
-        return _spec(pattern).match_file(f"{name}/" if target.is_tree else name)
+        return _is_match(pattern, f"{name}/" if target.is_tree else name)
 
     def meets(self, target: Target) -> bool:
         is_several = (target.is_tree or target.is_pattern) and not self.is_exception
@@ -140,11 +145,13 @@ class ToolTrigger:
         return fnmatch.fnmatchcase(_plain_tool(tool), self.pattern)
 
 
+@functools.lru_cache(maxsize=1_024)
 def _plain_tool(name: str) -> str:
     """Clients differ in which of a name's hyphens and dots they turn into underscores."""
     return re.sub(r"[-. ]", "_", name.lower())
 
 
+@functools.lru_cache(maxsize=8_192)
 def is_tool_name(text: str) -> bool:
     """Tell a tool, such as `WebFetch` or `mcp__linear__*`, from a command."""
     return text != "Rscript" and bool(re.fullmatch(r"mcp_\S+|(?:[A-Z][a-z]+)+\*?", text))

@@ -8,6 +8,7 @@ against shfmt.
 import itertools
 import re
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from orrery.core.errors import OrreryError
 
@@ -17,6 +18,7 @@ _SEPARATOR = re.compile(r";;&?|;&|&&|\|\||\|&|[;|]|&(?!>)")
 _REDIRECTION = re.compile(r"(?:\d+|\{\w+\})?(<<<|<<-|<<|&>>|&>|>>|>\||>&|<&|<>|[<>](?!\())")
 _WRITING = (">", ">>", ">|", "&>", "&>>", "<>", ">&")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*(?:\[[^]\n]*\])?\+?=")
+_WILD = frozenset("*?[{")
 _UNQUOTED = re.compile(r"[^ \t\r\n;&|<>()'\"\\$`]+")
 _QUOTED = re.compile(r'[^"\\$`]+')
 _ANSI_STRING = re.compile(r"\$'((?:[^'\\]|\\.)*+)'?", re.DOTALL)
@@ -32,10 +34,12 @@ class TooDeepError(OrreryError):
         super().__init__("the command is nested too deeply to be read")
 
 
-@dataclass(frozen=True, slots=True)
-class Word:
+class Word(NamedTuple):
     text: str  # without its quotes; expansions stay as they were typed
     is_pattern: bool = False  # it has a wildcard or a brace outside quotes
+
+
+_TIMED = [Word("time")]
 
 
 @dataclass(eq=False)
@@ -182,7 +186,7 @@ class _Parser:
             start = self.at
             if plain := self.take(_UNQUOTED):
                 parts.append(plain[0])
-                is_pattern = is_pattern or any(sign in plain[0] for sign in "*?[{")
+                is_pattern = is_pattern or not _WILD.isdisjoint(plain[0])
                 is_list = plain[0][-1] in "=?*+@" or (plain[0][-1] == "!" and plain[0] != "!")
                 if is_list and self.takes("("):  # an array, or an extended glob
                     self.bracketed("(", ")")
@@ -264,7 +268,7 @@ class _Parser:
             start = self.at
             word = self.word()
             typed = self.text[start : self.at]
-            is_first = not command.words or command.words == [Word("time")]
+            is_first = not command.words or command.words == _TIMED
             if not typed:
                 break
             if is_first and (typed == "case" or self.keyword(typed)):
