@@ -321,7 +321,7 @@ def test_a_handover_is_of_the_real_work_and_has_its_loose_ends(world, export, pr
 
 def test_a_start_is_told_of_unfinished_work_on_its_branch_only(world, export):
     line = world.session().start().context
-    assert "2 open tasks, 1 failed command" in line and "\n" not in line
+    assert "(2 open tasks, still running or cut off, 1 failed command)" in line and "\n" not in line
     assert "> Escape formulas" in world.run(*line.split("`")[1].split()[1:]).stdout
     assert not world.session(export.id).start("resume").context
     world.git("switch", "--create", "other")
@@ -332,6 +332,12 @@ def test_a_start_is_told_of_unfinished_work_on_its_branch_only(world, export):
     assert "(1 open task)" in world.session().start().context
     export.tool("TodoWrite", todos=[{"content": "Add a button", "status": "completed"}])
     export.agent("All done.")
+    assert not world.session().start().context
+    export.tool("Bash", "Exit code 1", fails=True, command="git push").agent("It was refused.")
+    assert "(1 failed command)" in world.session().start().context
+    for command in ("git fetch", "git rebase", "gh pr create"):
+        export.tool("Bash", command=command)
+    export.agent("The pull request is open.")
     assert not world.session().start().context
 
 

@@ -121,8 +121,6 @@ def _loose_ends(handover: Handover, committed_at: float) -> list[str]:
     found = []
     if handover.open_tasks:
         found.append(counted(len(handover.open_tasks), "open task"))
-    if handover.failing:
-        found.append(counted(len(handover.failing), "failed command"))
     if handover.plan and not any(edit.at > handover.plan.at for edit in handover.edits):
         found.append("a plan")
     own_edits = [edit for edit in handover.edits if not Path(edit.text).is_absolute()]
@@ -130,6 +128,9 @@ def _loose_ends(handover: Handover, committed_at: float) -> list[str]:
         found.append("edits since the last commit")
     if handover.was_cut_off:
         found.append("still running or cut off")
+    # Finished sessions are full of commands that failed once and were got round.
+    if handover.ends_failing or (found and handover.failing):
+        found.append(counted(len(handover.failing), "failed command"))
     return found
 
 

@@ -16,6 +16,7 @@ _CANDIDATES = 8  # sessions that are looked at, for the one with the real work
 _INSTRUCTIONS = 3
 _FAILURES = 3
 _LAST_COMMANDS = 20  # an earlier failure was nearly always got round in some other way
+_CLOSING_COMMANDS = 3
 _LEAST_GOAL = 8  # bytes; "hi" and "go on" are none
 _SHORT_TALK = 2  # prompts
 _SMALL_JOB = 3  # actions
@@ -36,6 +37,7 @@ class Handover:
     plan: Message | None
     open_tasks: list[str]
     failing: list[str]  # commands
+    ends_failing: bool  # one of them is among its very last
     edits: list[Message]
     answer: Message | None
     actions: int
@@ -127,13 +129,13 @@ def _programs(command: str) -> set[tuple[str, ...]]:
     return found
 
 
-def _still_failing(messages: Iterable[Message]) -> list[str]:
-    """List the last commands that failed, unless they or wider ones passed afterwards.
+def _still_failing(commands: Iterable[Message]) -> list[str]:
+    """List the commands that failed, unless they or wider ones passed afterwards.
 
     `pytest` is wider than `pytest tests/test_export.py`.
     """
     failing: dict[frozenset[tuple[str, ...]], str] = {}
-    for message in [one for one in messages if one.kind == Kind.COMMAND][-_LAST_COMMANDS:]:
+    for message in commands:
         programs = frozenset(_programs(message.text))
         if message.failed and programs:
             failing.pop(programs, None)
@@ -156,13 +158,15 @@ def handover_of(reader: Reader, session: int, period: Period) -> Handover | None
     edits = [one for one in messages if one.kind == Kind.EDIT and not one.failed]
     if not prompts and not edits:
         return None
+    commands = [one for one in messages if one.kind == Kind.COMMAND]
     return Handover(
         session,
         messages[-1],
         prompts,
         _plan(messages),
         _open_tasks(messages),
-        _still_failing(messages),
+        _still_failing(commands[-_LAST_COMMANDS:]),
+        bool(_still_failing(commands[-_CLOSING_COMMANDS:])),
         edits,
         answer=next((one for one in reversed(messages) if one.kind == Kind.AGENT), None),
         actions=sum(one.kind in (Kind.EDIT, Kind.COMMAND, Kind.TOOL) for one in messages),
