@@ -53,6 +53,10 @@ def is_command(data: bytes) -> bool:
     return ROLE == "mcp" or b'"UserPromptExpansion"' in data
 
 
+def allow_a_start(data: bytes) -> None:
+    allow(COMMAND_SECONDS if is_command(data) else COLD_SECONDS)
+
+
 def greeting_of(link: _socket.socket) -> bytes:
     try:
         return link.recv(1)
@@ -86,7 +90,7 @@ def exchange(data: bytes, cold: bool) -> bool:
         greeted = False
     if not greeted:
         link.close()
-        allow(COLD_SECONDS)
+        allow_a_start(data)
         return False
     answer = b""
     while not answer.endswith(b"\n"):
@@ -131,11 +135,13 @@ def main() -> None:
         try:
             posix.chdir(sys.argv[1])
         except OSError:
-            allow(COLD_SECONDS)
+            allow_a_start(data)
         else:
             if exchange(data, cold=is_slow):
                 return
-        trouble = fallback().reach_resident(lambda cold: exchange(data, cold), data, started)
+        trouble = fallback().reach_resident(
+            lambda cold: exchange(data, cold), data, started, is_awaited=is_command(data)
+        )
         unknown = False
     except LateError:
         trouble = fallback().after_silence(greeted=greeted)

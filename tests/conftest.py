@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from harness import Client
+from orrery.app.operations.installing import compile_source
 from orrery.text.encoder import Encoder, model_folder
 from orrery.text.lexicon import prepare_dictionary
 from orrery.text.prepare import prepare_model
@@ -18,6 +19,7 @@ settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 @pytest.fixture(scope="session")
 def encoder():
+    compile_source()
     profile = prepare_model(SHARED_CACHE, "", print)
     prepare_dictionary(SHARED_CACHE)
     return Encoder(model_folder(SHARED_CACHE, ""), profile)

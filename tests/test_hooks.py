@@ -16,6 +16,7 @@ import pytest
 
 from orrery import __version__
 from orrery.bootstrap import environment, process, progress
+from orrery.bootstrap.recovery import COLD_SECONDS
 from orrery.core.log import SIZE_LIMIT
 from orrery.core.paths import LATE_MARK, RESIDENT_LOCK, SOCKET
 from orrery.hosts.fallback import answer_without_resident
@@ -248,6 +249,16 @@ def test_a_start_whose_own_imports_are_slow_is_still_answered(world, plugin):
     assert "/memory_stage" in world.raw_hook(json.dumps(payload).encode(), root=plugin).told
 
 
+def test_a_command_waits_for_a_start_that_outlasts_a_prompts_deadline(world, plugin):
+    with (plugin / "src/orrery/resident/server.py").open("a") as module:
+        module.write(f"time.sleep({COLD_SECONDS})\n")
+    world.set(model="none")
+    world.forks_resident = False
+    payload = {"hook_event_name": "UserPromptExpansion", "command_name": "orrery:memory_review"}
+    answer = world.raw_hook(json.dumps(payload | {"session_id": "s"}).encode(), root=plugin)
+    assert "Nothing" in answer.reason
+
+
 def test_the_resident_leaves_after_an_uninstall(shop):
     (data := shop.base / "data").mkdir()
     shop.session(CLAUDE_PLUGIN_DATA=str(data), ORRERY_IDLE_SECONDS="0.5").start()
@@ -446,6 +457,14 @@ def test_the_log_is_capped_and_redacted(tmp_path):
     )
     logs = [path.read_text() for path in Path(tmp_path).iterdir()]
     assert len(logs) == 2 and all(len(log) <= SIZE_LIMIT and "ghp_" not in log for log in logs)
+
+
+def test_help_loads_no_operation_and_no_heavy_library(world):
+    command = [sys.executable, "-X", "importtime", "-m", "orrery", "--help"]
+    env = world.env | {"PYTHONPATH": str(ROOT / "src")}
+    done = subprocess.run(command, env=env, capture_output=True, text=True, check=True)
+    imported = {row.split()[-1] for row in done.stderr.splitlines()}
+    assert "typer" in imported and not imported & {"numpy", "pydantic", "orrery.app", "yaml"}
 
 
 def test_the_hook_imports_only_built_in_modules_on_its_way(shop):

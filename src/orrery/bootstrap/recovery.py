@@ -61,10 +61,13 @@ def _is_starter(folder: Path) -> bool:
     return True
 
 
-def reach(attempt: Callable[[bool], bool], started: float, *, may_start: bool) -> str:
+def reach(
+    attempt: Callable[[bool], bool], started: float, *, may_start: bool, is_awaited: bool
+) -> str:
     """Start a resident if none runs and call `attempt` until it is answered.
 
-    `attempt` is told whether this hook had to wait for a start. Returns what went wrong.
+    `attempt` is told whether this hook had to wait for a start. A command, which `is_awaited`,
+    waits as long as the start takes. Returns what went wrong.
     """
     cache = cache_folder(os.environ)
     python = environment.usable(cache)
@@ -75,9 +78,10 @@ def reach(attempt: Callable[[bool], bool], started: float, *, may_start: bool) -
     if not may_start and not process.is_running(folder):
         return ""
     is_starter = _is_starter(folder)
-    tries, waited = 0, False
+    tries, waited, goes_on = 0, False, is_awaited
     last_start = -_RESTART_SECONDS if is_starter else time.monotonic()
-    while time.monotonic() - started < COLD_SECONDS:
+    while goes_on or time.monotonic() - started < COLD_SECONDS:
+        goes_on = is_awaited and (not process.is_running(folder) or process.is_starting(folder))
         if attempt(waited):
             return ""
         if time.monotonic() - started > _DYING_SECONDS and process.runs_elsewhere(folder):

@@ -3,11 +3,12 @@
 import re
 
 from orrery.capture.requests import own_statements
+from orrery.core.patterns import lazy_pattern
 from orrery.review.corrections import speaks_of_change
 from orrery.text.negation import content_terms
 
 _LONGEST_PROMPT = 4_000  # a longer one is a plan or a paste, full of "must" and "never"
-_CORRECTION = re.compile(
+_CORRECTION = lazy_pattern(
     r"^no[,.!]+ (?:please )?(?:use|run|put|call) .{1,60}\b(?:not|instead of|never)\b"
     r"|^(?:please )?(?:stop|quit) doing\b|^(?:please )?avoid\b"
     r"|\b(?:i|i've|i have) (?:already )?told you\b|\bhow many times\b"
@@ -23,12 +24,12 @@ _CORRECTION = re.compile(
     r"|^아니[,.].{0,30}말고|(?:또|자꾸|매번).{0,20}(?:지 ?마|하네)",
     re.IGNORECASE,
 )
-_POINTING = re.compile(
+_POINTING = lazy_pattern(
     r"(?i)\b(?:do|doing|did|use|using|adding|like) (?:that|this|it|so|those|these|them)\b"
     r"(?: again| any ?more| from now on)?\W*$"
     r"|(?:[这這那]样|[这這那]樣|[这這那][么麼]做)\W*$|そういう|그렇게"
 )
-_STATES_FACT = re.compile(
+_STATES_FACT = lazy_pattern(
     r"(?i)(?:actually|no[,.]|correction|fyi|that'?s (?:outdated|out of date|wrong|old)"
     r"|(?=we |our )|其[实實]|不[对對]|実は|いや|違う|사실|아니)[\s,:，、：—-]*"
 )

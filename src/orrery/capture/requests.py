@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from orrery.core.patterns import lazy_pattern
 from orrery.text.scripts import CJK, width
 from orrery.text.sentences import sentences
 
@@ -17,11 +18,11 @@ _LONGEST_LINE = 2_000
 
 
 def _any(*patterns: str) -> re.Pattern[str]:
-    return re.compile("|".join(f"(?:{pattern})" for pattern in patterns), re.IGNORECASE)
+    return lazy_pattern("|".join(f"(?:{pattern})" for pattern in patterns), re.IGNORECASE)
 
 
-_FENCE = re.compile(r"`{3,}|~{3,}|\"{3}")
-_TAG = re.compile(r"<(/?)([a-z]{1,20}[-_][a-z_-]{1,30}|pre|code|log|blockquote)\b[^<>\n]{0,200}>")
+_FENCE = lazy_pattern(r"`{3,}|~{3,}|\"{3}")
+_TAG = lazy_pattern(r"<(/?)([a-z]{1,20}[-_][a-z_-]{1,30}|pre|code|log|blockquote)\b[^<>\n]{0,200}>")
 _PASTED_LINE = _any(
     r" {4}|\t| {0,3}(?:[>|$#+@{＞]|//|/\*|--)",
     r"\W{0,3}(?:\d{4}[-/]\d\d[-/]\d\d|\d\d:\d\d)|\[[^\]]{1,40}\]|\S{1,200}:\d+:",
@@ -33,13 +34,13 @@ _ANNOUNCES_PASTE = _any(
     "日志|日誌|报错|報錯|输出|輸出|翻译|翻譯|写着|寫著|[说說]|文档|文件|原文",
     "ログ|エラー|出力|翻訳|訳して|要約|書いて|引用|로그|에러|출력|번역|요약|문서",
 )
-_EXCEPTION = re.compile(r"(?i)(?:unless|except|but only|only if)\b|除非|ただし|但し|단,|다만")
-_BEFORE_COLON = re.compile(r"(.*?)(?:：|:(?: |$))")
-_QUOTED = re.compile(
+_EXCEPTION = lazy_pattern(r"(?i)(?:unless|except|but only|only if)\b|除非|ただし|但し|단,|다만")
+_BEFORE_COLON = lazy_pattern(r"(.*?)(?:：|:(?: |$))")
+_QUOTED = lazy_pattern(
     r'"[^"]*"|“[^“”]*”|「[^「」]*」|『[^『』]*』|`[^`]*`|(?<!\w)[\'‘][^\'‘’]*[\'’](?!\w)'
 )
-_BULLET = re.compile(r"^(?:[-*•・]\s*|\d{1,2}[.)]\s+)")
-_FILLER = re.compile(
+_BULLET = lazy_pattern(r"^(?:[-*•・]\s*|\d{1,2}[.)]\s+)")
+_FILLER = lazy_pattern(
     r"(?:(?:(?:and|also|but|so|oh|ok|okay|no|nope|hey|btw|by the way|please|pls|just|actually"
     r"|again|thanks|important|one more thing|claude)\b"
     r"|另外|还有|還有|对了|對了|不对|不對|好的|[请請]|麻[烦煩]|你|あと|それと|ちなみに|なお"
@@ -73,10 +74,10 @@ _TOLD_BEFORE = _any(
     r"(?:前にも|何度も)言(?:った|いました)(?:よね|でしょ|けど|が)?(?:[、。！？]|$)",
     r"(?:전에도 |내가 |몇 번을 )*말했잖아요?(?:[,.!]|$)",
 )
-_TOLD_BEFORE_AFTERWARDS = re.compile(
+_TOLD_BEFORE_AFTERWARDS = lazy_pattern(
     r"(?i)[,;—-] (?:as |like )?i(?:'ve)? (?:already )?told you.{0,20}$"
 )
-_LATER_LEAD_IN = re.compile(r"(?:[,;]|\band)(?: also| please)? remember that ", re.IGNORECASE)
+_LATER_LEAD_IN = lazy_pattern(r"(?:[,;]|\band)(?: also| please)? remember that ", re.IGNORECASE)
 _LEAD_OUT = _any(
     r"[,;—-] (?:so |please )?(?:remember|(?:don't|do not) forget) (?:that|this|it)"
     r"(?: for (?:next time|later|the future))?(?:,? please)?[.!]?$",
@@ -136,8 +137,8 @@ _STANDING = _any(
     r"(?:(?!는데 |[해어아꿔려]서 ).){0,80}"
     r"(?:줘|세요|[ 지]마|[해써]라|말아|[할쓸말] 것|금지|하자|써|사용해)[.!]?$",
 )
-_QUESTION = re.compile(r"[?？]\W*$|(?:[吗嗎呢]|[すの]か|っけ|나요|까요?)[。.]?$")
-_POLITE = re.compile(
+_QUESTION = lazy_pattern(r"[?？]\W*$|(?:[吗嗎呢]|[すの]か|っけ|나요|까요?)[。.]?$")
+_POLITE = lazy_pattern(
     r"(?:can|could|will|would) you(?: please)? remember (?:that|to) ", re.IGNORECASE
 )
 _ONE_OFF = _any(

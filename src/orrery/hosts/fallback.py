@@ -126,9 +126,11 @@ def start_session(data: bytes, role: str) -> None:
         set_up_if_needed()
 
 
-def reach_resident(attempt: Callable[[bool], bool], data: bytes, started: float) -> str:
+def reach_resident(
+    attempt: Callable[[bool], bool], data: bytes, started: float, *, is_awaited: bool
+) -> str:
     is_worth_a_start = _payload(data).get("hook_event_name") not in (None, "SessionEnd")
-    return reach(attempt, started, may_start=is_worth_a_start)
+    return reach(attempt, started, may_start=is_worth_a_start, is_awaited=is_awaited)
 
 
 def answer_without_resident(

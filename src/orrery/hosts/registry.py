@@ -2,15 +2,18 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from orrery.core.errors import OrreryError
 from orrery.core.host import Actor, Caller, Host
 from orrery.core.messages import Command, Verb, in_terminal
-from orrery.hosts.calls import Call
 from orrery.hosts.claude import variables
 from orrery.hosts.claude.host import CLAUDE_CODE
 from orrery.hosts.codex import host as codex
 from orrery.hosts.gemini import host as gemini
+
+if TYPE_CHECKING:
+    from orrery.hosts.calls import Call
 
 HOSTS: dict[str, Host] = {"claude": CLAUDE_CODE, "codex": codex.CODEX, "gemini": gemini.GEMINI}
 SHELL_HOST = CLAUDE_CODE  # for a command, which no hook has started
@@ -43,7 +46,7 @@ def spell_in_shell(command: Command, env: Mapping[str, str]) -> str:
     return in_terminal(command)
 
 
-def call_for(role: str, data: bytes, env: Mapping[str, str]) -> Call:
+def call_for(role: str, data: bytes, env: Mapping[str, str]) -> "Call":
     """Each adapter is imported when it is first needed."""
     if role == "codex":
         from orrery.hosts.codex.hook_call import CodexCall

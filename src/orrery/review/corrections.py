@@ -2,11 +2,12 @@
 
 import re
 
+from orrery.core.patterns import lazy_pattern
 from orrery.recall_core.result import Hit
 from orrery.text.negation import content_terms
 from orrery.text.scripts import is_mostly_cjk
 
-_CHANGE = re.compile(
+_CHANGE = lazy_pattern(
     r"\b(?:no longer|any ?more|instead of|(?:moved|switched|migrated|changed|renamed|upgraded) "
     r"(?:\w+ ){0,3}?(?:to|from|off)|replaced (?:\w+ ){0,3}?(?:by|with)|(?:is|are) now|we now"
     r"|now(?=[.!]?$)"
@@ -16,7 +17,7 @@ _CHANGE = re.compile(
     r"|더 이상|이제|바[꿨뀌꾸]|변경|옮[겼기]|이전했|아니라",
     re.IGNORECASE,
 )
-_ADDITION = re.compile(r"(?i)\b(?:also|too|as well)\b|[还還也]要|도 ")
+_ADDITION = lazy_pattern(r"(?i)\b(?:also|too|as well)\b|[还還也]要|도 ")
 _LEAST_SHARED = 2
 _COVERED_SHARE = 0.4
 _NAMED_SHARE_IN_CJK = 0.5

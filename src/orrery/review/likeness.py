@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
+from orrery.core.patterns import lazy_pattern
 from orrery.core.printing import one_line
 from orrery.notes.links import without_links
 from orrery.notes.markdown import readable, without_fences
@@ -33,16 +34,16 @@ _SHORT_NOTE = 600
 _LONGEST_TEXT = 20_000
 _EVIDENCE = 160
 
-_BLOCK_START = re.compile(r"\n(?= *\n)|\n *(?:[-*+>]|\d+[.)]) +|\n(?=\*\*)")
-_NOT_PROSE = re.compile(r"^ *(?:#+ |\|).*", re.M)
-_LABEL = re.compile(r"^\*\*[^*]{1,30}(?:[:：]\*\*|\*\*[:：])\s*")
-_CLAUSE_END = re.compile(
+_BLOCK_START = lazy_pattern(r"\n(?= *\n)|\n *(?:[-*+>]|\d+[.)]) +|\n(?=\*\*)")
+_NOT_PROSE = lazy_pattern(r"^ *(?:#+ |\|).*", re.M)
+_LABEL = lazy_pattern(r"^\*\*[^*]{1,30}(?:[:：]\*\*|\*\*[:：])\s*")
+_CLAUSE_END = lazy_pattern(
     r"[,;:]\s|[，；：、()（）—]|\b(?:because|but|so|and|since|unless|until|which)\b", re.I
 )
-_PLACE = re.compile(
+_PLACE = lazy_pattern(
     r"(?<![\w/.-])(?:[~.]?/[\w./-]*\w|[\w-]+(?:\.[\w-]+)*\.(?:com|net|org|io|dev|internal)\b)", re.A
 )
-_QUANTITY = re.compile(
+_QUANTITY = lazy_pattern(
     r"(?<![\w.#-])(?P<prefix>[A-Za-z]*)(?P<number>\d+(?:[.:]\d+|,\d{3})*)[ -]?"
     rf"(?P<unit>%|[A-Za-z]+|[{CJK_CLASS}])?"
     r"|(?P<han>[一二两兩三四五六七八九十百]+)(?P<counter>[分秒天日个個次条條周年月小])",
@@ -68,7 +69,7 @@ _UNITS = {
     for size, names in sizes.items()
     for name in names.split()
 }
-_NAME = re.compile(r"(?<=\W)[A-Z][A-Za-z]+(?![\w.]\w)|(?<=`)[\w-]+(?=`)", re.A)
+_NAME = lazy_pattern(r"(?<=\W)[A-Z][A-Za-z]+(?![\w.]\w)|(?<=`)[\w-]+(?=`)", re.A)
 
 
 @dataclass(frozen=True)

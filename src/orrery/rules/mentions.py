@@ -5,41 +5,44 @@ import itertools
 import re
 from dataclasses import dataclass
 
+from orrery.core.patterns import lazy_pattern
 from orrery.notes.links import find_files
 from orrery.rules.runners import program_name
 from orrery.text import vocabulary
 
-_CODE_SPAN = re.compile(r"`+([^`\n]{2,200})`+|「([ -~]{2,200})」|\"([ -~]{2,200}?)\"")
-_PLAIN_WORD = re.compile(r"[a-z][a-z0-9]*(?:[:_-][a-z0-9]+)*")
-_FLAG = re.compile(r"--?[A-Za-z][\w-]*")
-_SCRIPT = re.compile(r"[\w./-]+\.(?:sh|py|rb|mjs)")
-_RUNNER = re.compile(
+_CODE_SPAN = lazy_pattern(r"`+([^`\n]{2,200})`+|「([ -~]{2,200})」|\"([ -~]{2,200}?)\"")
+_PLAIN_WORD = lazy_pattern(r"[a-z][a-z0-9]*(?:[:_-][a-z0-9]+)*")
+_FLAG = lazy_pattern(r"--?[A-Za-z][\w-]*")
+_SCRIPT = lazy_pattern(r"[\w./-]+\.(?:sh|py|rb|mjs)")
+_RUNNER = lazy_pattern(
     r"^(?:\$ |\w+=\S* |(?:npx|bunx|uvx|uv run|python3?(?: -m)?|node|bash|sh) (?:-y )?)+"
 )
-_IN_PROSE = re.compile(r"(?<![\w./-])(?=([a-z][\w-]*(?: -{0,2}[A-Za-z][\w:-]*){0,5}))", re.ASCII)
-_FILE_ENDING = re.compile(
+_IN_PROSE = lazy_pattern(r"(?<![\w./-])(?=([a-z][\w-]*(?: -{0,2}[A-Za-z][\w:-]*){0,5}))", re.ASCII)
+_FILE_ENDING = lazy_pattern(
     r"\.(?:md|mdx|txt|json|jsonc|ya?ml|toml|ini|cfg|conf|env|lock|xml|html|s?css|sql|proto|tf|sh"
     r"|[cm]?[jt]sx?|vue|svelte|py|rb|go|rs|java|kt|swift|cs|csproj|c|cc|cpp|h|php|exs?|prisma)$"
     r"|(?:Docker|Make|[Jj]ust)file$"
 )
-_LIBRARY = re.compile(r"(?:Node|Next|Nuxt|Vue|React|Three|D3|Chart|Express)\.js", re.IGNORECASE)
-_QUOTED_PLACE = re.compile(r"[\w.*-]+(?:/[\w.*-]+)*/?")
+_LIBRARY = lazy_pattern(r"(?:Node|Next|Nuxt|Vue|React|Three|D3|Chart|Express)\.js", re.IGNORECASE)
+_QUOTED_PLACE = lazy_pattern(r"[\w.*-]+(?:/[\w.*-]+)*/?")
 _NAMED_FILES = {
-    re.compile(r"(?i)\bchangelog\b(?!\.)|更新日[志誌]|変更履歴|변경 ?로그"): ("CHANGELOG*",),
-    re.compile(r"(?i)\breadme\b(?!\.)", re.ASCII): ("README*",),
-    re.compile(
+    lazy_pattern(r"(?i)\bchangelog\b(?!\.)|更新日[志誌]|変更履歴|변경 ?로그"): ("CHANGELOG*",),
+    lazy_pattern(r"(?i)\breadme\b(?!\.)", re.ASCII): ("README*",),
+    lazy_pattern(
         r"(?i)\bmigration (?:files?|scripts?)|[迁遷]移文件"
         "|マイグレーションファイル|마이그레이션 파일"
     ): ("**/migrations", "**/migrate"),
-    re.compile(r"(?i)\block ?files?\b|[锁鎖]文件|ロックファイル"): ("*.lock", "*-lock.*"),
-    re.compile(r"(?i)\b(?:docs|documentation)\b(?![/.-])|文[档檔]|ドキュメント|문서"): ("docs/**",),
+    lazy_pattern(r"(?i)\block ?files?\b|[锁鎖]文件|ロックファイル"): ("*.lock", "*-lock.*"),
+    lazy_pattern(r"(?i)\b(?:docs|documentation)\b(?![/.-])|文[档檔]|ドキュメント|문서"): (
+        "docs/**",
+    ),
 }
 _SHELL_WORDS = ("if", "for", "while", "case", "env", "set", "export", "exit", "source", "read")
-_AFTER_RUN = re.compile(
+_AFTER_RUN = lazy_pattern(
     r"(?ai)(\brun(?:ning)? |\bexecute |[运運执執]行 ?)([a-z./](?:[^`,;!?()\x7f-\U0010ffff]*?))"
     r"(?=(?<=\w)\.(?: |$)|[`,;!?()\x7f-\U0010ffff]|$)"
 )
-_ENDS_COMMAND = re.compile(
+_ENDS_COMMAND = lazy_pattern(
     r"(?i)again|any|anymore|ever|with|without|unless|until|except|in|on|at|to|for|from|here|there"
     r"|against|before|after|when|while|if|because|since|as|first|instead|please|ok|okay|yourself"
     r"|by|the|an?|it|is|so|but|once|\w{4,}ly|-|—"

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from orrery.core.patterns import lazy_pattern
 from orrery.sessions.dates import period_in
 from orrery.sessions.records import Period
 from orrery.text import words
@@ -11,12 +12,12 @@ from orrery.text.sentences import sentence_spans
 from orrery.text.terms import STOP_WORDS, normalize, terms
 
 _PROMPT_ENDS = 300  # of a long prompt, the rest is pasted
-_RESUMING = re.compile(words.RESUMING, re.IGNORECASE)
-_OUR_PAST = re.compile(words.OUR_PAST, re.IGNORECASE)
-_OURS = re.compile(words.OURS, re.IGNORECASE)
-_FRAME = re.compile(words.FRAME, re.IGNORECASE)
-_WORD = re.compile(r"\w+(?:[-.]\w+)*")
-_PARTICLES = re.compile(f"[{HIRAGANA}]+|[了的吗嗎呢吧啊过過都]|[에을를은는이가]\\b")
+_RESUMING = lazy_pattern(words.RESUMING, re.IGNORECASE)
+_OUR_PAST = lazy_pattern(words.OUR_PAST, re.IGNORECASE)
+_OURS = lazy_pattern(words.OURS, re.IGNORECASE)
+_FRAME = lazy_pattern(words.FRAME, re.IGNORECASE)
+_WORD = lazy_pattern(r"\w+(?:[-.]\w+)*")
+_PARTICLES = lazy_pattern(f"[{HIRAGANA}]+|[了的吗嗎呢吧啊过過都]|[에을를은는이가]\\b")
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ jieba's dictionary stays on disk, which saves 1 s and 80 MB in every process.
 """
 
 import functools
-import re
 import tempfile
 import warnings
 from collections.abc import Callable, Container, Iterator
@@ -13,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from orrery.core.files import is_writable
+from orrery.core.patterns import lazy_pattern
 from orrery.text.scripts import HAN, HIRAGANA, KANA, KATAKANA
 from orrery.text.table import Table, write_table
 from orrery.text.terms import RUN, bigrams, mixed_names, normalize, word_terms
@@ -25,9 +25,9 @@ SLICE = 0.4
 NAME = 2.0
 _LETTER_PAIR = 0.4  # a Thai word has two or three of them
 _TERM_LIMIT = 160
-_HAN_RUN = re.compile(f"[{HAN}]+")
-_JAPANESE_WORD = re.compile(f"[{HAN}]+|[{KATAKANA}]+")
-_PARTICLES = re.compile(f"[{HIRAGANA}]+")
+_HAN_RUN = lazy_pattern(f"[{HAN}]+")
+_JAPANESE_WORD = lazy_pattern(f"[{HAN}]+|[{KATAKANA}]+")
+_PARTICLES = lazy_pattern(f"[{HIRAGANA}]+")
 # These stand before a number without naming anything: 第3, 有3个, 改成3.
 _FUNCTION_CHARACTERS = frozenset("第的了是有在和与與为為到成共约約等用把从從个個要就都也")
 

@@ -1,7 +1,6 @@
 """The words that deny or forbid, in English, Chinese, Japanese and Korean."""
 
-import re
-
+from orrery.core.patterns import lazy_pattern
 from orrery.text.scripts import HANGUL, HIRAGANA, any_word
 from orrery.text.terms import terms
 
@@ -20,11 +19,11 @@ _NEGATION = any_word(
     f"않|없|아니|마세요|(?<![{HANGUL}])[안못] ",
     PROHIBITION.pattern,
 )
-_PARTICLE = re.compile(
+_PARTICLE = lazy_pattern(
     f"(?<=[{HANGUL}]{{2}})(?:에서는|에는|에서|으로|부터|까지|[은는이가을를의에로도과와])\\b"
     "|(?:[한된는]다|합니다|됩니다)\\b"
 )
-_GRAMMAR = re.compile(f"[{HIRAGANA}]+|[的了是在和]")
+_GRAMMAR = lazy_pattern(f"[{HIRAGANA}]+|[的了是在和]")
 
 
 def is_negative(text: str) -> bool:

@@ -12,6 +12,8 @@ from collections.abc import Iterator
 from importlib import import_module
 from typing import NamedTuple
 
+from orrery.core.patterns import lazy_pattern
+
 MASK = "[redacted]"
 Span = tuple[int, int]
 
@@ -79,8 +81,8 @@ _OWN_RULES = (
     ),
 )
 # Each of the library's formats has this or "xox". Most prompts don't, and need not wait for it.
-_TOKEN_LIKE = re.compile(r"[\w+/=\\-]{20}|hooks\.slack")
-_REST_OF_TOKEN = re.compile(r"[A-Za-z0-9_-]*")
+_TOKEN_LIKE = lazy_pattern(r"[\w+/=\\-]{20}|hooks\.slack")
+_REST_OF_TOKEN = lazy_pattern(r"[A-Za-z0-9_-]*")
 
 # Labels, in lower case. People choose passwords, so those need not look random.
 _PASSWORD_LABELS = (
@@ -100,18 +102,18 @@ _VAGUE_LABELS = (
 )
 # Even so, these are often given a plain word: `lint_pass: "skipped"`, `USE_AUTH=disabled`.
 _STATUS_LABELS = ("pass", "auth", "cred")
-_LABEL = re.compile("|".join((*_PASSWORD_LABELS, *_TOKEN_LABELS, *_VAGUE_LABELS)))
-_QUALIFIED = re.compile(
+_LABEL = lazy_pattern("|".join((*_PASSWORD_LABELS, *_TOKEN_LABELS, *_VAGUE_LABELS)))
+_QUALIFIED = lazy_pattern(
     r"(?:(?:api|access|secret|private|signing|encryption|master|license|アクセス|액세스|인증|비밀)"
     r"[ _-]?(?:key|キー|키)|[_-](?:pass|pw|auth|cred))\Z"
 )
-_QUALIFIED_AS_PUBLIC = re.compile(
+_QUALIFIED_AS_PUBLIC = lazy_pattern(
     r"(?:primary|foreign|unique|sort|partition|row|cache|idempotency|public)[ _-]?\Z", re.IGNORECASE
 )
-_LABEL_ENDING = re.compile(r"(?:entials?|s|orization)?(?![a-z])")
+_LABEL_ENDING = lazy_pattern(r"(?:entials?|s|orization)?(?![a-z])")
 
 # What can stand between a label and its own value: punctuation, and a verb or a particle.
-_TIE = re.compile(
+_TIE = lazy_pattern(
     r"(?: (?:for|of|on|to|in|at)(?: [^\s,;]{1,40}){1,6}?(?= is| was|:))?"
     r"""[*_`"'\\\])]{0,3}"""
     r"(?P<sign> +(?:is|was)(?: now)?:? +(?!(?:changed|set|reset) to)"
@@ -122,17 +124,17 @@ _TIE = re.compile(
     re.IGNORECASE,
 )
 # Or, more loosely, anything but words: punctuation, line ends and a command's options.
-_GAP = re.compile(r"""(?:[\s,:=(\[\])"'`*\\>|]|(?<= )--?[a-z][a-z-]{0,20}(?=[ =])){1,16}""")
-_VALUE = re.compile(r"[!#%&*+\-./0-9=?@A-Z^_a-z~$]+(?<![.*])")
-_QUOTED = re.compile(r"""[^"'\n]{1,200}?(?=\\?["'])""")
-_WORD = re.compile(r"[\w/+$~.][\w!#%&*+\-./?@^~$]*(?<![.*?])(?:=+(?![\w\"'$]))?", re.ASCII)
+_GAP = lazy_pattern(r"""(?:[\s,:=(\[\])"'`*\\>|]|(?<= )--?[a-z][a-z-]{0,20}(?=[ =])){1,16}""")
+_VALUE = lazy_pattern(r"[!#%&*+\-./0-9=?@A-Z^_a-z~$]+(?<![.*])")
+_QUOTED = lazy_pattern(r"""[^"'\n]{1,200}?(?=\\?["'])""")
+_WORD = lazy_pattern(r"[\w/+$~.][\w!#%&*+\-./?@^~$]*(?<![.*?])(?:=+(?![\w\"'$]))?", re.ASCII)
 _WORDS_AFTER = 12
 _WORDS_BEFORE = 5
 _WORDS_AFTER_VAGUE = 4
 _REACH = 300  # characters
 
 # Digits that belong to a term or a measure: base64url, HS256, 32-byte.
-_TERM = re.compile(
+_TERM = lazy_pattern(
     r"(?<![a-z\d])(?:base(?:32|58|62|64)|sha-?(?:1|2|3|224|256|384|512)|md5|[hrep]s(?:256|384|512)"
     r"|aes-?(?:128|256)|rsa-?\d{4}|(?:ed|x)25519|x\.?509|pkcs#?\d\d?|pbkdf2|argon2|oauth-?[12]"
     r"|utf-?(?:8|16)|u?int(?:32|64)|ipv[46]|auth0|1password|(?:uuid-?)?v\d|2fa|k8s|s3|ec2)"
@@ -140,45 +142,45 @@ _TERM = re.compile(
     r"|^\d[\d.+-]*(?:bit|byte|char|digit|sec|min|hour|day|week|month|year|[km]\b)",
     re.IGNORECASE,
 )
-_FILE_OR_MEMBER = re.compile(r"[\w/.@-]*[A-Za-z\d]\.[a-z]{1,5}|[a-z]\w*(?:\.[A-Za-z_]+\d?)+")
+_FILE_OR_MEMBER = lazy_pattern(r"[\w/.@-]*[A-Za-z\d]\.[a-z]{1,5}|[a-z]\w*(?:\.[A-Za-z_]+\d?)+")
 # A password may have a dot too. These have a folder, a known ending or a member's name besides.
-_SURELY_FILE_OR_MEMBER = re.compile(
+_SURELY_FILE_OR_MEMBER = lazy_pattern(
     r"[/@]|\..*[._A-Z]|\.(?:ya?ml|json|toml|ini|conf|cfg|env|txt|md|xml|pem|key|py|[jt]sx?|sh|go)\Z"
 )
-_HEXADECIMAL = re.compile(r"(?:0x|[a-z]{1,10}[_-])?(?P<digits>[\da-f-]{16,})", re.IGNORECASE)
+_HEXADECIMAL = lazy_pattern(r"(?:0x|[a-z]{1,10}[_-])?(?P<digits>[\da-f-]{16,})", re.IGNORECASE)
 # Hashes and ids are random too, and say so.
-_NAMED_AS_PUBLIC = re.compile(
+_NAMED_AS_PUBLIC = lazy_pattern(
     r"(?:(?<![a-z])(?:commit|sha\d*|hash|digest|checksum|revision|id|uuid|fingerprint)s?)\W{1,5}\Z",
     re.IGNORECASE,
 )
 # A commit, a UUID or a generated name. Some secrets have these shapes, so the sentence decides.
-_ID = re.compile(
+_ID = lazy_pattern(
     r"[\da-f]{7,12}|[\da-f]{40}|(?i:[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})"
     r"|(?:[a-z]+-)+[\da-z]{5,17}(?:-[\da-z]{5})?"
     r"|(?:[a-z]+-){2,}[\da-z]{1,16}(?:-[\da-z]{1,16})*"
 )
-_SLUG = re.compile(r"(?<![\w-])[a-z\d_]+(?:-[a-z\d_]+){2,}(?![\w-])", re.ASCII)
+_SLUG = lazy_pattern(r"(?<![\w-])[a-z\d_]+(?:-[a-z\d_]+){2,}(?![\w-])", re.ASCII)
 # The next key of a frontmatter, such as the session that a note came from.
-_NAMED_ON_OWN_LINE = re.compile(r"""\n *\w*(?:_ref|Id|session): *["']?\Z""")
-_NAMED_AS_PLACE = re.compile(r"(?:\b(?:in|on|at|since|until|before|after|by) |在 ?)`?\Z")
+_NAMED_ON_OWN_LINE = lazy_pattern(r"""\n *\w*(?:_ref|Id|session): *["']?\Z""")
+_NAMED_AS_PLACE = lazy_pattern(r"(?:\b(?:in|on|at|since|until|before|after|by) |在 ?)`?\Z")
 # A word that leads on to another subject, as in "token refresh". These few stay with the label.
-_OTHER_SUBJECT = re.compile(
+_OTHER_SUBJECT = lazy_pattern(
     r"`? (?!(?:is|was|are|as|for|of|to|from|in|on|at|that|which|you|we|they|here|below|value"
     r"|now|should|will|set|changed)\b)[a-z]+(?![\w=-])"
 )
 # What is said of a password in its place: a type, a state, or a word with an English ending.
-_DESCRIPTION = re.compile(
+_DESCRIPTION = lazy_pattern(
     r"string|secretstr|varchar|boolean|number|object|optional|mandatory|default|missing|hidden"
     r"|(?:in)?(?:valid|correct)|unknown|secret|password|[a-z-]+(?:ed|ly|tion|ment|[ai]ble|ive)"
     r"|[a-z]+(?:ating|izing|ising)",
     re.IGNORECASE,
 )
-_LONG_WORD = re.compile(r"[A-Za-z][a-z]{12,}")
-_JOINED_WORDS = re.compile(r"[A-Za-z]{3,}(?:-[A-Za-z]{3,}){2,}")
-_GROUPS = re.compile(r"[a-z\d]{4}(?: [a-z\d]{4}){3,}\b", re.IGNORECASE | re.ASCII)
-_CALL = re.compile(r"[\w.]+\(\)|[a-z][a-z\d]*[A-Z_.][\w.]*[(\[]", re.ASCII)
-_NAME_IN_CODE = re.compile(r"[A-Za-z][a-z]*(?:[A-Z_.][a-z]*)+")
-_END_OF_CLAUSE = re.compile(r"""[ \t]*(?:[\r\n]|\Z)|[.,;](?:\s|\Z)|[`"'*。，]| +[#|(]""")
+_LONG_WORD = lazy_pattern(r"[A-Za-z][a-z]{12,}")
+_JOINED_WORDS = lazy_pattern(r"[A-Za-z]{3,}(?:-[A-Za-z]{3,}){2,}")
+_GROUPS = lazy_pattern(r"[a-z\d]{4}(?: [a-z\d]{4}){3,}\b", re.IGNORECASE | re.ASCII)
+_CALL = lazy_pattern(r"[\w.]+\(\)|[a-z][a-z\d]*[A-Z_.][\w.]*[(\[]", re.ASCII)
+_NAME_IN_CODE = lazy_pattern(r"[A-Za-z][a-z]*(?:[A-Z_.][a-z]*)+")
+_END_OF_CLAUSE = lazy_pattern(r"""[ \t]*(?:[\r\n]|\Z)|[.,;](?:\s|\Z)|[`"'*。，]| +[#|(]""")
 # For each letter, those that often follow it in English words and in identifiers.
 _FOLLOWERS = {
     "a": "bcdfgiklmnprstuvwxy", "b": "aeijlorsuy", "c": "acehiklorstuy", "d": "abdegilorsuy",
@@ -441,8 +443,8 @@ class Rules(NamedTuple):
 @functools.cache
 def _own_rules() -> Rules:
     return Rules(
-        [re.compile(rule, re.ASCII) for rule in _OWN_TOKENS],
-        [(words.split("|"), re.compile(rule, re.ASCII)) for words, rule in _OWN_RULES],
+        [lazy_pattern(rule, re.ASCII) for rule in _OWN_TOKENS],
+        [(words.split("|"), lazy_pattern(rule, re.ASCII)) for words, rule in _OWN_RULES],
     )
 
 

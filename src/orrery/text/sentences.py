@@ -1,8 +1,8 @@
 """Cut text into sentences, and into the passages that are embedded."""
 
-import re
 from collections.abc import Iterator
 
+from orrery.core.patterns import lazy_pattern
 from orrery.text.scripts import width
 
 Span = tuple[int, int]
@@ -14,11 +14,11 @@ _GAP = rf"{_AFTER_STOP}\s+|{_AFTER_WIDE_STOP}|{_NEW_BLOCK}"
 _QUOTATION = r'"[^"\n]{0,600}"|“[^“”\n]*”|「[^「」\n]*」|`[^`\n]*`'
 _ABBREVIATION = r"\b(?:e\.g|i\.e|vs|cf|etc|approx|Dr|Mrs?|Ms|Prof)\.[ \n]"
 
-_ANY_GAP = re.compile(f"(?P<gap>{_GAP})")
-_GAP_OUTSIDE_QUOTES = re.compile(f"(?P<gap>{_GAP})|{_QUOTATION}|{_ABBREVIATION}")
+_ANY_GAP = lazy_pattern(f"(?P<gap>{_GAP})")
+_GAP_OUTSIDE_QUOTES = lazy_pattern(f"(?P<gap>{_GAP})|{_QUOTATION}|{_ABBREVIATION}")
 # Where a text that is too long may be cut: as a pattern, and as marks to look back for.
 CUT_MARKS = ("\n", ". ", "。")
-LINE_OR_SENTENCE_GAP = re.compile(rf"\n|{_AFTER_STOP} +|{_AFTER_WIDE_STOP}")
+LINE_OR_SENTENCE_GAP = lazy_pattern(rf"\n|{_AFTER_STOP} +|{_AFTER_WIDE_STOP}")
 
 _WIDTH = 160
 _OVERRUN = 1.2  # a sentence this much too long is still better whole

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 import Stemmer
 
 from orrery.core.files import digest
+from orrery.core.patterns import lazy_pattern
 from orrery.text.scripts import CJK_CLASS, HAN, MARKS, UNSPACED_LETTERS
 
 STOP_WORDS = frozenset(
@@ -27,21 +28,21 @@ _OTHER_STOP_WORDS = frozenset(
     का की के को में से पर है हैं और यह वह कि भी तो था थी क्या कैसे""".split()  # noqa: SIM905
 )
 _SPACED = f"[^\\W{CJK_CLASS}{UNSPACED_LETTERS}]"
-RUN = re.compile(
+RUN = lazy_pattern(
     f"(?P<cjk>[{CJK_CLASS}]+)|(?P<unspaced>[{UNSPACED_LETTERS}]+)"
     f"|{_SPACED}+(?:[{MARKS}]+{_SPACED}*)*"
 )
-_UNSPACED = re.compile(f"[{UNSPACED_LETTERS}]")
-_ACCENT = re.compile("[\u0300-\u036f\u0591-\u05bd\u064b-\u0652]")
+_UNSPACED = lazy_pattern(f"[{UNSPACED_LETTERS}]")
+_ACCENT = lazy_pattern("[\u0300-\u036f\u0591-\u05bd\u064b-\u0652]")
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
-_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_PART = lazy_pattern(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _LONGEST_WORD = 64
 _PHANTOM_TEXTS = 10  # as if there were this many more, so that idf holds for a single text
 # A name such as 巫师3 or 3D打印: Han characters that touch a short ASCII piece with a digit.
 _CODE = r"(?<![A-Za-z0-9])(?P<code>[A-Za-z]{0,2}\d{1,4}[A-Za-z]{0,2})(?![A-Za-z0-9])"
-_MIXED = re.compile(_CODE, re.ASCII)
-_HAN_BEFORE = re.compile(f"[{HAN}]{{1,4}}$")
-_HAN_AFTER = re.compile(f"[{HAN}]{{1,4}}")
+_MIXED = lazy_pattern(_CODE, re.ASCII)
+_HAN_BEFORE = lazy_pattern(f"[{HAN}]{{1,4}}$")
+_HAN_AFTER = lazy_pattern(f"[{HAN}]{{1,4}}")
 
 # By the first word of a letter's Unicode name. English stands in for every other Latin language.
 _STEMMERS = {

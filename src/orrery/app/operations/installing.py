@@ -1,5 +1,6 @@
 """Set Orrery up, and take it away."""
 
+import compileall
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
@@ -13,7 +14,7 @@ from orrery.core.errors import OrreryError
 from orrery.core.files import replace_link, size_of
 from orrery.core.host import Host
 from orrery.core.messages import Message
-from orrery.core.paths import run_folder
+from orrery.core.paths import run_folder, source_folder
 
 Say = Callable[[str], object]
 
@@ -22,8 +23,14 @@ class SetUpRequest(Request):
     background: bool = False
 
 
+def compile_source() -> None:
+    """Write the bytecode, or the first hook would spend a second of its deadline on that."""
+    compileall.compile_dir(source_folder() / "orrery", quiet=2)
+
+
 def set_up(context: Context, request: SetUpRequest, say: Say) -> Done:
     environment.ensure(context.scope.cache, say, show=not request.background)
+    compile_source()
     prepare(context.scope, say, background=request.background)
     return Done(Message("Orrery is ready."))
 
@@ -35,6 +42,7 @@ def install(context: Context, host: Host, say: Say) -> Done:
     next_step = host.register(folder, scope.env)
     replace_link(launcher_link(scope), lay_out_plugin(scope.home) / "bin/orrery")
     environment.ensure(scope.cache, say, show=True)
+    compile_source()
     try:
         prepare(scope, say)
     except OrreryError as error:
