@@ -83,7 +83,9 @@ def approval(bench: Bench, shelf: Path) -> float:
 def checking(bench: Bench, shelf: Path) -> float:
     """By keywords: with the encoder, its constant cost for each note would hide any growth."""
     scope, snapshot = bench.scope(shelf, model="none"), bench.snapshot(shelf, model="none")
-    return cpu_seconds(lambda: health(scope, snapshot, bench.storage.ledger))
+    return cpu_seconds(
+        lambda: health(scope, snapshot, bench.storage.ledger, bench.storage.revisions)
+    )
 
 
 def bursts(bench: Bench, shelf: Path, prompts: list[str], count: int) -> str:

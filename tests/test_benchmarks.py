@@ -73,6 +73,8 @@ def data(world):
     (folder / "lessons.json").write_text(json.dumps({"queue": lesson}))
     note = {"name": "queue", "body": "The queue is in SQLite.", "said": [1]}
     write_lines(world.base / "data/errands/two-whole-1-1.json", [{"notes": [note]}])
+    retire = {"name": "android-14-target", "action": "retire"}
+    write_lines(world.base / "data/errands/tidy.json", [{"notes": [retire]}])
     return world.base / "data"
 
 
@@ -93,6 +95,7 @@ def data(world):
         "rules DATA DATA/sessions",
         "sessions DATA DATA/sessions",
         "sessions DATA DATA/sessions --scale one",
+        "tidy DATA/errands/tidy.json",
         "shell DATA/sessions",
         "speed DATA --size 2 --long-run 4",
     ],

@@ -2,11 +2,11 @@
 
 import pytest
 
+from orrery.app.operations.inspecting import HealthRequest, health
 from orrery.ledger import erasing
 from orrery.notes.staleness import find_stale
 from orrery.observe.compare import compare
 from orrery.observe.connections import connections
-from orrery.observe.health import health
 from test_field import use
 from world import DAY, LOCKFILE_PROMPT, wait_for
 
@@ -182,11 +182,7 @@ def test_health(history):
         history.session().prompt("payment gateway timeout")
     history.session().prompt("thanks")
     data = wait_for(
-        lambda: (
-            (found := health(history.scope, history.snapshot(), history.storage.ledger))["prompts"]
-            == 6
-            and found
-        )
+        lambda: (found := health(history.context(), HealthRequest()))["prompts"] == 6 and found
     )
     assert {(f.kind, f.note) for f in data["findings"]} >= {
         *(("stale", "a"), ("broken link", "a"), ("conflict", "a"), ("never used", "b")),

@@ -22,6 +22,7 @@ class Verb(Enum):
     SEPARATE = "doctor --separate"
     TRUST = "team trust"
     RESTORE = "history --restore last"
+    UNDO = "undo"
     # These need a session.
     STAGE = "(stage)"
     ENRICH = "(enrich)"

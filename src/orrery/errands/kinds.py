@@ -3,7 +3,7 @@
 import time
 
 from orrery.core.errors import OrreryError
-from orrery.errands import enrich, past, revising
+from orrery.errands import enrich, past, revising, tidy
 from orrery.errands.answers import read_answer
 from orrery.errands.errand import Desk, Errand, Kind, Result, find, keep
 from orrery.ledger import writing
@@ -11,7 +11,7 @@ from orrery.ledger.journal import Delivery, Moment
 from orrery.notes.locking import locked
 from orrery.text.scripts import WIDTH_OF_A_TOKEN
 
-KINDS: dict[str, Kind] = {"past": past, "enrich": enrich}
+KINDS: dict[str, Kind] = {"past": past, "enrich": enrich, "tidy": tidy}
 
 
 def due(desk: Desk, kind: str) -> list[Errand]:

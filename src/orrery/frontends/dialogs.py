@@ -1,4 +1,4 @@
-"""Review as questions: one for each item, and checkboxes for several lessons at a time."""
+"""Review as questions: one for each item, checkboxes for lessons, and a list for a tidying."""
 
 import itertools
 import shlex
@@ -12,11 +12,12 @@ from orrery.frontends.texts import trial_lines
 from orrery.hosts.claude.spelling import in_session
 from orrery.notes.rule_keys import Enforce, enforcement_of, read_rule_keys
 from orrery.review.findings import Finding, FindingKind, rival_of
-from orrery.review.items import ItemKind
+from orrery.review.items import ItemKind, StepKind
 from orrery.review.listing import ListedItem
 
 _SHOWN_CHARACTERS = 1_200
 _LESSON_CHARACTERS = 700
+_DIALOG_CHARACTERS = 1_900  # the client takes 2,000
 _LESSONS_A_DIALOG = 3  # a dialog takes four options, and one is for all of them
 _MOMENTS = {
     "commands": "before {}",
@@ -115,6 +116,20 @@ def _about_item(item: ListedItem, place: str) -> Question:
     return Question("\n".join([*lines, "Save it, or type a better wording?"]), options, edit)
 
 
+def _about_tidying(item: ListedItem, place: str) -> Question:
+    """Ask about all its steps at once. The user's own words are the numbers to leave out."""
+    count = len(item.steps)
+    if all(step.kind == StepKind.RETIRE for step in item.steps):
+        head, yes = "These notes seem to be about finished work", f"Retire all {count}"
+    else:
+        head, yes = "These notes can be put right", f"Do all {count}"
+    ask = "Go ahead, or type the numbers to leave out? It can be undone."
+    text = "\n".join([f"{head} ({item.shelf} shelf, {place}):", "", item.content, "", ask])
+    keep = Option("Keep them as they are", in_session(Command(Verb.REJECT, item.id)))
+    options = (_approving(yes if count > 1 else "Go ahead", item.id), keep, _LATER)
+    return Question(text, options, in_session(Command(Verb.APPROVE, f"{item.id} --except")))
+
+
 def _about_written(note: WrittenNote) -> Question:
     lines = [f"The model wrote the note {one_line(note.name, 80)}, which is already recalled:"]
     lines.append(one_line(note.description, 300))
@@ -161,8 +176,13 @@ def _about_lessons(lessons: list[ListedItem], place: str) -> Question:
 def _groups(items: list[ListedItem]) -> Iterator[list[ListedItem]]:
     """Yield the items of each dialog, in the order of each dialog's first."""
     lessons = [item for item in items if _fits_a_checkbox(item)]
-    starts = range(0, len(lessons), _LESSONS_A_DIALOG)
-    led_by = {lessons[at].id: lessons[at : at + _LESSONS_A_DIALOG] for at in starts}
+    led_by: dict[str, list[ListedItem]] = {}
+    group: list[ListedItem] = []
+    for lesson in lessons:
+        size = sum(len(_lesson_text(1, one)) for one in (*group, lesson))
+        if not group or len(group) == _LESSONS_A_DIALOG or size > _DIALOG_CHARACTERS:
+            group = led_by[lesson.id] = []
+        group.append(lesson)
     for item in items:
         if item.id in led_by:
             yield led_by[item.id]
@@ -177,9 +197,13 @@ def review_questions(page: QueuePage) -> tuple[Question, ...]:
     for group in _groups(page.items):
         if len(group) > 1:
             questions.append(_about_lessons(group, f"{done + 1} to {done + len(group)} of {count}"))
+        elif group[0].kind == ItemKind.TIDY:
+            questions.append(_about_tidying(group[0], f"{done + 1} of {len(page.items)}"))
         else:
             questions.append(_about_item(group[0], f", {done + 1} of {count}" if count > 1 else ""))
         done += len(group)
+    if any(item.kind == ItemKind.TIDY for item in page.items):
+        return tuple(questions)  # many of the notes that the model wrote are about to go
     return (*questions, *map(_about_written, page.written))
 
 

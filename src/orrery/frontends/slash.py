@@ -180,15 +180,17 @@ def _status(context: Context, event: CommandTyped) -> Answer:
 def _approve(context: Context, event: CommandTyped) -> Answer:
     parser = _Options(
         "/memory_approve [ID…|all] [--update NOTE] [--supersede NOTE] [--keep-both] [--shelf S] "
-        "[--name N] [--enforce remind|ask|deny]"
+        "[--name N] [--enforce remind|ask|deny] [--except NUMBER…]"
     )
     parser.add_argument("ids", nargs="*")
     for option in ("--update", "--supersede", "--shelf", "--name", "--enforce"):
         parser.add_argument(option, default="")
     parser.add_argument("--keep-both", action="store_true")
+    parser.add_argument("--except", dest="without", nargs="+", default=[])
     if event.has_dialogs and not event.arguments.strip() and not reviewing.announced(context):
         return _review(context, event)
     options = vars(parser.parse_intermixed_args(_words(event.arguments)))
+    options["without"] = " ".join(options["without"])
     request = reviewing.ApproveRequest(ids=options.pop("ids"), choices=Choices(**options))
     text = texts.outcomes_text(reviewing.approve(context, request))
     if not event.has_dialogs and (offer := errands.offer_of_learning(context)):
@@ -227,6 +229,8 @@ def _review(context: Context, event: CommandTyped) -> Answer:
     if verb == "approve":
         arguments = event.arguments.strip()[len(verb) :]
         return _approve(context, dataclasses.replace(event, arguments=arguments))
+    if verb == "undo":
+        return keeping.undo(context, keeping.UndoRequest(ids=rest.split()))
     if verb == "reject":
         return texts.outcomes_text(
             reviewing.reject(context, reviewing.RejectRequest(ids=rest.split()))
@@ -256,10 +260,10 @@ def _review(context: Context, event: CommandTyped) -> Answer:
 
 def _forget(context: Context, event: CommandTyped) -> Answer:
     words = _words(event.arguments)
-    name = " ".join(word for word in words if word != "--purge")
-    if not name:
-        return "Usage: /memory_forget NOTE [--purge]"
-    return keeping.forget(context, keeping.ForgetRequest(note=name, purge="--purge" in words))
+    names = [word for word in words if word != "--purge"]
+    if not any(names):
+        return "Usage: /memory_forget NOTE… [--purge]"
+    return keeping.forget(context, keeping.ForgetRequest(notes=names, purge="--purge" in words))
 
 
 def _why(context: Context, event: CommandTyped) -> Answer:
@@ -289,9 +293,13 @@ def _stage(context: Context, event: CommandTyped) -> Answer:
     return proposing.ask_model_to_stage(context)
 
 
+def _enrich(context: Context, event: CommandTyped) -> Answer:
+    return errands.hand_over(context, "tidy" if _verb(event.arguments)[0] == "tidy" else "enrich")
+
+
 COMMANDS: dict[str, Callable[[Context, CommandTyped], Answer]] = {
     "memory_approve": _approve,
-    "memory_enrich": lambda context, _: errands.hand_over(context, "enrich"),
+    "memory_enrich": _enrich,
     "memory_forget": _forget,
     "memory_peer_review": _peer_review,
     "memory_recall": _recall,

@@ -12,7 +12,7 @@ from orrery.core.printing import clip, counted, indent, one_line
 from orrery.ledger.journal import Delivery
 from orrery.ledger.records import TracedNote
 from orrery.notes.note import headline
-from orrery.observe.health import HealthReport
+from orrery.observe.health import ROUTINE, HealthReport
 from orrery.observe.why import Explanation
 from orrery.recall_core.result import SLOTS, Obstacle
 from orrery.review.approval import Outcome, Verdict
@@ -60,6 +60,7 @@ def item_text(item: ListedItem, speller: Speller, *, whole: bool) -> str:
         lines.append(f"    {item.evidence}")
     if item.description and item.kind == ItemKind.NOTE and item.description != item.body:
         lines.append(f"    {one_line(item.description, 500)}")
+    whole = whole or item.kind == ItemKind.TIDY  # a yes must not retire a note that was not shown
     lines.append(indent(item.content if whole else clip(item.content, _BRIEF), "    │ "))
     if len(item.content) > _BRIEF and not whole:
         lines.append(f"    (cut short; {speller(Command(Verb.REVIEW, item.id))} shows it whole)")
@@ -84,7 +85,7 @@ def notes_text(notes: list[ListedNote]) -> str:
     for note in notes:
         marks = [note.type, "rule" if note.is_rule else ""]
         marks.append(f"{note.shelf} shelf" if note.shelf != "project" else "")
-        marks.append(f"used {counted(note.uses, 'time')}" if note.uses else "never used")
+        marks += [f"written {note.written}", note.activity]
         marks.append(f"replaced by {note.superseded_by}" if note.superseded_by else "")
         facts = one_line(", ".join(filter(None, marks)))
         lines.append(f"{one_line(note.name, 80)} ({facts}): {one_line(note.description, 120)}")
@@ -137,6 +138,8 @@ def queue_text(page: QueuePage, speller: Speller, *, whole: bool) -> str:
         parts = [f"{counted(len(page.items), 'staged item')}:"]
         parts += [item_text(item, speller, whole=whole) for item in page.items]
         parts.append(f"{yes} ID… (or all) saves; {no} ID… (or all) discards.")
+        if any(item.steps for item in page.items):
+            parts[-1] += f" {yes} ID --except 2,5 leaves out those steps."
         if any(item.force for item in page.items):
             parts[-1] += " With --enforce remind, ask or deny, you pick what a rule does."
     if page.written:
@@ -218,14 +221,23 @@ def health_text(report: HealthReport, speller: Speller) -> str:
     if report["prompts"]:
         prompts = counted(report["prompts"], "prompt")
         rate = f"recall fired on {report['prompts_with_recall']} of {prompts}"
-    lines = [f"{counted(report['notes'], 'note')}, {counted(len(found), 'finding')}; {rate}."]
-    for kind, group in itertools.groupby(found, lambda finding: finding.kind):
+    decisions = [finding for finding in found if finding.kind not in ROUTINE]
+    count = (
+        f"{counted(len(decisions), 'finding')} to decide on" if decisions else "nothing to decide"
+    )
+    lines = [f"{counted(report['notes'], 'note')}, {count}; {rate}."]
+    for kind, group in itertools.groupby(decisions, lambda finding: finding.kind):
         own = list(group)
         lines += ["", f"{kind} ({len(own)}). {own[0].remedy.spelled(speller)}"]
         for finding in own[:_LISTED_FINDINGS]:
             lines.append("  " + one_line(f"{finding.note}: {finding.detail}".rstrip(": "), 300))
         if len(own) > _LISTED_FINDINGS:
             lines.append(f"  and {len(own) - _LISTED_FINDINGS} more (--json lists all)")
+    if len(decisions) < len(found):
+        lines.append("")
+    for kind in ROUTINE:
+        if own := [finding for finding in found if finding.kind == kind]:
+            lines.append(f"{kind} ({len(own)}). {own[0].remedy.spelled(speller)}")
     if report["unchecked"]:
         lines += [
             "",

@@ -216,7 +216,9 @@ class ShelfIndex:
         new = {section.entry.section for section in prepared.sections}
         return entry.note.revision == revision and missing <= new
 
-    def _keep_revision(self, note: Note, data: bytes, changed_at: float) -> float:
+    def _keep_revision(
+        self, note: Note, data: bytes, changed_at: float, written_at: float
+    ) -> float:
         """Log the note's content in its history, and return when it was first seen."""
         now, path = time.time(), note.path
         if is_list_name(os.path.basename(path)):
@@ -225,12 +227,16 @@ class ShelfIndex:
             if old.note.revision == note.revision and not self._revisions.history(path):
                 self._revisions.carry(old.note.path, path)
         author = FOUND if changed_at <= self._first_run else OUTSIDE
-        self._revisions.keep(path, data, author, now, note.name)
+        # A note that was already there is logged with its file's time, which an edit would lose.
+        is_old = author == FOUND and not self._revisions.history(path)
+        self._revisions.keep(path, data, author, min(written_at, now) if is_old else now, note.name)
         history = self._revisions.history(path)
-        return history[0].at if history else now
+        if is_old or not history:
+            return now
+        return max(history[0].at, self._first_run) if history[0].author == FOUND else history[0].at
 
     def _read(self, path: str, stamp: str, analysis: Analysis | None = None) -> None:
-        changed_at = int(stamp.partition(":")[0]) / 1e9
+        changed_at, written_at = (int(part) / 1e9 for part in stamp.split(":")[:2])
         settled = "" if 0 <= time.time() - changed_at < _SETTLED_SECONDS else stamp
         try:
             data = read_bytes(path)
@@ -248,7 +254,9 @@ class ShelfIndex:
             self._drop(path)
             return
         self._removed.pop(path, None)
-        analysis.entry.first_seen = self._keep_revision(analysis.entry.note, data, changed_at)
+        analysis.entry.first_seen = self._keep_revision(
+            analysis.entry.note, data, changed_at, written_at
+        )
         analysis.entry.stamp = settled
         self._save(analysis)
 

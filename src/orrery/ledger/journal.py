@@ -111,6 +111,23 @@ class Journal:
         """Return a project's deliveries from that time on, oldest first."""
         return self._select("project = ? AND at >= ?", project, since)
 
+    def tallies(self) -> dict[str, list[tuple[Moment, int, float]]]:
+        """Return, by path, how often a note's text was given at each moment, and when last."""
+        rows = self.db.rows(
+            "SELECT path, moment, count(*), max(at) FROM notes JOIN deliveries ON id = delivery "
+            "WHERE role != ? GROUP BY path, moment",
+            Role.LEAD.value,
+        )
+        found: dict[str, list[tuple[Moment, int, float]]] = {}
+        for path, moment, count, at in rows:
+            found.setdefault(path, []).append((Moment[moment], count, at))
+        return found
+
+    def last_errand_at(self, project: str, kind: str) -> float:
+        """Return when an errand of this kind was last answered; 0 if none has been."""
+        sql = "SELECT max(at) FROM deliveries WHERE project = ? AND moment = ? AND call GLOB ?"
+        return float(self.db.value(sql, project, Moment.ERRAND.name, f"{kind}-*") or 0)
+
     def has_call(self, call: str) -> bool:
         return bool(self.db.value("SELECT 1 FROM deliveries WHERE call = ?", call))
 

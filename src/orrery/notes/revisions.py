@@ -1,6 +1,7 @@
 """Every version of a note or guarded file that Orrery has seen, and who made it."""
 
 import difflib
+import math
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
@@ -113,10 +114,10 @@ class Revisions:
         later = (OUTSIDE if r.author == FOUND else r.author for r in history[seen + 1 :])
         return list(dict.fromkeys(later)) or [OUTSIDE]
 
-    def latest(self, root: Path) -> list[Revision]:
-        """The newest entry of every file that ever lay under `root`."""
-        newest = f"id IN (SELECT max(id) FROM log WHERE {_UNDER} GROUP BY path)"
-        return self._select(newest, str(root), str(root))
+    def latest(self, root: Path, since: float = -math.inf) -> list[Revision]:
+        """The newest entry of every file that ever lay under `root`, if it is after `since`."""
+        newest = f"id IN (SELECT max(id) FROM log WHERE {_UNDER} AND at > ? GROUP BY path)"
+        return self._select(newest, str(root), str(root), since)
 
     def first_run(self, root: Path, now: float) -> float:
         """When Orrery first looked at a shelf; `now`, if this is that time."""

@@ -17,27 +17,35 @@ from orrery.index.reader import highest
 from orrery.ledger.reading import Ledger
 from orrery.ledger.records import Trace
 from orrery.notes.document import keys_and_body
-from orrery.notes.note import read_bytes
-from orrery.notes.revisions import text_of
+from orrery.notes.note import CARD_TYPES, read_bytes
+from orrery.notes.revisions import Revisions, text_of
 from orrery.observe.stale import stale_notes
 from orrery.recall_core.details import edge_warnings
+from orrery.recall_core.dynamics import DAY
 from orrery.recall_core.query import literal
 from orrery.recall_core.result import SLOTS
 from orrery.recall_core.scoring import score
 from orrery.recall_core.snapshot import Snapshot
 from orrery.review.likeness import compare
 from orrery.text.terms import terms
+from orrery.upkeep.ageing import SETTLED_DAYS, Activity, activities, day, written_at
 
 _UPDATE = Message("Ask the model to stage an update (", Command(Verb.STAGE), ")")
 _FORGET = Command(Verb.FORGET)
+_TIDY = Command(Verb.ENRICH, "tidy")
+ROUTINE = ("no provenance", "no cues")  # one command mends them all, with nothing to decide
+# In the order in which they are shown.
 _REMEDIES = {
     "unreadable": Message("Mend the file; until then it is not recalled."),
     "secret": Message(
         "Take it out of the file, and change it. Orrery hides it, but others read the file."
     ),
+    "conflict": Message(_TIDY, " proposes which one holds; or ", _FORGET, " the wrong one."),
+    "idle": Message(
+        "Long unchanged and unused. ", _TIDY, " has a model pick out those about finished work."
+    ),
+    "duplicate": Message(_TIDY, " proposes a merged text."),
     "stale": Message(_UPDATE, ", or ", _FORGET, " the note."),
-    "conflict": Message("Stage a note that supersedes the wrong one, or ", _FORGET, " that one."),
-    "duplicate": Message(_UPDATE, " that merges the two, then ", _FORGET, " the other."),
     "unfindable": Message(_UPDATE, " with a more specific description or cues."),
     "broken link": Message(_UPDATE, " that corrects or drops the link."),
     "never used": Message(
@@ -53,6 +61,9 @@ _REMEDIES = {
     ),
 }
 _OFTEN, _TRACES, _PAIR_CLOSENESS = 5, 2_000, 0.5
+
+_IDLE_DAYS = 60
+_LASTING_TYPES = ("feedback", "user", "reference", "decision", *CARD_TYPES)
 
 
 @dataclass
@@ -159,27 +170,56 @@ def _of_note(
         yield HealthFinding(kind, note.name, f"{verb} {corpus.notes[other].name}")
 
 
-def _of_use(snapshot: Snapshot, traces: list[Trace]) -> Iterator[HealthFinding]:
+def _of_age(
+    snapshot: Snapshot, revisions: Revisions, activity: list[Activity], tidied_at: float
+) -> Iterator[HealthFinding]:
+    """Yield the notes that may be about finished work, the oldest first. Only a model can tell."""
+    corpus, idle = snapshot.corpus, []
+    for row, note in enumerate(corpus.notes):
+        shelf = corpus.shelves[row]
+        if note.type in _LASTING_TYPES or note.rule or row in snapshot.relations.successors:
+            continue
+        if shelf.kind == "team" or shelf.is_by_teammates(note.path) or snapshot.is_foreign(row):
+            continue
+        written = written_at(revisions, note, snapshot.now)
+        was_judged = tidied_at - written > SETTLED_DAYS * DAY
+        if not was_judged and snapshot.now - max(written, activity[row].last_at) > _IDLE_DAYS * DAY:
+            idle.append((written, row))
+    for written, row in sorted(idle):
+        note = corpus.notes[row]
+        gist = one_line(note.description or corpus.body(row), 100)
+        yield HealthFinding("idle", note.name, f"{gist} (written {day(written)})")
+
+
+def _of_use(
+    snapshot: Snapshot, traces: list[Trace], activity: list[Activity]
+) -> Iterator[HealthFinding]:
     shown = Counter(n.path for trace in traces for n in trace.notes if n.outcome in SLOTS)
     for path, count in shown.most_common():
         row = snapshot.corpus.row_of.get(path)
         if row is None or row in snapshot.corpus.sections_of:  # each time it was another section
             continue
-        if count >= _OFTEN and not snapshot.usage_of(row).uses:
+        if count >= _OFTEN and not (row < len(activity) and activity[row].is_in_use):
             yield HealthFinding(
                 "never used", snapshot.corpus.notes[row].name, f"shown {count} times"
             )
 
 
 def health(
-    scope: Scope, snapshot: Snapshot, ledger: Ledger, seconds: float | None = None
+    scope: Scope,
+    snapshot: Snapshot,
+    ledger: Ledger,
+    revisions: Revisions,
+    seconds: float | None = None,
 ) -> HealthReport:
     """With `seconds`, the checks that need the encoder stop when time is up, and say so."""
     started, traces = time.monotonic(), ledger.traces(scope.key, _TRACES)
+    activity = activities(snapshot, ledger.journal)
     found = [
         *_of_structure(snapshot),
         *_of_staleness(scope.project.worktree, snapshot.corpus),
-        *_of_use(snapshot, traces),
+        *_of_use(snapshot, traces, activity),
+        *_of_age(snapshot, revisions, activity, ledger.journal.last_errand_at(scope.key, "tidy")),
     ]
     compared: set[frozenset[int]] = set()
     unchecked = 0

@@ -44,6 +44,7 @@ class Choices:
     name: str = ""
     keep_both: bool = False  # leave in force the note that the item was staged to replace
     enforce: str = ""  # remind, ask or deny
+    without: str = ""  # the steps of a tidying to leave out
 
 
 class Verdict(StrEnum):
@@ -115,6 +116,8 @@ def _with_choices(
 ) -> Item:
     if choices == Choices():
         return item
+    if choices.without:
+        raise OrreryError(f"--except leaves out steps of a tidying, and {item.id} is none.")
     if item.is_batch or (item.kind == ItemKind.UPDATE and (choices.shelf or choices.name)):
         raise OrreryError(f"{item.id} changes notes where they lie. Approve it without options.")
     item = dataclasses.replace(item, name=choices.name or item.name)
@@ -328,6 +331,9 @@ def approve(
 def reject(home: Path, item_id: str) -> Outcome:
     queue = Queue(home)
     with queue.holding(item_id) as item:
+        if item.outcome == Fate.APPROVED and item.kind == ItemKind.TIDY:
+            undo = Command(Verb.UNDO, item.id)
+            raise OrreryError("It was already approved. `", undo, "` takes it back.")
         if item.outcome == Fate.APPROVED and item.is_batch:
             raise OrreryError("It was already approved. Forget or edit its notes one by one.")
         if item.outcome == Fate.APPROVED:
@@ -336,4 +342,6 @@ def reject(home: Path, item_id: str) -> Outcome:
         item.outcome = Fate.REJECTED
         queue.save(item)
     message = Message(f"Rejected {item.name}; it stays in the archive.")
+    if item.kind == ItemKind.TIDY:
+        message = Message("Those notes stay, and are not proposed again unless they change.")
     return Outcome(item.id, Verdict.REJECTED, message)

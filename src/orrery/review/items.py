@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from orrery.core.files import digest
+from orrery.core.printing import indent, one_line
 from orrery.core.scope import ShelfKind
 from orrery.core.serializing import to_json
 from orrery.notes.provenance import Provenance, Quotation, read_quotation
@@ -21,6 +22,7 @@ class ItemKind(StrEnum):
     UPDATE = "update"
     CUES = "cues"
     IMPORT = "import"
+    TIDY = "tidy"
 
 
 class Fate(StrEnum):
@@ -53,6 +55,59 @@ class Cues:
         self.further = dict(rule)
         self.commands = list(self.further.pop("commands", []))
         self.paths = list(self.further.pop("paths", []))
+
+
+class StepKind(StrEnum):
+    RETIRE = "retire"
+    REPLACE = "replace"
+    MERGE = "merge"
+    TRIM = "trim"
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A note that a step is about, at the revision that the model read."""
+
+    path: str
+    revision: str
+    name: str
+    gist: str
+    facts: str  # its date and its use
+
+    @property
+    def line(self) -> str:
+        return f"{one_line(self.name, 60)} ({self.facts}): {one_line(self.gist, 100)}"
+
+
+@dataclass
+class Step:
+    """One decision of a tidying: the notes that go, and the one that stays in their place."""
+
+    kind: StepKind
+    retired: list[Subject] = field(default_factory=list)
+    kept: Subject | None = None
+    why: str = ""
+    description: str = ""  # the kept note's new text, if it gets one
+    body: str = ""
+
+    @property
+    def changed(self) -> list[Subject]:
+        return [self.kept, *self.retired] if self.kept and self.body else self.retired
+
+    @property
+    def subjects(self) -> list[Subject]:
+        return [self.kept, *self.retired] if self.kept else self.retired
+
+    def lines(self) -> list[str]:
+        """Return all that the step does, as the user reads it."""
+        going = [f"retire {subject.line}" for subject in self.retired]
+        if self.kept is None:
+            return going
+        if self.kind == StepKind.REPLACE:
+            return [*going, f"contradicted by {self.kept.line}", *filter(None, [self.why])]
+        text = indent(f"{self.description}\n{self.body}".strip(), "> ").splitlines()
+        verb = "merge into" if self.kind == StepKind.MERGE else "cut down"
+        return [*going, f"{verb} {self.kept.line}", *text]
 
 
 @dataclass(frozen=True)
@@ -98,10 +153,11 @@ class Item:
     own_version: str | None = None
     sayings: list[Saying] = field(default_factory=list)  # of a lesson; the oldest first
     also_in: str = ""  # another project that has this lesson
+    steps: list[Step] = field(default_factory=list)  # of a tidying
 
     @property
     def is_batch(self) -> bool:
-        return self.kind in (ItemKind.CUES, ItemKind.IMPORT)
+        return self.kind in (ItemKind.CUES, ItemKind.IMPORT, ItemKind.TIDY)
 
     @property
     def cues(self) -> list[str]:
@@ -124,7 +180,7 @@ class Item:
         """Differs whenever approving the item would write something else."""
         content: tuple[object, ...]
         content = (self.name, self.description, self.type, self.body, self.keys, self.batch)
-        content += tuple(self.sayings)
+        content += (*self.sayings, *self.steps)
         secrets = [*(self.kept_secrets or ()), *(note.digest for note in self.notes)]
         whole = [] if self.own_version is None else [self.own_version]
         return digest(to_json([self.root, self.target, self.base, *content, *secrets, *whole]))

@@ -16,7 +16,7 @@ from orrery.review import evidence
 from orrery.review.approval import updated_note
 from orrery.review.batches import batch_content
 from orrery.review.findings import Finding, findings, of_rules
-from orrery.review.items import Cues, Item, ItemKind, Keys, Saying
+from orrery.review.items import Cues, Item, ItemKind, Keys, Saying, Step
 from orrery.review.queue import WARNING_DAYS
 from orrery.review.staging import redacted_anew
 from orrery.review.trials import Trial, proposed_rules
@@ -56,10 +56,20 @@ def _proposed(entry: Cues) -> str:
     return " ".join([f"{entry.name}: {' | '.join(entry.cues)}".rstrip(), *triggers])
 
 
+def _steps_text(steps: list[Step]) -> str:
+    lines = []
+    for number, step in enumerate(steps, 1):
+        first, *rest = step.lines()
+        lines += [f"{number:2}. {first}", *(f"    {line}" for line in rest)]
+    return "\n".join(lines)
+
+
 def content(revisions: Revisions, item: Item) -> str:
     """What approval would write: a new note's text, an update's diff, or a batch's cues."""
     if item.kind == ItemKind.IMPORT:
         return batch_content(item)
+    if item.kind == ItemKind.TIDY:
+        return _steps_text(item.steps)
     if item.kind == ItemKind.CUES:
         return "\n".join(map(_proposed, item.batch))
     if item.kind == ItemKind.UPDATE and (old := revisions.read(item.base)):
@@ -97,6 +107,7 @@ class ListedItem:
     sayings: list[Saying]
     quote: str
     also_in: str
+    steps: list[Step]  # of a tidying
     replay: list[Trial] = field(default_factory=list)  # for each rule that it proposes
 
     @property
@@ -142,4 +153,5 @@ def listed(
         sayings=item.sayings,
         quote=evidence.best_quote(item) if item.sayings else "",
         also_in=item.also_in,
+        steps=item.steps,
     )  # fmt: skip

@@ -9,7 +9,7 @@ from pathlib import Path
 from orrery.core.decoding import decode
 from orrery.core.errors import ConflictError, OrreryError
 from orrery.core.files import digest, is_writable, write_atomic
-from orrery.core.scope import Scope, Shelf
+from orrery.core.scope import INDEX_FILE, Scope, Shelf
 from orrery.index.corpus import Corpus
 from orrery.ledger import writing
 from orrery.ledger.reading import Ledger
@@ -18,12 +18,12 @@ from orrery.notes.document import keys_and_body
 from orrery.notes.header import as_text
 from orrery.notes.instructions import require_fitting_shelf
 from orrery.notes.links import link_key
-from orrery.notes.listing_file import set_line
+from orrery.notes.listing_file import is_line_for, set_line
 from orrery.notes.note import parse_note, read_bytes
 from orrery.notes.provenance import UNKNOWN
-from orrery.notes.revisions import GONE, USER, Revision, Revisions
+from orrery.notes.revisions import GONE, USER, Revision, Revisions, text_of
 from orrery.notes.shelves import list_shelf, shelf_of
-from orrery.notes.writing import open_for_change
+from orrery.notes.writing import OpenFile, open_for_change
 from orrery.review import superseding
 from orrery.review.queue import Queue
 
@@ -66,19 +66,43 @@ def archived_copy(scope: Scope, path: Path) -> Path:
     return Queue(scope.home).archive_folder / f"{digest(str(path), 8)}-{path.name}"
 
 
-def forget(scope: Scope, corpus: Corpus, revisions: Revisions, reference: str) -> str:
+def is_listed(scope: Scope, path: Path) -> bool:
+    """Tell whether MEMORY.md has a line for a note."""
+    root = scope.shelves[0].root
+    if not path.is_relative_to(root) or not (root / INDEX_FILE).is_file():
+        return False
+    relative = path.relative_to(root).as_posix()
+    lines = text_of(read_bytes(root / INDEX_FILE)).splitlines()
+    return any(is_line_for(line, relative) for line in lines)
+
+
+def archive(scope: Scope, revisions: Revisions, file: OpenFile, name: str) -> None:
+    """Move a note's file to the archive, and take its line out of MEMORY.md."""
+    if file.data is not None:
+        write_atomic(archived_copy(scope, file.path), file.data)
+    file.write(None, name)
+    revisions.keep(str(file.path), None, USER, time.time())
+    update_listing(scope, revisions, file.path, None)
+
+
+def forget(
+    scope: Scope,
+    corpus: Corpus,
+    revisions: Revisions,
+    reference: str,
+    *,
+    says_how_back: bool = True,
+) -> str:
     """Take a note off its shelf, keeping its history. Those that it superseded count again."""
     scope.require_writable()
     path = find_path(scope, corpus, revisions, reference)
     row = corpus.row_of.get(str(path))
     name = path.stem if row is None else corpus.notes[row].name
     with open_for_change(scope.home, revisions, path) as file:
-        if file.data is not None:
-            write_atomic(archived_copy(scope, path), file.data)
-        file.write(None, name)
-        revisions.keep(str(path), None, USER, time.time())
-    update_listing(scope, revisions, path, None)
-    message = f"Forgot {name}. `orrery history {path.stem} --restore last` brings it back."
+        archive(scope, revisions, file, name)
+    message = f"Forgot {name}."
+    if says_how_back:
+        message += f" `orrery history {path.stem} --restore last` brings it back."
     for older in () if row is None else superseding.superseded_by(corpus, row):
         superseding.set_listed(scope, corpus, revisions, older, to=True)
         message += f" {corpus.notes[older].name}, which it replaced, is recalled again."

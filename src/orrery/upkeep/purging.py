@@ -71,8 +71,15 @@ def _purge_items(scope: Scope, path: Path, ids: set[str], bodies: set[str]) -> s
             known |= {item.id, place} - {""}
             continue
         others = [one for one in item.notes if not (one.saved_to and one.body in bodies)]
-        if (rest, others) != (item.batch, item.notes):
-            queue.save(dataclasses.replace(item, batch=rest, notes=others))
+        steps = [
+            step
+            for step in item.steps
+            if not any(is_the_note(one.path, one.revision) for one in step.subjects)
+        ]
+        if item.steps and not steps:
+            queue.erase(item.id)
+        elif (rest, others, steps) != (item.batch, item.notes, item.steps):
+            queue.save(dataclasses.replace(item, batch=rest, notes=others, steps=steps))
     return known
 
 

@@ -44,6 +44,10 @@ def _mark_announced(context: Context, items: dict[str, str]) -> None:
 
 def notice_of(context: Context, event: Event, items: list[Item]) -> Reply:
     review = Command(Verb.REVIEW)
+    if items and items[0].kind == ItemKind.TIDY:
+        notes = counted(sum(len(step.changed) for item in items for step in item.steps), "note")
+        found = f"Orrery proposes to retire or rewrite {notes}. "
+        return tell(found, review, " lets you choose.") + afterwards(_mark_announced, context, {})
     if len(items) > 1 and items[0].sayings:
         first = f"{evidence.summary(items[0].sayings, context.now)}: {items[0].description}"
         found = f"Orrery found {len(items)} lessons. {one_line(first, 200)}\n"

@@ -133,5 +133,9 @@ class HealthRequest(ReadRequest):
 def health(context: Context, request: HealthRequest) -> HealthReport:
     context = context.for_reading(request, "health")
     return checking.health(
-        context.scope, context.complete_snapshot(), context.ledger, request.seconds
+        context.scope,
+        context.complete_snapshot(),
+        context.ledger,
+        context.revisions,
+        request.seconds,
     )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from orrery.app.context import Context, ReadRequest
 from orrery.core.errors import OrreryError
 from orrery.notes.note import headline
+from orrery.upkeep.ageing import activities, day, written_at
 
 
 class ListRequest(ReadRequest):
@@ -24,6 +25,9 @@ class ListedNote:
     uses: int
     is_rule: bool
     superseded_by: str | None
+    written: str  # the day on which its text last changed
+    in_use: bool  # used, or a rule that was delivered or stands guard
+    activity: str
 
 
 def list_notes(context: Context, request: ListRequest) -> list[ListedNote]:
@@ -32,6 +36,7 @@ def list_notes(context: Context, request: ListRequest) -> list[ListedNote]:
     if request.shelf not in ("", "project", "user", "team"):
         raise OrreryError(f"There is no shelf {request.shelf!r}. Choose project, user or team.")
     corpus, found = snapshot.corpus, []
+    activity = activities(snapshot, context.ledger.journal)
     for row, note in enumerate(corpus.notes):
         successor = snapshot.relations.successors.get(row)
         listed = ListedNote(
@@ -43,12 +48,15 @@ def list_notes(context: Context, request: ListRequest) -> list[ListedNote]:
             snapshot.usage_of(row).uses,
             is_rule=row in corpus.rules.rules,
             superseded_by=None if successor is None else corpus.notes[successor].name,
+            written=day(written_at(context.revisions, note, context.now)),
+            in_use=activity[row].is_in_use,
+            activity=activity[row].summary,
         )
         fits = [
             request.type.lower() in ("", listed.type.lower()),
             request.shelf in ("", listed.shelf),
             listed.is_rule or not request.rules,
-            not (listed.uses and request.never_used),
+            not (listed.in_use and request.never_used),
         ]
         if all(fits) and not snapshot.is_foreign(row):
             found.append(listed)

@@ -33,7 +33,7 @@ from orrery.review.trials import Trial, proposed_rules
 from orrery.rules.forms import requested_rule
 from orrery.sharing.peer_review import Reviews
 from orrery.text.terms import terms
-from orrery.upkeep import housekeeping
+from orrery.upkeep import housekeeping, tidying
 
 _CHECKING_SECONDS = 12  # the replay follows, and a typed command waits 29
 _LEAST_PART = 4  # bytes of a name
@@ -82,16 +82,30 @@ def _effect_of_keeping(context: Context, note: Note) -> str:
 
 
 def _parsed(context: Context, references: Sequence[str]) -> list[str]:
-    """Ids. A waiting item also goes by its name, or by a part of it that no other has."""
-    queue, ids = Queue(context.scope.home), []
-    for word in re.findall(r"[^,\s]+", " ".join(references).lower()):
-        named = []
-        if word != "all" and not re.fullmatch(r"[a-fn][0-9a-f]{4,5}", word):
-            waiting = queue.waiting(context.scope.key)
-            named = [item.id for item in waiting if item.name.lower() == word]
-            if not named and len(word.encode()) >= _LEAST_PART:
-                named = [item.id for item in waiting if word in item.name.lower()]
-        ids.append(named[0] if len(named) == 1 else word)
+    """Ids. What waits also goes by its name, and a staged item by a part that no other has."""
+    words = re.findall(r"[^,\s]+", " ".join(references).lower())
+    names = [word for word in words if not re.fullmatch(r"all|[a-fn][0-9a-f]{4,5}", word)]
+    if not names:
+        return list(dict.fromkeys(words))
+    waiting, written = Queue(context.scope.home).waiting(context.scope.key), _written(context)
+
+    def named(name: str) -> list[str]:
+        items = [item.id for item in waiting if item.name.lower() == name]
+        notes = [
+            key
+            for key, note in written.items()
+            if link_key(name) in (link_key(note.name), link_key(note.stem))
+        ]
+        return items or notes
+
+    if len(whole := named(" ".join(words))) == 1:  # a name with spaces
+        return whole
+    ids = []
+    for word in words:
+        found = named(word) if word in names else []
+        if not found and word in names and len(word.encode()) >= _LEAST_PART:
+            found = [item.id for item in waiting if word in item.name.lower()]
+        ids.append(found[0] if len(found) == 1 else word)
     return list(dict.fromkeys(ids))
 
 
@@ -234,8 +248,9 @@ def approve(context: Context, request: ApproveRequest) -> list[Outcome]:
     if not ids:
         shown = announced(context)
         ids = list(shown)
-    if (choices.update or choices.supersede or choices.name) and (len(ids) != 1 or "all" in ids):
-        raise OrreryError("--update, --supersede and --name take one id at a time.")
+    is_for_one = choices.update or choices.supersede or choices.name or choices.without
+    if is_for_one and (len(ids) != 1 or "all" in ids):
+        raise OrreryError("--update, --supersede, --name and --except take one id at a time.")
     scope, written = context.scope, _written(context)
     waiting = {item.id: item for item in Queue(scope.home).waiting(scope.key)}
     indexer, saved_names = context.storage.indexer(scope), set[str]()
@@ -246,10 +261,22 @@ def approve(context: Context, request: ApproveRequest) -> list[Outcome]:
         if note := written.get(item_id):
             if choices.enforce:
                 raise OrreryError(f"{note.name} is already saved. Set `enforce` in {note.path}.")
+            effect = _effect_of_keeping(context, note)
+            if effect and item_id not in " ".join(request.ids).lower():
+                # Its id stands for what it claims, and its name does not.
+                keep = Command(Verb.APPROVE, item_id)
+                raise OrreryError(f"Once kept, {note.name} {effect}. To agree to that: ", keep)
             context.storage.authority.approve(note)
             context.revisions.accept(note.path)
             return Outcome(item_id, Verdict.KEPT, Message(f"Kept {note.name}."), note.path)
         item = waiting.get(item_id)
+        if (known := item or Queue(scope.home).find(item_id)) and known.kind == ItemKind.TIDY:
+            outcome = tidying.approve(
+                scope, corpus, context.ledger, context.revisions, item_id, choices, shown_as,
+                in_bulk=item_id not in ids,
+            )  # fmt: skip
+            corpus = indexer.corpus(scope.shelves, None)
+            return outcome
         # Looking again costs time for each note of the shelf, so it is done only for an item that
         # may be about an earlier one of this batch.
         if not item or link_key(item.name) in saved_names or item.keys.get("supersedes"):

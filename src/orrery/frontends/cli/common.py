@@ -61,6 +61,12 @@ NoteName = Annotated[
         metavar="NOTE", help="A name, a file stem or a path.", autocompletion=_note_stems
     ),
 ]
+NoteNames = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="NOTE...", help="Names, file stems or paths.", autocompletion=_note_stems
+    ),
+]
 
 
 @functools.cache

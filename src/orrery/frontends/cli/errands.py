@@ -32,6 +32,7 @@ _add_command("past", "reads your past prompts for what you keep repeating")
 _add_command(
     "enrich", "writes cues, triggers and cards for your notes, and rules for your instruction files"
 )
+_add_command("tidy", "proposes notes to retire or merge")
 
 
 @group.command()

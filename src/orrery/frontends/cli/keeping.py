@@ -6,7 +6,15 @@ import typer
 
 from orrery.core.errors import OrreryError
 from orrery.core.printing import counted
-from orrery.frontends.cli.common import Json, Maintenance, NoteName, Notes, app, context_for
+from orrery.frontends.cli.common import (
+    Json,
+    Maintenance,
+    NoteName,
+    NoteNames,
+    Notes,
+    app,
+    context_for,
+)
 from orrery.frontends.cli.output import emit, emit_done
 
 team_app = typer.Typer(help="Share notes through the repository.", no_args_is_help=True)
@@ -36,16 +44,31 @@ def list_notes(
 
 @app.command()
 def forget(
-    note: NoteName,
+    names: NoteNames,
     purge: Annotated[bool, typer.Option("--purge", help="Remove every trace, for good.")] = False,
     notes: Notes = None,
     as_json: Json = False,
 ) -> None:
-    """Move a note to the archive."""
+    """Move notes to the archive."""
     from orrery.app.operations import keeping
 
-    request = keeping.ForgetRequest(note=note, purge=purge)
+    request = keeping.ForgetRequest(notes=names, purge=purge)
     emit_done(as_json, keeping.forget(context_for(notes), request))
+
+
+@app.command()
+def undo(
+    ids: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[ID...|tidy]", help="With none, list what can be undone."),
+    ] = None,
+    notes: Notes = None,
+    as_json: Json = False,
+) -> None:
+    """Bring back notes that were tidied, forgotten together or lost."""
+    from orrery.app.operations import keeping
+
+    emit_done(as_json, keeping.undo(context_for(notes), keeping.UndoRequest(ids=ids or [])))
 
 
 @app.command()

@@ -177,6 +177,9 @@ def approve(
         bool, typer.Option("--keep-both", help="Do not replace the note that it was staged to.")
     ] = False,
     enforce: Annotated[str, typer.Option(help="What a rule does: remind, ask or deny.")] = "",
+    without: Annotated[
+        str, typer.Option("--except", metavar="N,N", help="Leave out these steps of a tidying.")
+    ] = "",
     notes: Notes = None,
     as_json: Json = False,
 ) -> None:
@@ -185,7 +188,7 @@ def approve(
     from orrery.review.approval import Choices
 
     request = reviewing.ApproveRequest(
-        ids=ids, choices=Choices(update, supersede, shelf, name, keep_both, enforce)
+        ids=ids, choices=Choices(update, supersede, shelf, name, keep_both, enforce, without)
     )
     _emit_outcomes(reviewing.approve(context_for(notes, may_be_new=True), request), as_json)
 

@@ -65,7 +65,11 @@ def _choose(context: Context, item: ListedItem) -> tuple[str, Choices]:
         choices |= {"update": Choices(update=rival.note), "overrule": Choices(supersede=rival.note)}
     if item.kind in (ItemKind.NOTE, ItemKind.UPDATE):
         offers.append("edit")
+    if len(item.steps) > 1:
+        offers.append("leave some out")
     choice = _ask([*offers, "reject", "skip", "quit"])
+    if choice == "leave":
+        return choice, Choices(without=click.prompt("Their numbers"))
     return choice, choices.get(choice, Choices())
 
 

@@ -95,7 +95,8 @@ TOOLS = {
     ),
     "errand": Tool(
         "Work to do when the user asks: `past` finds what they keep repeating in earlier sessions, "
-        "`enrich` writes cues for notes and rules for instruction files. "
+        "`enrich` writes cues for notes and rules for instruction files, "
+        "`tidy` finds notes to retire or merge. "
         "Do what each text says, then call `answer_errand`.",
         errands.DueRequest,
         errands.due,

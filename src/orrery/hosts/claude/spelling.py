@@ -15,6 +15,7 @@ _SLASH_COMMANDS = {
     Verb.SEPARATE: "/memory_status separate",
     Verb.TRUST: "/memory_status trust",
     Verb.RESTORE: "/memory_status restore",
+    Verb.UNDO: "/memory_review undo",
     Verb.STAGE: "/memory_stage",
     Verb.ENRICH: "/memory_enrich",
     Verb.SWITCH: "/memory_status",
