@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import sys
 from collections.abc import Mapping
@@ -25,12 +26,21 @@ def expand(path: str, env: Mapping[str, str], base: Path) -> Path:
     return Path(os.path.abspath(base / path))
 
 
+@functools.lru_cache(maxsize=64)
+def _joined(*parts: str) -> Path:
+    """A hook asks for these few folders a dozen times, and a Path is slow to make."""
+    return Path(*parts)
+
+
 def _place(env: Mapping[str, str], own: str, xdg: str, linux: str, mac: str) -> Path:
-    if env.get(own):
-        return expand(env[own], env, Path())
+    if given := env.get(own):
+        return (
+            _joined(os.path.normpath(given)) if os.path.isabs(given) else expand(given, env, Path())
+        )
     if env.get(xdg):
-        return Path(env[xdg]) / "orrery"
-    return user_folder(env) / (mac if sys.platform == "darwin" else linux) / "orrery"
+        return _joined(env[xdg], "orrery")
+    user = env.get("HOME") or str(Path.home())
+    return _joined(user, mac if sys.platform == "darwin" else linux, "orrery")
 
 
 def home_folder(env: Mapping[str, str]) -> Path:
@@ -46,7 +56,7 @@ def cache_folder(env: Mapping[str, str]) -> Path:
 def spare_folder(env: Mapping[str, str]) -> Path:
     """Name the folder that stands in for a home that cannot be written."""
     name = f"orrery-{os.getuid()}-{digest(str(home_folder(env)), 8)}"
-    return Path(env.get("TMPDIR") or "/tmp") / name
+    return _joined(env.get("TMPDIR") or "/tmp", name)
 
 
 def make_private(folder: Path) -> Path:

@@ -128,6 +128,7 @@ class _Layout:
         self.entries: dict[str, list[Hit]] = {slot: [] for slot in (*SLOTS, "leads")}
         self.room: dict[int, int] = {}  # characters of its body that each row may show
         self.past: list[tuple[Excerpt, str]] = []
+        self._rendered: dict[tuple[str, int, int], str] = {}
 
     def _facts(self, slot: str, hit: Hit) -> tuple[list[str], list[str]]:
         """The lines before the note's text, and those after it."""
@@ -166,11 +167,19 @@ class _Layout:
         lines = [indent("\n".join(before), "  "), indent(text, "  > ")]
         return "\n".join(filter(None, [title, *lines, indent("\n".join(after), "  ")]))
 
+    def _known_entry(self, slot: str, hit: Hit) -> str:
+        """The block is measured after every change, which leaves most entries as they were."""
+        key = slot, hit.row, self.room.get(hit.row, 0)
+        if key not in self._rendered:
+            self._rendered[key] = self._entry(slot, hit)
+        return self._rendered[key]
+
     def text(self) -> str:
         lines = []
         for slot, hits in self.entries.items():
             if hits:
-                lines += [f"▼ {_HEADINGS.get(slot, slot)}", *(self._entry(slot, h) for h in hits)]
+                lines.append(f"▼ {_HEADINGS.get(slot, slot)}")
+                lines += [self._known_entry(slot, hit) for hit in hits]
         if self.past:
             lines += [f"▼ {past.HEADING}", *(entry for _, entry in self.past)]
         if self.recall.changes:
