@@ -78,6 +78,16 @@ def test_a_quotation_is_checked_and_only_what_has_changed_is_read_again(world):
     assert "rejected" in answer(world, due, RULE | {"name": "renamed"})["skipped"][0]
 
 
+def test_a_sub_folders_rule_keeps_to_it_and_a_quote_may_lose_its_marks(world):
+    write(world.project, {"web/AGENTS.md": "- **Don’t** use `any`.\n- No yarn."})
+    typed = {"name": "no-any", "quote": "Don't use any", "paths": ["*.ts"], "if_contains": "any"}
+    yarn = {"name": "no-yarn", "quote": "No yarn.", "commands": ["yarn"], "if_contains": "yarn"}
+    answer(world, errand(world), typed, yarn)
+    keys = {item.name: item.keys for item in waiting(world)}
+    assert keys["no-any"]["quote"] == "**Don’t** use `any`."
+    assert keys["no-any"]["paths"] == ["web/**/*.ts"] and keys["no-yarn"]["if_edited"] == ["web/**"]
+
+
 def test_a_rule_follows_its_line_and_stops_with_it(world):
     adopt(world)
     assert (world.project / "CLAUDE.md").read_text() == TEXT

@@ -111,6 +111,7 @@ def test_a_lesson_gets_its_evidence_from_orrerys_own_records(world):
     [
         'Here you are:\n```json\n{"notes": [{"name": "a", "said": [1, 2]}]}\n```\nAnything {else}?',
         '{"notes": []} or: {"notes": [{"name": "a", "said": ["#1", "2"], "body": null},]}',
+        '{"notes": [{"name": "a", "said": ["1-2"]}]}',
         '[{"name": "a", "said": "1, 2", "body": "two\nlines"}]',
         '{"notes": [{"name": "a", "said": [1, 2]}, {"name": "cut sho',
         '{"notes": [7, {"name": "b", "said": {}}, {"name": "a", "said": [1, 2]}], "maybe": 1.5}',
@@ -131,20 +132,25 @@ def test_one_bad_note_costs_no_other_and_a_bad_answer_reads_nothing(world):
     assert "no open errand" in world.run("errand", "answer", "../x", check=False).stderr
     good = LINT | {"said": [1, 99], "commands": ["git commit", "'"]}
     assert len(answer(world, due, invented, good)["problems"]) == 2
-    assert not answer(world, due, good | {"commands": ["git push"]})["problems"]
+    corrected = good | {"commands": ["git push"], "conditions": {"unless_ran": ["make lint"]}}
+    assert not answer(world, due, corrected)["problems"]
     [item] = waiting(world)
+    assert item.keys["unless_ran"] == ["make lint"]
     assert len(item.sayings) == 1 and item.keys["commands"] == ["git commit", "git push"]
 
 
 def test_what_was_said_once_is_carried_forward_and_a_waiting_lesson_gathers_evidence(world):
     first = Transcript(world, days_ago=9).user("run the linter").user("write like a pirate")
     first.user("bump the helm chart too").user("why is the cart empty?")
+    for number in range(60):
+        first.user(f"look at ticket {number}")
     due = errand(world)
     answer(world, due, LINT | {"said": [1]}, maybe=[2])
     Transcript(world, days_ago=1).user("the helm chart needs a bump").user("the linter, again")
     due = errand(world)
     assert len(lines_with(due, "helm")) == 2 and lines_with(due, "pirate")
     assert len(lines_with(due, "linter")) == 1 and not lines_with(due, "cart")
+    assert lines_with(due, "ticket 59")
     helm = {"name": "helm", "description": "Bump the chart", "said": lines_with(due, "helm")}
     answer(world, due, helm, {"name": "lint-first", "said": lines_with(due, "linter")})
     assert [len(item.sayings) for item in waiting(world)] == [2, 2]
@@ -157,6 +163,24 @@ def test_what_was_rejected_is_not_proposed_again(world):
     assert re.search(r"rejected these.*\n- lint-first", errand(world)["text"])
     assert "rejected lint-first" in learn_linting(world, name="another-name")["skipped"][0]
     assert not waiting(world)
+
+
+@pytest.mark.parametrize("decision", ["review", "reject", "approve", "elsewhere"])
+def test_a_lesson_that_was_reversed_is_a_new_one(world, decision):
+    def learn(chosen, dropped):
+        Transcript(world).user(f"{chosen} from now on")
+        due = errand(world)
+        lesson = {"name": chosen, "description": f"Use {chosen}, not {dropped}"}
+        return answer(world, due, lesson | {"said": lines_with(due, chosen)})["items"]
+
+    [first] = learn("npm", "yarn")
+    world.run("approve" if decision == "elsewhere" else decision, first["id"])
+    if decision == "elsewhere":
+        world.project = world.base / "blog"
+        world.project.mkdir()
+    [second] = learn("yarn", "npm")
+    assert (second["name"], len(second["sayings"])) == ("yarn", 1)
+    assert {item.shelf for item in waiting(world)} == {"project"}
 
 
 def test_a_note_that_did_not_work_keeps_its_text_and_gains_a_moment(world):

@@ -53,7 +53,7 @@ def test_every_tool_answers_from_the_residents_model_and_none_approves(shop):
         staged = await call("stage", text="Invoices are numbered by year.")
         assert [item.id for item in Queue(shop.home).waiting(shop.scope.key)] == [staged["id"]]
         [errand] = (await call("errand", kind="past"))["errands"]
-        lesson = '{"notes": [{"name": "queue", "body": "Jobs are kept in SQLite.", "said": [1]}]}'
+        lesson = {"notes": [{"name": "queue", "body": "Jobs are kept in SQLite.", "said": [1]}]}
         assert (await call("answer_errand", id=errand["id"], answer=lesson))["items"]
         assert (await call("status"))["audit"][0]["action"] == "maintenance read: show"
         [server] = shop.processes("mcp")

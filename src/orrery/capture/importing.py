@@ -27,6 +27,7 @@ from orrery.review.staging import (
     read_draft,
     slug,
 )
+from orrery.rules.globs import glob_within
 
 MOST_NOTES = 5_000
 _MARKDOWN = (".md", ".markdown", ".mdc", ".cursorrules", ".clinerules")
@@ -102,17 +103,6 @@ def _is_always_on(file: Path, draft: Draft) -> bool:
     return bool(rule and rule.always)
 
 
-def _glob_within(folder: str, glob: str) -> str:
-    """Rewrite a sub-project's glob so that it means the same from the project's root."""
-    mark = "!" if glob.startswith("!") else ""
-    pattern = glob.removeprefix("!")
-    if pattern.startswith(f"{folder}/"):
-        return glob
-    if "/" not in pattern.rstrip("/"):
-        pattern = f"**/{pattern}"
-    return f"{mark}{folder}/{pattern.removeprefix('./').lstrip('/')}"
-
-
 def _give_reach(draft: Draft, file: Path, root: Path) -> None:
     """Make a rule apply where its own tool applies it. That of a sub-project keeps its folder."""
     place, owner = _rule_place(file)
@@ -124,7 +114,7 @@ def _give_reach(draft: Draft, file: Path, root: Path) -> None:
         folder = owner.relative_to(root).as_posix()
         if is_always or (place == _CLAUDE and not globs):
             globs = [f"{folder}/**"]
-        globs, is_always = [_glob_within(folder, glob) for glob in globs], False
+        globs, is_always = [glob_within(folder, glob) for glob in globs], False
     draft.keys |= {"paths": globs, "always": "true" if is_always else ""}
 
 

@@ -44,13 +44,17 @@ _MOST_BROKEN_VALUES = 200  # each may be read to the text's end
 
 
 def _numbers(value: object) -> object:
-    """Take 3, "3", "#3" and "3, 4" as lines' numbers too."""
+    """Take 3, "3", "#3", "3, 4" and "3-5" as lines' numbers too."""
     if value is None:
         return []
     entries = value if isinstance(value, list) else [value]
     numbers: list[object] = []
     for entry in entries:
-        numbers += re.findall(r"\d{1,9}", entry) if isinstance(entry, str) else [entry]
+        if not isinstance(entry, str):
+            numbers.append(entry)
+            continue
+        for first, last in re.findall(r"(\d{1,9})(?: ?[-–] ?(\d{1,4})\b)?", entry):
+            numbers += range(int(first), int(last or first) + 1)
     return numbers
 
 
@@ -145,7 +149,11 @@ def _as_in_frontmatter(value: object) -> object:
 
 def draft_of(proposal: Proposal, problems: list[str]) -> Draft:
     """Turn a proposal into a draft. A trigger that could never match is left out, and reported."""
-    given = {key.lower(): _as_in_frontmatter(value) for key, value in proposal if key != "said"}
+    keys: dict[str, object] = {}
+    for key, value in proposal:
+        # A model may group keys, as in {"triggers": {"commands": […]}}.
+        keys = value | keys if isinstance(value, dict) else keys | {key: value}
+    given = {key.lower(): _as_in_frontmatter(value) for key, value in keys.items() if key != "said"}
     draft = read_keys(given, proposal.body, keep_unknown=True)
     draft.keys = {key: value for key, value in draft.keys.items() if value != "false"}
     draft.keys.pop("enforce", None)  # the user picks that, in review

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from orrery.core.errors import OrreryError
 from orrery.core.files import digest, write_atomic
 from orrery.core.printing import clip, one_line, printable
-from orrery.core.quoting import read_quotable, wording
+from orrery.core.quoting import Quotable, read_quotable, wording
 from orrery.core.scope import Scope
 from orrery.core.serializing import from_json, to_json
 from orrery.errands.answers import CONDITIONS, TRIGGERS, Answer, Proposal, draft_of
@@ -19,8 +19,9 @@ from orrery.notes.links import link_key
 from orrery.notes.provenance import INSTRUCTIONS, QUOTE_KEY, QUOTE_LIMIT, Provenance
 from orrery.notes.rule_keys import read_rule_keys
 from orrery.review import staging
-from orrery.review.items import Fate, Item
+from orrery.review.items import Fate, Item, Keys
 from orrery.review.queue import Queue
+from orrery.rules.globs import glob_within
 from orrery.text.scripts import WIDTH_OF_A_TOKEN, width
 from orrery.text.secrets import redact
 
@@ -28,6 +29,7 @@ _ERRAND_CHARACTERS = 24_000  # of the files' text
 _LINE_CHARACTERS = 1_800  # a model's tool for reading cuts longer lines
 _ANSWER_SHARE = 0.6  # of the text's length
 _SETTLED = "[settled]"
+_PLAIN = str.maketrans("‘’“”", "''\"\"", "*_`")
 
 _TASK = f"""\
 Below are the instruction files that a user's coding agent is given at the start of a session, with
@@ -155,15 +157,33 @@ def estimated_tokens(scope: Scope) -> int:
     return _errand(parts, set()).tokens if parts else 0
 
 
+def _places(file: InstructionFile, quote: str) -> list[tuple[int, int]]:
+    """Find a quote, if need be without the marks that a model drops or straightens."""
+    quotable = read_quotable(file.path)
+    if exact := quotable.places_of(wording(quote.splitlines())):
+        return exact
+    plain = Quotable("\n".join(quotable.lines).translate(_PLAIN))
+    return plain.places_of(wording(quote.translate(_PLAIN).splitlines()))
+
+
+def _within(folder: str, keys: Keys) -> Keys:
+    """Keep the rule of a sub-folder's file to work in that folder."""
+    rule, scoped = read_rule_keys(keys), dict(keys)
+    for key in keys.keys() & {"paths", "if_edited"}:
+        scoped[key] = [glob_within(folder, glob) for glob in keys[key]]
+    # A plain reminder gets no condition: it would then hold every call, and not just the first.
+    if rule and rule.conditions and not keys.keys() & {"paths", "if_edited"}:
+        scoped["if_edited"] = [f"{folder}/**"]
+    return scoped
+
+
 def _quoted_lines(
     proposal: Proposal, files: Sequence[InstructionFile]
 ) -> tuple[InstructionFile, int, str]:
     """Return the file, the first line and the wording of the whole lines that a note quotes."""
     given = proposal.model_extra or {}
-    words = wording(str(given.get(QUOTE_KEY) or "").splitlines())
-    found = [
-        (file, *place) for file in files for place in read_quotable(file.path).places_of(words)
-    ]
+    quote = str(given.get(QUOTE_KEY) or "")
+    found = [(file, *place) for file in files for place in _places(file, quote)]
     # A wrong file or number is mended, as long as the words leave no doubt.
     found = [one for one in found if one[0].name == given.get("file")] or found
     found = [one for one in found if str(one[1]) == str(given.get("line"))] or found
@@ -199,6 +219,8 @@ class _Stager:
         keys.pop("always", None)  # the client sends it
         if not ((rule := read_rule_keys(keys)) and rule.triggers):
             raise OrreryError('Give it "commands", "paths", "tools" or "finish", or leave it out.')
+        if file.folder:
+            keys = _within(file.folder, keys)
         return staging.Draft(
             name=staging.slug(given.name),
             description=given.description,

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -18,12 +19,19 @@ from orrery.notes.shelves import list_shelf
 from orrery.review.items import Fate, Item, ItemKind, Keys, Saying
 from orrery.review.likeness import compare
 from orrery.review.queue import Queue
-from orrery.review.staging import Draft, build_item, cleaned_keys, enqueue, read_draft, slug
+from orrery.review.staging import (
+    Draft,
+    build_item,
+    cleaned_keys,
+    enqueue,
+    read_draft,
+    rule_among,
+    slug,
+)
 from orrery.text.sentences import sentences
 from orrery.text.terms import terms
 
 _QUOTE_CHARACTERS = 200
-_TRIGGER_LISTS = ("commands", "paths", "tools")
 _COMPARED = 3  # of the texts that have the most words in common with a lesson
 _COMPARED_CHARACTERS = 2_000
 
@@ -36,11 +44,29 @@ class _Known:
     text: str
     where: str  # an item's id, or the name of the note's project
     words: frozenset[str]
+    wordings: frozenset[tuple[str, ...]] = frozenset()  # of its description and its body
 
 
 def _known(name: str, description: str, body: str, where: str = "") -> _Known:
     text = f"{description}\n\n{body[:_COMPARED_CHARACTERS]}"
-    return _Known(name, text, where, frozenset(terms(text)))
+    parts = (description, body[:_COMPARED_CHARACTERS])
+    wordings = {tuple(re.findall(r"\w+", part.casefold())) for part in parts} - {()}
+    return _Known(name, text, where, frozenset(terms(text)), frozenset(wordings))
+
+
+def _in_same_words(lesson: _Known, among: Sequence[_Known]) -> _Known | None:
+    """Return what has the lesson's very description or body.
+
+    Likeness is not enough: the model has seen these and told them apart, and a lesson's reversal
+    has all of its words.
+    """
+    return next((other for other in among if other.wordings & lesson.wordings), None)
+
+
+def _same_as(lesson: _Known, among: Sequence[_Known]) -> _Known | None:
+    """Return what has the lesson's name or, failing that, its words."""
+    namesakes = (other for other in among if link_key(other.name) == link_key(lesson.name))
+    return next(namesakes, None) or _in_same_words(lesson, among)
 
 
 def _notes_elsewhere(desk: Desk) -> Iterator[_Known]:
@@ -98,15 +124,10 @@ class _Stager:
         encoder = self._desk.snapshot().encoder
         return encoder.comparer() if encoder else None
 
-    def _same_as(self, lesson: _Known, among: Sequence[_Known]) -> _Known | None:
-        """Return what has the lesson's name or, failing that, says the same."""
-        for other in among:
-            if link_key(other.name) == link_key(lesson.name):
-                return other
-        return self._duplicate_of(lesson, among)
-
-    def _duplicate_of(self, lesson: _Known, among: Sequence[_Known]) -> _Known | None:
-        for other in sorted(among, key=lambda one: -len(one.words & lesson.words))[:_COMPARED]:
+    def _twin_elsewhere(self, lesson: _Known) -> _Known | None:
+        """Return another project's note that says the same. The model has not seen those."""
+        alike = sorted(self._elsewhere, key=lambda one: -len(one.words & lesson.words))
+        for other in alike[:_COMPARED]:
             likeness = compare(other.text, lesson.text, self._closeness())
             if likeness and likeness.kind == "duplicate":
                 return other
@@ -122,13 +143,16 @@ class _Stager:
         return sorted((self._lines[number] for number in numbers), key=lambda prompt: prompt.at)
 
     def _add_evidence(self, waiting: _Known, prompts: Sequence[Typed], draft: Draft) -> Item:
-        """Add sayings to a waiting item, and any triggers that a corrected answer brings."""
-        triggers = cleaned_keys({key: draft.keys.get(key, []) for key in _TRIGGER_LISTS})
+        """Add sayings to a waiting item, and the rule keys that a corrected answer brings."""
+        rule = rule_among(cleaned_keys(draft.keys))
         with self._queue.holding(waiting.where) as item:
+            # A later run's model has not seen the rule, so it cannot know what it would change.
+            is_correction = any(s.message in {one.id for one in prompts} for s in item.sayings)
+            may_change = is_correction or not rule_among(item.keys)
             sayings = {s.message: s for s in (*_sayings(prompts, waiting.words), *item.sayings)}
             item.sayings = sorted(sayings.values(), key=lambda saying: saying.at)
-            if item.kind == ItemKind.NOTE and "enforce" not in item.keys:
-                item.keys |= _extended(triggers, item.keys)
+            if item.kind == ItemKind.NOTE and "enforce" not in item.keys and may_change:
+                item.keys |= _extended(rule, item.keys)
             self._queue.save(item)
         return item
 
@@ -148,7 +172,7 @@ class _Stager:
         else:
             draft.body = draft.body or draft.description
             draft.type = draft.type or "feedback"
-            if "supersedes" not in draft.keys and (twin := self._same_as(lesson, self._elsewhere)):
+            if "supersedes" not in draft.keys and (twin := self._twin_elsewhere(lesson)):
                 draft.shelf = "user"
         item = build_item(desk.scope, desk.corpus, desk.revisions, draft, "")
         item.sayings = _sayings(prompts, lesson.words)
@@ -157,7 +181,7 @@ class _Stager:
 
     def _note_repeat(self, lesson: _Known, prompts: Sequence[Typed], *, is_update: bool) -> None:
         """Keep the times at which the user said what a saved note says, for the report."""
-        saved = lesson if is_update else self._same_as(lesson, self._saved)
+        saved = lesson if is_update else _same_as(lesson, self._saved)
         for row in self._desk.corpus.named(saved.name) if saved else ():
             times = self.result.said_again.setdefault(self._desk.corpus.notes[row].path, [])
             times += [prompt.at for prompt in prompts]
@@ -169,13 +193,13 @@ class _Stager:
         lesson = _known(draft.name, draft.description, draft.body)
         is_change = bool(draft.update or "supersedes" in draft.keys)
         # An update goes by its note's name, and a no to one wording is not one to the next.
-        find_rejected = self._duplicate_of if draft.update and draft.body else self._same_as
-        find_saved = self._duplicate_of if draft.body or draft.description else self._same_as
+        find_rejected = _in_same_words if draft.update and draft.body else _same_as
+        find_saved = _in_same_words if draft.body or draft.description else _same_as
         self._note_repeat(lesson, prompts, is_update=bool(draft.update))
         if rejected := find_rejected(lesson, self._rejected):
             self.result.skipped.append(f"{proposal.label}: the user rejected {rejected.name}.")
             return
-        if waiting := self._same_as(lesson, self._waiting):
+        if waiting := _same_as(lesson, self._waiting):
             item = self._add_evidence(waiting, prompts, draft)
         elif not is_change and (saved := find_saved(lesson, self._saved)):
             self.result.skipped.append(f"{proposal.label}: the note {saved.name} says it.")

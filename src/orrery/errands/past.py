@@ -84,7 +84,8 @@ Saved notes. Skip what they say, unless the prompts show that the user still has
 give the note's name as "update", with "said", better cues or moments, and no "body". If the user
 has since contradicted one, write the new lesson with "supersedes": the old note's name."""
 _ABOUT_WAITING = """\
-Already proposed. If prompts below say one again, answer with just its "name" and their "said"."""
+Already proposed. If prompts below say one again, answer with just its "name" and their "said".
+If they contradict one, write the new lesson under a new name."""
 _ABOUT_REJECTED = "The user rejected these. Never propose them again, in any words."
 _ABOUT_INSTRUCTIONS = """\
 In the agent's instruction files. Propose one only if the user still has to say it."""

@@ -109,8 +109,8 @@ def _most_alike(earlier: Sequence[Typed], fresh: Sequence[Typed]) -> list[Typed]
 
     distinct = {prompt.text: prompt for prompt in earlier}.values()
     scores = {old: max(likeness(old.id, new.id) for new in fresh) for old in distinct}
-    ranked = sorted(scores, key=lambda prompt: -scores[prompt])
-    return [prompt for prompt in ranked[:_MOST_ALIKE] if scores[prompt]]
+    # Room that is left goes to the latest, since a repeat may share no word with its first saying.
+    return sorted(scores, key=lambda prompt: (-scores[prompt], -prompt.at))[:_MOST_ALIKE]
 
 
 def carried_forward(
@@ -118,7 +118,7 @@ def carried_forward(
 ) -> list[Typed]:
     """Return the prompts, read before and cited by no lesson, that `fresh` ones may repeat.
 
-    They are those that a model marked, and those that are worded like a fresh one.
+    They are those that a model marked, and those that are worded most like a fresh one.
     """
     earlier = [p for p in prompts if bookmark.has_read(p.id) and p.id not in cited]
     if not earlier:

@@ -246,6 +246,8 @@ def _is_parallel(before: _Statement, after: _Statement) -> bool:
 def _disagree(before: _Statement, after: _Statement, old: _Text, new: _Text) -> bool:
     if _is_parallel(before, after) and _other_name(before, after, old, new):
         return True
+    if _rules_out(before, after) and _rules_out(after, before):
+        return True
     if not new.subject <= old.words or _share(new.words, old.words) < _SAME_TOPIC:
         return False
     if _is_parallel(before, after) and _other_value(before, after, old):
@@ -273,6 +275,12 @@ def _other_name(before: _Statement, after: _Statement, old: _Text, new: _Text) -
         and not _other_value(before, after, old)  # iOS 15 and Android 10 are two subjects
         and is_negative(_clauses(before.text)[0]) == is_negative(_clauses(after.text)[0])
     )
+
+
+def _rules_out(one: _Statement, other: _Statement) -> bool:
+    """Whether `one` denies just what `other` chooses, as "use A, not B" does to "use B, not A"."""
+    chosen = frozenset().union(*other.affirmed).difference(*one.affirmed)
+    return bool(chosen) and chosen in one.denied
 
 
 def _denies(one: _Statement, other: _Statement, others_note: _Text) -> bool:

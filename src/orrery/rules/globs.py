@@ -170,3 +170,14 @@ def tool_trigger(text: str) -> ToolTrigger:
     if name.startswith("mcp__") and name.count("__") == 1 and "*" not in name:
         name += "__*"
     return ToolTrigger(text, _plain_tool("Agent" if name == "Task" else name))
+
+
+def glob_within(folder: str, glob: str) -> str:
+    """Rewrite a sub-project's glob so that it means the same from the project's root."""
+    mark = "!" if glob.startswith("!") else ""
+    pattern = glob.removeprefix("!")
+    if pattern.startswith(f"{folder}/"):
+        return glob
+    if "/" not in pattern.rstrip("/"):
+        pattern = f"**/{pattern}"
+    return f"{mark}{folder}/{pattern.removeprefix('./').lstrip('/')}"

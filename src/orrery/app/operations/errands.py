@@ -8,7 +8,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from orrery.app import past
 from orrery.app.context import Context, Done, Request
@@ -20,6 +20,7 @@ from orrery.core.errors import OrreryError
 from orrery.core.host import Actor
 from orrery.core.messages import Command, Message, Verb
 from orrery.core.scope import Scope, load_scope
+from orrery.core.serializing import to_json
 from orrery.core.settings import write_switch
 from orrery.errands import background, kinds, revising
 from orrery.errands.errand import ANSWER_SUFFIX, Desk, Errand, Result, rounded_tokens, text_file
@@ -104,6 +105,12 @@ class AnswerRequest(Request):
     id: str = Field(description="The errand's id.")
     answer: str = Field(description="The JSON that the errand asks for.")
     transcripts: Path | None = None
+
+    @field_validator("answer", mode="before")
+    @classmethod
+    def _as_text(cls, answer: object) -> object:
+        """Over MCP, a model often passes the object itself."""
+        return to_json(answer).decode() if isinstance(answer, dict | list) else answer
 
 
 @dataclass(frozen=True)
