@@ -43,7 +43,11 @@ from orrery.upkeep.uses import expire_prompts
 
 log = logging.getLogger(__name__)
 Handler = Callable[[Context, Any], Replies]
-_WARM_PATIENCE, _COLD_PATIENCE, _LONG_PATIENCE = 0.45, 2.5, 10.0
+# Seconds that a call may spend on indexing.
+_WARM_PATIENCE = 0.45
+_COLD_PATIENCE = 2.5
+_LONG_PATIENCE = 10.0
+_INDEXING_SHARE = 0.6  # of the time that the hook still waits
 _DAY = 86_400
 
 _HANDLERS: dict[type[events.Event], tuple[Handler, ...]] = {
@@ -173,13 +177,13 @@ class Dispatcher:
         self._stale = StaleCache(pause)
         self._expired_at = time.time()
 
-    def _open(self, event: events.Event, *, cold: bool) -> Context:
+    def _open(self, event: events.Event, seconds: float) -> Context:
         self.storage.revive()
         source = event.source
         scope = self._scopes.get(source.host, source.env, source.folder)
         context = open_context(scope, self.storage, source.caller)
         context.stale = self._stale
-        context.patience = _COLD_PATIENCE if cold else _WARM_PATIENCE
+        context.patience = min(max(seconds * _INDEXING_SHARE, _WARM_PATIENCE), _COLD_PATIENCE)
         if isinstance(event, events.Invoked):
             context.patience = _LONG_PATIENCE
         return context
@@ -208,17 +212,17 @@ class Dispatcher:
                     reply += failure
         return reply
 
-    def handle(self, happened: list[events.Event], *, cold: bool) -> tuple[Context, Reply]:
-        """The events of one hook call. `cold`: it had to start the resident, and waits longer.
+    def handle(self, happened: list[events.Event], seconds: float = 0) -> tuple[Context, Reply]:
+        """The events of one hook call. One that waits longer than usual has `seconds` left.
 
         A database that turns out to be damaged is replaced, and the event handled once more.
         """
         try:
-            context = self._open(happened[0], cold=cold)
+            context = self._open(happened[0], seconds)
             return context, self._run(context, happened, last_try=False)
         except Exception as error:
             log.warning("trying again after %r", error, exc_info=not isinstance(error, DAMAGE))
-            context = self._open(happened[0], cold=cold)
+            context = self._open(happened[0], seconds)
             return context, self._run(context, happened, last_try=True)
 
     def do_chores(self, context: Context, event: events.Event, reply: Reply) -> None:

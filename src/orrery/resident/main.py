@@ -26,6 +26,7 @@ def _take_lock() -> int | None:
 
 def main() -> None:
     """Serve the home that is the one argument, from the folder of its socket."""
+    launched = time.monotonic()
     os.umask(0o077)
     if (lock := _take_lock()) is None:
         return
@@ -33,7 +34,7 @@ def main() -> None:
     gc.disable()  # imports make no garbage, and collecting would take a tenth of the start
     from orrery.resident.server import Server
 
-    server = Server(Path(sys.argv[1]))
+    server = Server(Path(sys.argv[1]), launched)
     gc.freeze()
     gc.enable()
     process.write_record(lock, process.READY)

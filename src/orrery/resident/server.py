@@ -28,6 +28,7 @@ from orrery.app.recording import record_all
 from orrery.app.replies import Chore, Replies
 from orrery.app.storage import Storage
 from orrery.bootstrap import environment
+from orrery.bootstrap.recovery import COLD_SECONDS
 from orrery.core.log import log_to
 from orrery.core.paths import SOCKET, cache_folder, source_folder
 from orrery.core.settings import Settings
@@ -68,7 +69,8 @@ class _Client:
 
 
 class Lifetime:
-    def __init__(self) -> None:
+    def __init__(self, launched: float) -> None:
+        self._launched = launched  # before the imports
         self._clients: dict[str, _Client] = {}
         self._last_call = self._started = time.monotonic()
         self._idle_seconds = Settings().idle_seconds
@@ -85,6 +87,13 @@ class Lifetime:
         if now - self._started < _WARMING_SECONDS:
             return len(calls) > 1 or self._last_call == self._started  # none is answered yet
         return sum(now - since < _BURST_SECONDS for since in calls) >= _BURST
+
+    def seconds_left(self, *, is_crowded: bool, has_waited: bool) -> float:
+        """How much longer a hook waits, if that is longer than usual. A start has used some."""
+        age = time.monotonic() - self._launched
+        if has_waited and age < COLD_SECONDS:
+            return COLD_SECONDS - age
+        return COLD_SECONDS if is_crowded or has_waited else 0
 
     def note(self, event: Event, settings: Settings, pid: int) -> None:
         self._last_call = time.monotonic()
@@ -149,14 +158,14 @@ def _follow_session(event: Event, role: str, pid: int, data: bytes) -> None:
 
 
 class Server:
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, launched: float) -> None:
         log_to(Path.cwd(), redact)
         sys.setswitchinterval(0.0005)  # else indexing would cost a prompt 5 ms at every query
         storage = Storage(home)
         self._worker = Worker(storage)
         self._dispatcher = Dispatcher(storage, _on_command, self._worker.pause)
         self._archivist = Archivist(storage, self._worker)
-        self._lifetime = Lifetime()
+        self._lifetime = Lifetime(launched)
         self._turns = [threading.Lock() for _ in range(_SESSION_LOCKS)]
         self._leaving, self._leave = os.pipe()
         self._tidied = False
@@ -235,8 +244,8 @@ class Server:
             if waits:
                 turn.close()
             with self._worker.standing_still():
-                is_cold = is_crowded or cold == "1"
-                context, reply = self._dispatcher.handle(call.events, cold=is_cold)
+                seconds = self._lifetime.seconds_left(is_crowded=is_crowded, has_waited=cold == "1")
+                context, reply = self._dispatcher.handle(call.events, seconds)
             reply = call.deliverable(reply)
             if waits:
                 turn.enter_context(self._turn(event))
