@@ -390,7 +390,8 @@ def test_the_map_of_a_real_shelf_filters_renders_links_and_keeps_its_place(show,
     page = show((world.base / "map.html").read_text("utf-8"))
     rows = page.locator("#results li")
     expect(rows.filter(has_text="1 use")).to_contain_text("ports")
-    for label, count in (("Never used", 3), ("Rules", 1), ("Rules", 3), ("Stale", 0)):
+    expect(rows.filter(has_text="in use")).to_contain_text("no-push")
+    for label, count in (("Never used", 2), ("Rules", 0), ("Rules", 2), ("Stale", 0)):
         page.get_by_role("button", name=label).first.click()
         expect(rows).to_have_count(count)
     page.get_by_role("button", name="Never used").first.click()
@@ -398,7 +399,10 @@ def test_the_map_of_a_real_shelf_filters_renders_links_and_keeps_its_place(show,
     expect(rows).to_contain_text(["ports"])
     page.get_by_role("button", name="Stale").click()
 
+    page.get_by_role("button", name="Rules").click()
     expect(rows.locator(".tag")).to_have_text(["ask"])
+    expect(rows).to_have_count(1)
+    page.get_by_role("button", name="Rules").click()
     rows.filter(has_text="Ask first").click()
     expect(page.locator("#note")).to_contain_text("You are asked before each of these:git push")
     page.go_back()

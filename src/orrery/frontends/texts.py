@@ -26,6 +26,7 @@ _PLAIN_VERDICTS: dict[str, str] = {
     "lensing": "it helped with prompts like this",
     "whisper": "long unused",
     Obstacle.LEAD: "offered as a lead",
+    Obstacle.OFFERED: "offered as a lead earlier",
     Obstacle.GATE: "kept out: too weak a match",
 }
 
@@ -193,7 +194,7 @@ def why_text(data: Explanation, speller: Speller) -> str:
     lines = [f"Turn {one_line(data['turn_id'])[:8]}: {one_line(data['prompt'], 120)}"]
     if data.get("has_triggers"):  # a rule needs no cue for the last prompt
         lines.append(_traced_text(data["note"]))
-        if data["note"].outcome not in (Obstacle.GATE, Obstacle.LEAD):
+        if data["note"].outcome not in (Obstacle.GATE, Obstacle.LEAD, Obstacle.OFFERED):
             lines += [f"  {_tidy(advice, speller, 300)}" for advice in data["advice"]]
         return "\n".join([*_session_text(data, speller), *lines])
     if "note" in data:

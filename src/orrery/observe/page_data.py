@@ -9,7 +9,7 @@ from orrery.core.printing import one_line
 from orrery.core.scope import Scope
 from orrery.formatter.rules import standing_block
 from orrery.index.corpus import Corpus
-from orrery.ledger.journal import Moment
+from orrery.ledger.journal import Journal, Moment
 from orrery.ledger.reading import Ledger
 from orrery.ledger.records import Capture, Trace, Use
 from orrery.notes.links import EDGE_KINDS
@@ -22,6 +22,7 @@ from orrery.recall_core.snapshot import Snapshot
 from orrery.review.queue import Queue
 from orrery.rules.judge import Rules
 from orrery.text.secrets import redact
+from orrery.upkeep.ageing import activities
 
 _TURNS_SEARCHED = 1_000
 
@@ -112,9 +113,12 @@ def _address(corpus: Corpus, row: int) -> str:
     return f"{shelf.kind}/{os.path.relpath(corpus.notes[row].path, shelf.root)}"
 
 
-def map_data(scope: Scope, snapshot: Snapshot, rules: Rules, revisions: Revisions) -> ShelfMap:
+def map_data(
+    scope: Scope, snapshot: Snapshot, rules: Rules, journal: Journal, revisions: Revisions
+) -> ShelfMap:
     corpus, relations = snapshot.corpus, snapshot.relations
     stale = stale_notes(scope.project.worktree, corpus, range(len(corpus)))
+    activity = activities(snapshot, journal)
     standing = {hit.note_row for hit in standing_block(snapshot).recall.direct}
     notes = [
         {
@@ -127,7 +131,7 @@ def map_data(scope: Scope, snapshot: Snapshot, rules: Rules, revisions: Revision
             "aliases": list(note.aliases),
             "mass": round(snapshot.mass(row), 3),
             "uses": snapshot.usage_of(row).uses,
-            "in_use": bool(snapshot.usage_of(row).uses),
+            "in_use": activity[row].is_in_use,
             "superseded_by": corpus.notes[relations.successors[row]].name
             if row in relations.successors
             else "",

@@ -121,9 +121,8 @@ def timeline(context: Context, request: TimelineRequest) -> Timeline:
 
 def shelf_map(context: Context, request: ReadRequest) -> ShelfMap:
     context = context.for_reading(request, "map")
-    return map_data(
-        context.scope, context.quick_snapshot, rules_in_force(context), context.revisions
-    )
+    rules, journal = rules_in_force(context), context.ledger.journal
+    return map_data(context.scope, context.quick_snapshot, rules, journal, context.revisions)
 
 
 class HealthRequest(ReadRequest):
