@@ -40,6 +40,7 @@ from orrery.app.replies import (
 from orrery.core.errors import OrreryError
 from orrery.core.messages import Message, in_terminal
 from orrery.frontends import dialogs, texts
+from orrery.frontends.listing_text import notes_text, replay_text, rules_text
 from orrery.frontends.report_text import report_text
 from orrery.frontends.status_text import status_text
 from orrery.ledger.records import Session, Turn
@@ -118,9 +119,7 @@ def _notes(context: Context, words: list[str]) -> str:
             filters["shelf"] = word
         elif word not in ("type", "shelf"):
             filters["type"] = word
-    return texts.notes_text(
-        listing.list_notes(context, listing.ListRequest.model_validate(filters))
-    )
+    return notes_text(listing.list_notes(context, listing.ListRequest.model_validate(filters)))
 
 
 def _trust(context: Context, *, may_ask: bool) -> Answer:
@@ -146,9 +145,9 @@ def _status(context: Context, event: CommandTyped) -> Answer:
         report = inspecting.health(context, inspecting.HealthRequest(seconds=_HEALTH_SECONDS))
         return texts.health_text(report, context.scope.host.spell)
     if verb == "rules" and rest.lstrip("-") == "replay":
-        return texts.replay_text(*replay_rules(context, sessions.SessionsRequest()))
+        return replay_text(*replay_rules(context, sessions.SessionsRequest()))
     if verb == "rules":
-        return texts.rules_text(list_rules(context, RulesRequest())) or "No note has a trigger yet."
+        return rules_text(list_rules(context, RulesRequest())) or "No note has a trigger yet."
     if verb == "notes":
         return _notes(context, rest.split())
     if verb == "move" and " " in rest:

@@ -43,6 +43,7 @@ class Stale:
 class _Repository:
     def __init__(self, root: Path) -> None:
         self.root = root
+        self.may_find = functools.cache(self._may_find)
 
     def git(self, *arguments: str) -> Iterator[str]:
         """As much of the history as git can give; a partial clone lacks some of it."""
@@ -110,7 +111,7 @@ class _Repository:
                     (scripts if in_scripts else symbols).add(match[match.lastindex or 0])
         return symbols, scripts
 
-    def may_find(self, *command: str) -> bool:
+    def _may_find(self, *command: str) -> bool:
         """Tell whether git prints anything. If it fails the answer is yes, so nothing is called
         gone."""
         try:
@@ -155,26 +156,30 @@ def _without_git(root: Path, files: list[str], text: str) -> list[Stale]:
     return stale
 
 
+def _stale_in(text: str, root: Path, repository: _Repository | None) -> list[Stale]:
+    files = find_files(without_fences(text).replace(f"{root}/", " "))
+    commands = "\n".join(re.findall(r"(?m)^\s*(?:\$ )?(?:\./|(?:ba)?sh )\S+", text))
+    files = list(dict.fromkeys([*files, *find_files(commands)]))
+    missing = [path for path in files if not os.path.exists(os.path.join(root, path))]
+    if repository is None:
+        return _without_git(root, missing, text)
+    symbols = (name for name, call in _SYMBOL.findall(text) if call or _COMPOUND.search(name))
+    checked = (
+        *map(repository.file, missing),
+        *map(repository.script, dict.fromkeys(_SCRIPT.findall(text))),
+        *map(repository.symbol, dict.fromkeys(symbols)),
+    )
+    return [item for item in checked if item]
+
+
 def find_stale(root: Path, texts: Iterable[tuple[str, str]]) -> dict[str, list[Stale]]:
     """For each (key, note text) that names something gone from the project at `root`, what."""
     repository = _Repository(root) if os.path.exists(root / ".git") else None
     found = {}
     for key, whole in texts:
+        if not _stale_in(whole, root, repository):  # most notes; reading by sentence is slower
+            continue
         text = "\n".join(s for s in sentences(whole) if not EXCUSED.search(s))
-        files = find_files(without_fences(text).replace(f"{root}/", " "))
-        commands = "\n".join(re.findall(r"(?m)^\s*(?:\$ )?(?:\./|(?:ba)?sh )\S+", text))
-        files = list(dict.fromkeys([*files, *find_files(commands)]))
-        missing = [path for path in files if not os.path.exists(root / path)]
-        if repository is None:
-            stale = _without_git(root, missing, text)
-        else:
-            symbols = (n for n, call in _SYMBOL.findall(text) if call or _COMPOUND.search(n))
-            checked = (
-                *map(repository.file, missing),
-                *map(repository.script, dict.fromkeys(_SCRIPT.findall(text))),
-                *map(repository.symbol, dict.fromkeys(symbols)),
-            )
-            stale = [item for item in checked if item]
-        if stale:
+        if stale := _stale_in(text, root, repository):
             found[key] = stale
     return found

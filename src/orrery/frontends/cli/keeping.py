@@ -33,7 +33,7 @@ def list_notes(
 ) -> None:
     """List the notes."""
     from orrery.app.operations import listing
-    from orrery.frontends.texts import notes_text
+    from orrery.frontends.listing_text import notes_text
 
     request = listing.ListRequest(
         type=kind, shelf=shelf, rules=rules, never_used=never_used, maintenance=maintenance

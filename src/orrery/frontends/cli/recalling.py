@@ -110,7 +110,7 @@ def rules(
     """List the notes that come up before an action, or replay them over past sessions."""
     from orrery.app.operations.rules import RulesRequest, list_rules, replay_rules
     from orrery.app.operations.sessions import SessionsRequest
-    from orrery.frontends.texts import replay_text, rules_text
+    from orrery.frontends.listing_text import replay_text, rules_text
 
     if replay or transcripts:
         request = SessionsRequest(transcripts=transcripts, maintenance=maintenance)
