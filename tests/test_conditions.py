@@ -63,6 +63,19 @@ def test_an_agent_that_stops_without_testing_is_sent_back_once(world):
     assert sequels(world, session, Moment.SENT_BACK) == [Sequel.REPEATED, Sequel.CHANGED]
 
 
+def test_the_output_of_a_piped_run_decides_and_cleaning_is_no_edit(world):
+    world.note("tests", "Test first.", finish=True, if_edited=["src/**"], unless_ran=["pytest"])
+    (world.project / ".gitignore").write_text("dist/\n[z-a]\n")
+    session = world.session()
+    session.prompt("fix it")
+    ran(session, "echo 1 > src/a.py; pytest | tail", tool_response={"stdout": "3 failed"})
+    assert session.stop().reason
+    session.prompt("fix it")
+    ran(session, "echo 3 > src/a.py; pytest | tail", tool_response={"stdout": "3 passed"})
+    ran(session, "rm -rf src/dist")
+    assert session.stop() == {}
+
+
 def test_a_rule_on_a_tool_asks(world):
     world.note("linear", "Ask first.", tools=["mcp__linear__create*"], enforce="ask")
     session = world.session()

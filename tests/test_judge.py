@@ -4,11 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from orrery.core.actions import Action, ActionKind
+from orrery.core.actions import Action, ActionKind, Ending
 from orrery.core.project import Project
+from orrery.hosts.endings import ending_by_output
 from orrery.notes.note import parse_note
 from orrery.rules.book import RuleBook, rule_problems
-from orrery.rules.conditions import Work, edited_by
+from orrery.rules.conditions import Work, deeds_in
 from orrery.rules.judge import History, Rules, judge
 from orrery.rules.steps import StepReader
 
@@ -16,8 +17,9 @@ ROOT = Path("/nowhere/shop")
 TESTS = "finish: true\nif_edited: [src/**]\nunless_ran: [pytest, npm test]"
 
 
-def run(command):
-    return Action(ActionKind.COMMAND, command, "Bash", folder=str(ROOT))
+def run(command, printed=""):
+    ending = ending_by_output(Ending.DONE, printed)
+    return Action(ActionKind.COMMAND, command, "Bash", folder=str(ROOT), ending=ending)
 
 
 def edit(name, added="x"):
@@ -45,7 +47,7 @@ def verdict_on(header, *actions, branch="main", **history):
     )
     *earlier, last = (reader.step([action]) for action in actions)
     for step in earlier:
-        work.add(edited_by(step), book.awaited_in(step))
+        work.add(deeds_in(step, book.awaited))
     return judge(rules, last, History(work=work, **history))
 
 
@@ -78,11 +80,34 @@ def test_a_rule_with_a_condition_is_silent_until_it_is_broken_and_then_shows_the
         ("cd ../other && git commit", "main", False),
         ("git -C ../other commit", "main", False),
         ('cd "$WHERE" && git commit', "main", False),
+        ("git checkout main && git merge --squash topic && git commit", "topic", True),
+        ("git switch -c release/2 origin/x; git commit", "topic", True),
+        ("git switch main; git commit", "main", True),
+        ("git checkout . && git checkout topic a.py && git commit", "main", True),
+        ("git checkout main a.py && git commit", "topic", False),
+        ("git checkout main && git checkout - && git commit", "main", False),
+        ("git switch --detach main && git commit", "main", False),
+        ("git -C ../other checkout main && git commit", "topic", False),
+        ("cd ../other && git checkout main && git commit", "topic", False),
     ],
 )
-def test_the_branch_counts_unless_the_command_may_leave_it_first(command, branch, is_broken):
+def test_the_branch_is_the_one_that_the_command_has_come_to(command, branch, is_broken):
     rule = "commands: [git commit]\nif_branch: [main, release/*]"
     assert bool(breach(rule, run(command), branch=branch)) == is_broken
+
+
+def test_an_edit_in_the_shell_is_on_the_branch_of_its_moment():
+    rule = "paths: [a.py]\nif_branch: [main]"
+    assert breach(rule, run("echo 1 > a.py; git switch -c topic"))
+    assert not breach(rule, run("git switch -c topic; echo 1 > a.py"))
+
+
+def test_for_a_deny_an_unknown_folder_is_on_the_sessions_branch():
+    rule = "commands: [git commit]\nif_branch: [main]\nenforce: deny"
+    action = run('cd "$(git rev-parse --show-toplevel)" && git commit')
+    assert verdict_on(rule, action).refused
+    assert not verdict_on(rule, action, branch="topic").refused
+    assert not verdict_on(rule, run("ssh host git commit")).refused
 
 
 @pytest.mark.parametrize("written", [r"':\s*any\b'", r":\s*any\b", r'": any\b"', "\n  - ': any'"])
@@ -113,12 +138,64 @@ def test_a_run_counts_since_the_last_edit_and_the_action_itself_counts():
 
 
 @pytest.mark.parametrize(
+    ("command", "printed", "counts"),
+    [
+        ("pytest 2>&1 | tail -5", "12 passed, 0 failed, 1 xfailed", True),
+        ("pytest 2>&1 | tail -5", "=== 3 failed, 1 passed ===", False),
+        ("pytest || true", "1 error in 0.1s", False),
+        ("npm test; echo done", "\x1b[31mFAIL\x1b[0m a.test.js\ndone", False),
+        ("cd src; pytest &&\n echo done", "log: 2 failed logins", True),
+        ("pytest --collect-only", "", False),
+        ("pytest | tee log &", "", False),
+        ("pytest & wait", "", True),
+        ("serve & pytest", "", True),
+        ("pytest && sed -i s/a/b/ src/a.py", "", False),
+        ("bash -c 'pytest; echo 1 > src/a.py'", "", False),
+        ("sed -i s/a/b/ src/a.py && pytest", "", True),
+        ("pytest | tee src/log", "", True),
+        ("pytest; rm -rf src/__pycache__; find src -name '*.pyc' -delete", "", True),
+        ("pytest; rm -rf src/__pycache__ src/old", "", False),
+    ],
+)
+def test_only_a_finished_run_after_the_edit_that_shows_no_failure_counts(command, printed, counts):
+    assert bool(breach(TESTS, edit("src/a.py"), run(command, printed), finish())) != counts
+
+
+def test_order_counts_within_the_action_itself():
+    rule = "commands: [git push]\nif_edited: [src/**]\nunless_ran: [pytest]"
+    assert breach(rule, run("pytest && echo 1 > src/a.py && git push"))
+    assert not breach(rule, run("echo 1 > src/a.py && pytest && git push"))
+
+
+@pytest.mark.parametrize(
+    "answer", ["The regex is `a?`", "See https://a.example/?b=1.", "Why? " + "It was so. " * 40]
+)
+def test_not_every_question_mark_asks_the_user(answer):
+    assert breach(TESTS, edit("src/a.py"), finish(answer))
+
+
+@pytest.mark.parametrize(
     "answer",
-    ["Shall I go on?", "**Which one?**\n\n1. Redis\n2. SQLite\n", "続けますか。", "要继续吗？ 🙂"],
+    [
+        "Should I go on? (y/n)",
+        "**Want me to continue?** Let me know.",
+        "**Which one?**\n\n1. Redis\n2. SQLite\n",
+        "続けますか。",
+        "どちらにしますか",
+        "要继续吗？ 🙂",
+        "要提交吗",
+    ],
 )
 def test_a_turn_that_ends_in_a_question_is_never_held(answer):
     assert not breach(TESTS, edit("src/a.py"), finish(answer))
     assert breach(TESTS, edit("src/a.py"), finish(f"{answer}\n\nI chose, and it is done."))
+
+
+def test_an_allowance_lifts_only_its_own_rule():
+    rule, push = "commands: [git push]\nenforce: deny", run("git push")
+    assert verdict_on(rule, push, is_allowed="/notes/other.md".__eq__).refused
+    verdict = verdict_on(rule, push, is_allowed="/notes/rule.md".__eq__)
+    assert verdict.allowed and not verdict.refused
 
 
 def test_finish_without_a_condition_comes_with_the_first_edit_and_never_holds():

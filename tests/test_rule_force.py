@@ -190,3 +190,13 @@ def test_one_typed_command_lets_one_call_through(world, session):
     assert world.session().shell("git push").decision == "deny"
     assert [session.shell(line).decision for line in ("ls", "git push")] == [None, None]
     assert session.shell("git push").decision == "deny"
+
+
+def test_an_allowance_is_for_the_rule_that_refused_and_outlasts_a_hold(world, session):
+    world.note("no-prune", "Never.", commands=["docker system prune"], enforce="deny")
+    world.note("no-tags", "No tags.", commands=["git push"], if_contains="--tags")
+    session.shell("git push")
+    session.command("/memory_status allow")
+    assert session.shell("docker system prune").decision == "deny"
+    assert "breaks your rule no-tags" in session.shell("git push --tags").told
+    assert [session.shell("git push").decision for _ in range(2)] == [None, "deny"]

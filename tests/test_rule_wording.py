@@ -104,3 +104,18 @@ def test_no_character_turns_a_fact_into_a_rule(description):
 )
 def test_nor_does_one_hide_a_direction(description):
     assert "git push" in commands_of(description)
+
+
+@pytest.mark.parametrize(
+    ("text", "paths"),
+    [
+        ("Remember to update the README too when you change the CLI", ()),
+        ("Always run `pytest` after you change the parser", ()),
+        ("CLIを変更したときは必ずREADMEも更新する", ()),
+        ("Always update README.md when you change cli.py", ("**/cli.py",)),
+        ("When editing the README, always keep it short", ("README*",)),
+    ],
+)
+def test_the_trigger_is_the_occasion_and_not_what_is_asked_for(text, paths):
+    triggers = infer_triggers(*parse_note("/s/n.md", text.encode()))
+    assert (triggers.commands, triggers.paths, triggers.finish) == ((), paths, not paths)

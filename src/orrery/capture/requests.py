@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from orrery.core.patterns import lazy_pattern
 from orrery.text.scripts import CJK, width
-from orrery.text.sentences import sentences
+from orrery.text.sentences import QUESTION, sentences
 
 MOST_REQUESTS = 3
 _LONGEST_SENTENCE, LONGEST_REQUEST = 660, 2_000
@@ -137,7 +137,6 @@ _STANDING = _any(
     r"(?:(?!는데 |[해어아꿔려]서 ).){0,80}"
     r"(?:줘|세요|[ 지]마|[해써]라|말아|[할쓸말] 것|금지|하자|써|사용해)[.!]?$",
 )
-_QUESTION = lazy_pattern(r"[?？]\W*$|(?:[吗嗎呢]|[すの]か|っけ|나요|까요?)[。.]?$")
 _POLITE = lazy_pattern(
     r"(?:can|could|will|would) you(?: please)? remember (?:that|to) ", re.IGNORECASE
 )
@@ -249,7 +248,7 @@ def _sequel(following: list[Sentence], *, announced: bool) -> str:
     text = ""
     for at, (sentence, gap) in enumerate(following):
         is_content = bool(gap.strip()) or (announced and at == 0)
-        if len(text) + len(sentence) > LONGEST_REQUEST or _QUESTION.search(sentence):
+        if len(text) + len(sentence) > LONGEST_REQUEST or QUESTION.search(sentence):
             break
         if not is_content and (_TASK.match(sentence) or _request(sentence)):
             break
@@ -271,7 +270,7 @@ def _requests(paragraph: list[Sentence]) -> Iterator[str]:
             text += after[0].gap + after[0].text
         if not text and at:  # a bare "remember that" points at the sentence before it
             before = paragraph[at - 1].text
-            text = "" if _request(before) or _QUESTION.search(before) else without_filler(before)
+            text = "" if _request(before) or QUESTION.search(before) else without_filler(before)
         yield text
 
 
@@ -286,7 +285,7 @@ def own_statements(prompt: str) -> Iterator[str]:
         for sentence, _ in paragraph:
             own = _QUOTED.sub("x", sentence[:_LONGEST_SENTENCE])
             if len(sentence) <= _LONGEST_SENTENCE and not (
-                _QUESTION.search(own) or _ONE_OFF.search(own)
+                QUESTION.search(own) or _ONE_OFF.search(own)
             ):
                 yield sentence
 
@@ -300,7 +299,7 @@ def _request(sentence: str) -> RememberRequest | None:
     own = _QUOTED.sub(lambda quote: "x" * len(quote[0]), sentence).replace("’", "'")
     if lead := _TOLD_BEFORE.match(own):
         return RememberRequest(re.sub("^not to ", "don't ", _content(sentence[lead.end() :])))
-    if _QUESTION.search(own) and not _POLITE.match(own):
+    if QUESTION.search(own) and not _POLITE.match(own):
         return None
     if lead := _LEAD_IN.match(own) or _LATER_LEAD_IN.search(own):
         return RememberRequest(_content(sentence[lead.end() :]), goes_on=True)

@@ -16,6 +16,7 @@ class Ending(StrEnum):
     UNKNOWN = "unknown"  # it has yet to run, or nothing says how it went
     DONE = "done"
     FAILED = "failed"
+    SHOWED_FAILURE = "showed failure"  # a command's exit status was 0, but its output says so
     DECLINED = "declined"  # by the user, a hook or a permission rule; it never ran
 
 

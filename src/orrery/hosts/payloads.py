@@ -12,6 +12,7 @@ from orrery.core.actions import Ending
 from orrery.core.serializing import parse_foreign_json
 from orrery.hosts.actions import actions_of, changes_of, path_in, text_at
 from orrery.hosts.dialects import moment_of
+from orrery.hosts.endings import ending_by_output
 from orrery.hosts.tools import tool_name
 from orrery.notes.note import read_bytes
 
@@ -131,6 +132,11 @@ def _whole_content(response: dict[str, Any]) -> str | None:
 def after_tool(payload: Payload, source: events.Source, folder: str, ending: Ending) -> Events:
     """The events after a tool call that was made in `folder`."""
     tool, given, succeeded = payload.tool, payload.tool_input, ending != Ending.FAILED
+    if succeeded and tool == "Bash":
+        printed = (
+            text_at(payload.tool_response, key) for key in ("stdout", "stderr", "llmContent")
+        )
+        ending = ending_by_output(ending, "\n".join(printed))
     yield events.AfterAction(source, actions_of(tool, given, folder, payload.tool_use_id, ending))
     if succeeded and tool == "Bash":
         yield events.AfterShell(source, text_at(given, "command"))

@@ -19,7 +19,7 @@ from orrery.text.encoder import Encoder, model_folder, read_profile
 log = logging.getLogger(__name__)
 
 # Raise it when tables, terms or passages change: the index is then made anew.
-_FORMAT = ".3"
+_FORMAT = ".4"
 _SHELF_LIMIT = 32
 _SECONDS_PER_PASSAGE = 0.012
 _SECONDS_PER_NOTE = 0.004

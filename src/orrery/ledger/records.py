@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from orrery.core.printing import one_line
-from orrery.rules.conditions import Work
+from orrery.rules.conditions import Deed, Work
 
 _FAMILIAR_NOTES = 40
 _KEPT_PROMPTS = 4
@@ -108,6 +108,8 @@ class Session:
     branch: str = ""
     work: Work = field(default_factory=Work)
     allows_until: float = 0  # the user lets one call past `ask` and `deny` before this time
+    allowed: list[str] = field(default_factory=list)  # past these rules only, if any are named
+    refused_by: dict[str, str] = field(default_factory=dict)  # the last refusal's rules; path: name
 
     @property
     def description(self) -> str:
@@ -174,11 +176,18 @@ class Session:
     def note_sent_back(self, call: str) -> None:
         self.turn.sent_back = call
 
-    def allow_until(self, moment: float) -> None:
-        self.allows_until = moment
+    def note_refused(self, rules: dict[str, str]) -> None:
+        self.refused_by = rules
 
-    def add_work(self, edited: list[str], ran: list[str]) -> None:
-        self.work.add(edited, ran)
+    def allow_until(self, moment: float) -> None:
+        """Let one call past the rules of the last refusal or, if there was none, past any."""
+        self.allows_until, self.allowed = moment, list(self.refused_by)
+
+    def allows(self, now: float, path: str) -> bool:
+        return now < self.allows_until and (path in self.allowed or not self.allowed)
+
+    def add_work(self, deeds: list[Deed]) -> None:
+        self.work.add(deeds)
 
     def close_work(self) -> None:
         """Count what has been done so far as an earlier turn's."""

@@ -16,7 +16,7 @@ from orrery.notes.note import Note
 from orrery.notes.provenance import Quotation
 from orrery.notes.rule_keys import FINISH, Conditions, Enforce, RuleKeys, Triggers
 from orrery.rules.commands import CommandTrigger, command_trigger
-from orrery.rules.conditions import pattern, runs
+from orrery.rules.conditions import pattern
 from orrery.rules.globs import (
     PathTrigger,
     ToolTrigger,
@@ -27,7 +27,7 @@ from orrery.rules.globs import (
     tool_trigger,
 )
 from orrery.rules.spellings import Invocation, other_spellings
-from orrery.rules.steps import Edit, Step
+from orrery.rules.steps import Edit, Step, is_unknown
 
 T = TypeVar("T")
 _NO_CONDITIONS = Conditions()
@@ -106,6 +106,7 @@ class Match:
     text: str | None = None  # what its conditions look at, where that is known
     branch: str = ""
     breach: str = ""  # what shows that its conditions hold
+    is_branch_guessed: bool = False  # the command runs in a folder that is not known
     is_in_doubt: bool = False  # they could not be checked
 
 
@@ -170,7 +171,7 @@ class RuleBook:
         self._by_globs: dict[tuple[PathTrigger, ...], list[Rule]] = {}
         self._by_tool: dict[ToolTrigger, list[Rule]] = {}
         self._at_finish: list[Rule] = []
-        self._awaited: set[str] = set()  # what some `unless_ran` names
+        self.awaited: set[str] = set()  # what some `unless_ran` names
         for row, (note, inferred, forbids) in enumerate(notes):
             if note.quotation:
                 self.quotations[row] = note.quotation
@@ -204,9 +205,7 @@ class RuleBook:
             self._by_tool.setdefault(tool, []).append(rule)
         if rule.triggers.finish:
             self._at_finish.append(rule)
-        self._awaited.update(
-            t for t in rule.conditions.unless_ran if _usable(_command_or_tool, [t])
-        )
+        self.awaited.update(t for t in rule.conditions.unless_ran if _usable(_command_or_tool, [t]))
 
     def problems(self) -> Iterator[tuple[Note, str]]:
         for note in self._written:
@@ -214,11 +213,8 @@ class RuleBook:
             for problem in rule_problems(note.rule):
                 yield note, problem
 
-    def awaited_in(self, step: Step) -> list[str]:
-        """Return what this step runs of all that an `unless_ran` names."""
-        return [text for text in self._awaited if runs(step, text)]
-
     def _of_command(self, invocation: Invocation, text: str, branch: str) -> Iterator[Match]:
+        is_guessed = is_unknown(invocation.folder)
         by_word = self._by_program.get(invocation.program, {})
         verdicts: dict[str, bool] = {}  # many rules have the same trigger
         for word in by_word.keys() & {"", *invocation.arguments}:
@@ -226,7 +222,7 @@ class RuleBook:
                 if trigger.text not in verdicts:
                     verdicts[trigger.text] = trigger.meets(invocation)
                 if verdicts[trigger.text]:
-                    yield Match(rule, trigger.text, text, branch)
+                    yield Match(rule, trigger.text, text, branch, is_branch_guessed=is_guessed)
 
     def _of_edits(self, edits: Sequence[Edit]) -> Iterator[Match]:
         for globs, rules in self._by_globs.items() if edits else ():
@@ -237,8 +233,7 @@ class RuleBook:
     def matches_of(self, step: Step) -> Iterator[Match]:
         """Yield every way in which a step meets a trigger, whatever the conditions."""
         action = step.action
-        for invocation in step.script.invocations:
-            branch = step.branches.get(invocation.folder, "")
+        for invocation, branch in zip(step.script.invocations, step.branches, strict=True):
             yield from self._of_command(invocation, action.text, branch)
         yield from self._of_edits(step.edits)
         if action.kind == ActionKind.FINISH:

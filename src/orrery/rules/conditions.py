@@ -1,13 +1,14 @@
 """Whether a step that meets a rule's trigger also breaks the rule, and how that shows."""
 
+import dataclasses
 import fnmatch
 import functools
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from orrery.core.actions import ActionKind
+from orrery.core.actions import ActionKind, Ending
 from orrery.core.errors import OrreryError
 from orrery.core.printing import one_line
 from orrery.notes.rule_keys import Conditions
@@ -22,10 +23,16 @@ _PATTERN_SECONDS = 0.05
 _STEP_SECONDS = 0.3  # for all patterns together; a hook waits 0.8 s
 _SHOWN_CHARACTERS = 160
 _MOST_EDITED = 2_000
+_ONLY_LISTING = frozenset(("--collect-only", "--co", "--list", "--listTests", "--no-run"))
 
 
 class UndecidedError(Exception):
     """A condition cannot be checked."""
+
+
+class Deed(NamedTuple):
+    name: str  # a file that was edited, or the text of an `unless_ran`
+    is_run: bool = False
 
 
 @dataclass
@@ -37,29 +44,50 @@ class Work:
     edited: dict[str, int] = field(default_factory=dict)  # by file, the latest last
     ran: dict[str, int] = field(default_factory=dict)  # by the text of an `unless_ran`
 
-    def add(self, edited: list[str], ran: list[str]) -> None:
-        self.steps += 1
-        for name in edited:
-            self.edited.pop(name, None)
-            self.edited[name] = self.steps
+    def add(self, deeds: Iterable[Deed]) -> None:
+        for name, is_run in deeds:
+            self.steps += 1
+            numbers = self.ran if is_run else self.edited
+            numbers.pop(name, None)
+            numbers[name] = self.steps
         for name in list(self.edited)[:-_MOST_EDITED]:
             del self.edited[name]
-        self.ran |= dict.fromkeys(ran, self.steps)
 
     def begin_turn(self) -> None:
         self.turn_began = self.steps
 
 
-def edited_by(step: Step) -> list[str]:
-    targets = (edit.target for edit in step.edits if edit.is_work)
-    return [target.relative or target.from_home or target.absolute for target in targets]
-
-
-def runs(step: Step, wanted: str) -> bool:
-    """Tell whether a step runs the command or the tool that an `unless_ran` names."""
+def _passes(step: Step, wanted: str) -> Iterator[int]:
+    """Yield where a step runs what an `unless_ran` names, with no sign that it did not pass."""
+    action, script = step.action, step.script
+    if action.ending == Ending.FAILED:
+        return
     if is_tool_name(wanted):
-        return tool_trigger(wanted).meets(step.action.tool)
-    return any(map(command_trigger(wanted).meets, step.script.invocations))
+        if tool_trigger(wanted).meets(action.tool):
+            yield 0
+        return
+    trigger = command_trigger(wanted)
+    # The exit status vouches for a run that can fail the command. For the others the output speaks.
+    first = script.masked if action.ending == Ending.SHOWED_FAILURE else 0
+    for at, invocation in enumerate(script.invocations):
+        is_run = at >= first and at not in script.unfinished and trigger.meets(invocation)
+        if is_run and _ONLY_LISTING.isdisjoint(invocation.parsed.flags - trigger.flags):
+            yield at
+
+
+def deeds_in(step: Step, awaited: Iterable[str] = ()) -> list[Deed]:
+    """Return, in order, what a call edits and which of the `awaited` it runs."""
+    ending, is_command = step.action.ending, step.action.kind == ActionKind.COMMAND
+    # A command may fail after it has written.
+    if ending == Ending.DECLINED or (ending == Ending.FAILED and not is_command):
+        return []
+    placed = [
+        (edit.after, Deed(edit.target.relative or edit.target.from_home or edit.target.absolute))
+        for edit in step.edits
+        if edit.is_work
+    ]
+    placed += [(at, Deed(text, is_run=True)) for text in awaited for at in _passes(step, text)]
+    return [deed for _, deed in sorted(placed, key=lambda pair: pair[0])]
 
 
 @functools.lru_cache(maxsize=8_192)
@@ -110,7 +138,7 @@ class Checker:
         self._step = step
         self._work = work
         self._seconds = _STEP_SECONDS
-        self._own_edits = dict.fromkeys(edited_by(step), work.steps + 1)
+        self._own: dict[tuple[str, ...], Work] = {}
 
     def _search(self, expression: str, text: str) -> "regex.Match[str] | None":
         compiled, started = pattern(expression), time.thread_time()
@@ -121,12 +149,22 @@ class Checker:
         finally:
             self._seconds -= time.thread_time() - started
 
-    def _last_edit(self, globs: tuple[str, ...]) -> tuple[str, int]:
+    def _own_work(self, awaited: tuple[str, ...]) -> Work:
+        """Return what the step itself would do, numbered on from the session's work."""
+        if awaited not in self._own:
+            intended = dataclasses.replace(self._step.action, ending=Ending.UNKNOWN)  # in a replay
+            self._own[awaited] = Work(self._work.steps)
+            self._own[awaited].add(
+                deeds_in(dataclasses.replace(self._step, action=intended), awaited)
+            )
+        return self._own[awaited]
+
+    def _last_edit(self, globs: tuple[str, ...], own: Work) -> tuple[str, int]:
         """Return the latest edit that `if_edited` names, with its number; 0 if there is none."""
         kind = self._step.action.kind
-        own = self._own_edits if kind == ActionKind.COMMAND else {}
+        own_edits = own.edited if kind == ActionKind.COMMAND else {}
         since = self._work.turn_began if kind == ActionKind.FINISH else 0
-        for name, number in (*own.items(), *reversed(self._work.edited.items())):
+        for name, number in (*reversed(own_edits.items()), *reversed(self._work.edited.items())):
             if number > since and _is_named(globs, name):
                 return name, number
         return "", 0
@@ -140,17 +178,17 @@ class Checker:
             yield f"it lacks {_quoted([conditions.unless_contains])}" if is_missing else None
 
     def _of_work(self, conditions: Conditions) -> Iterator[str | None]:
-        last_edit = 0
+        own, last_edit = self._own_work(conditions.unless_ran), 0
         if conditions.if_edited:
-            name, last_edit = self._last_edit(conditions.if_edited)
+            name, last_edit = self._last_edit(conditions.if_edited, own)
             yield f"{one_line(name, 120)} was edited" if name else None
         if globs := conditions.unless_edited:
-            edited = (*self._own_edits, *self._work.edited)
+            edited = (*own.edited, *self._work.edited)
             is_done = any(_is_named(globs, name) for name in edited)
             yield None if is_done else f"{_quoted(globs)} was not edited"
         if wanted := conditions.unless_ran:
-            last_run = max(self._work.ran.get(text, -1) for text in wanted)
-            is_done = last_run >= last_edit or any(runs(self._step, text) for text in wanted)
+            ran = self._work.ran | own.ran
+            is_done = any(ran.get(text, -1) >= last_edit for text in wanted)
             since = "since" if last_edit else "in this session"
             yield None if is_done else f"{_quoted(wanted)} has not run and passed {since}"
 

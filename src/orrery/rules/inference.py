@@ -38,9 +38,8 @@ _NEWS = re.compile(r"(?i)\bwe (?:no longer use\b|(?:don['’]t|do not) use .{1,4
 _REASON = re.compile(r"^\W*why\b", re.IGNORECASE)
 _WRAPPED_LINE = re.compile(r"\n(?=[ \t]*[a-z`(])")
 _WHOLE_TOOLS = {*vocabulary.TOOLS, *vocabulary.PROGRAMS, *vocabulary.QUOTED_PROGRAMS}
-_SEQUENCE = re.compile(r"(?i)^before\b|前$|전에$")
 _OCCASION = re.compile(
-    r"(?i)\b(?:before|after|when(?:ever)?|on every|for every)\b[^,;:.]{0,40}"
+    r"(?i)\b(?:before|after|when(?:ever)?|on every|for every)\b(?:[^,;:.]|\.(?=\w)){0,40}"
     r"|[^，。、,]{0,16}(?:之?[前后後时時]|の?際|とき|전에|후에|[할될] 때)"
 )
 
@@ -131,10 +130,11 @@ def _own_tools(opening: str) -> list[str]:
 def _moment_of(sentence: str) -> str:
     """Return the part of a sentence that says when it applies.
 
-    In "run the tests before you commit", the tests are what is asked for, and whoever runs them
-    needs no reminder. A prohibition is about its own act, whatever else it names.
+    In "run the tests before you commit", or "update the README when you change the CLI", the first
+    part is what is asked for, and whoever does it needs no reminder. A prohibition is about its
+    own act, whatever else it names.
     """
-    occasions = [found for found in _OCCASION.findall(sentence) if _SEQUENCE.search(found)]
+    occasions = _OCCASION.findall(sentence)
     if not occasions or PROHIBITION.search(sentence):
         return sentence
     return " ".join(occasions)
@@ -162,11 +162,11 @@ def infer_triggers(note: Note, body: str) -> Triggers | None:
     if is_rule:
         for headline in headlines:
             commands += _commands(_moment_of(headline), is_headline=True)
-            paths += files_in(headline)
+            paths += files_in(_moment_of(headline))
             if not _NEWS.search(headline):
                 commands += _headline_acts(note, _moment_of(headline))
-                paths += kinds_of_file_in(headline)
-        # What must be done before something that is no command is best told while work begins.
+                paths += kinds_of_file_in(_moment_of(headline))
+        # What is due on an occasion that is no command or file is best told while work begins.
         has_occasion = any(_moment_of(headline) != headline for headline in headlines)
         is_for_finish = has_occasion and len(statements) <= _SHORT_NOTE
         if not (commands or paths or has_occasion or any(map(_NEWS.search, headlines))):
@@ -175,7 +175,7 @@ def infer_triggers(note: Note, body: str) -> Triggers | None:
         if _LEAVE_IT_ALONE.search(sentence):
             paths += files_in(before)
     for sentence in directions:
-        paths += _files(sentence)
+        paths += _files(_moment_of(sentence) if is_rule else sentence)
         if is_rule:
             commands += _commands(_moment_of(sentence), is_headline=False)
         elif PROHIBITION.search(sentence):  # an aside in a note of facts is not about a whole tool

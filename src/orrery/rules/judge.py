@@ -5,16 +5,17 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from orrery.core.actions import ActionKind, Ending
+from orrery.core.actions import ActionKind
 from orrery.notes.rule_keys import Enforce
 from orrery.rules.book import Match, Rule, RuleBook, each_once
-from orrery.rules.conditions import Checker, UndecidedError, Work, edited_by
+from orrery.rules.conditions import Checker, UndecidedError, Work
 from orrery.rules.steps import Step
+from orrery.text.sentences import has_question
 
 _MOST_EARLY_GUESSES = 3
 _MOST_GUESSED_HOLDS = 3  # in one window; a shelf full of wrong guesses must not nag
 _LIST_ITEM = re.compile(r"\s*(?:[-*+•]|\*{0,2}\(?\w{1,2}[.)])\*{0,2}\s")
-_QUESTION_END = re.compile(r"(?:[?？]|か。)[\W_]*$")
+_SHORT_PARAGRAPH = 300
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class History:
     guessed_holds: int = 0
     work: Work = field(default_factory=Work)
     is_retry: bool = False  # this very call has just been stopped, or this turn sent back
+    is_allowed: Callable[[str], bool] = lambda path: False  # the user lets a call past this rule
 
     def unseen(self, matches: Iterable[Match]) -> list[Match]:
         return [m for m in matches if self.shown.get(m.rule.note.path) != m.rule.note.revision]
@@ -57,6 +59,7 @@ class Verdict:
     asked: list[Match] = field(default_factory=list)
     unheld: list[Match] = field(default_factory=list)  # due, and given with the action's result
     overridden: list[Match] = field(default_factory=list)  # broken again by a retry
+    allowed: list[Match] = field(default_factory=list)  # would refuse or ask, but for the user
     known: list[Match] = field(default_factory=list)  # met, and in the window already
     early: list[Match] = field(default_factory=list)  # about what is likely to follow
 
@@ -68,8 +71,10 @@ def _checked(rules: Rules, step: Step, work: Work) -> Iterator[Match]:
         if force and not match.rule.conditions:
             yield match
         elif force:
+            # A guess at the branch is worth a wrong alarm only for the user's `ask` and `deny`.
+            branch = "" if match.is_branch_guessed and force == Enforce.REMIND else match.branch
             try:
-                if breach := checker.breach(match.rule.conditions, match.text, match.branch):
+                if breach := checker.breach(match.rule.conditions, match.text, branch):
                     yield dataclasses.replace(match, breach=breach)
             except UndecidedError as error:
                 if force != Enforce.REMIND:  # the user's own `ask` and `deny` fail closed
@@ -103,24 +108,13 @@ def _early(rules: Rules, step: Step, history: History, met: list[Match]) -> list
     return [match for match in found if not match.rule.inferred] + guesses[:_MOST_EARLY_GUESSES]
 
 
-def work_in(book: RuleBook, step: Step) -> tuple[list[str], list[str]]:
-    """Return the files that a call which has ended edited, and what it ran without failing."""
-    ending = step.action.ending
-    if ending == Ending.DECLINED:
-        return [], []
-    if ending == Ending.FAILED:  # a command may fail after it has written
-        return edited_by(step) if step.action.kind == ActionKind.COMMAND else [], []
-    return edited_by(step), book.awaited_in(step)
-
-
 def ends_in_question(answer: str) -> bool:
-    """Tell whether the last words are a question, perhaps followed by a list of choices."""
-    for line in reversed(answer[-4_000:].splitlines()):
-        if _QUESTION_END.search(line[-40:]):
+    """Tell whether the end of the last paragraph, or a list after it, asks something."""
+    lines = answer[-4_000:].strip().splitlines()
+    while lines and (not lines[-1].strip() or _LIST_ITEM.match(lines[-1])):
+        if has_question(lines.pop()):
             return True
-        if line.strip() and not _LIST_ITEM.match(line):
-            break
-    return False
+    return has_question("\n".join(lines).rpartition("\n\n")[2][-_SHORT_PARAGRAPH:])
 
 
 def _judge_finish(rules: Rules, step: Step, history: History) -> Verdict:
@@ -139,7 +133,9 @@ def judge(rules: Rules, step: Step, history: History) -> Verdict:
     due: list[Match] = []
     for match in met:
         force = rules.force_of(match.rule)
-        if force == Enforce.DENY and not match.is_in_doubt:
+        if force != Enforce.REMIND and history.is_allowed(match.rule.note.path):
+            verdict.allowed.append(match)
+        elif force == Enforce.DENY and not match.is_in_doubt:
             verdict.refused.append(match)
         elif force != Enforce.REMIND:
             verdict.asked.append(match)

@@ -11,7 +11,8 @@ from orrery.core import transcripts
 from orrery.core.actions import Action, ActionKind
 from orrery.core.project import Project, find_project
 from orrery.rules.book import Match
-from orrery.rules.judge import History, Rules, judge, work_in
+from orrery.rules.conditions import deeds_in
+from orrery.rules.judge import History, Rules, judge
 from orrery.rules.steps import Step, StepReader
 from orrery.rules.syntax import TooDeepError
 
@@ -105,4 +106,4 @@ def replay(rules: Rules, steps: Iterable[transcripts.Step], start: str) -> Itera
         if first.kind == ActionKind.FINISH:
             history.work.begin_turn()
         elif rules.book.needs_work:
-            history.work.add(*work_in(rules.book, step))
+            history.work.add(deeds_in(step, rules.book.awaited))

@@ -6,6 +6,7 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import bracex
 
@@ -17,7 +18,8 @@ _DEEPEST = 8  # scripts within scripts
 _MOST_ALTERNATIVES = 1_000
 _SCRIPT_OPTION = re.compile(r"-[a-z]*c[a-z]*")
 _VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)\})")
-_CHANGE_EACH = ("rm", "tee", "truncate", "unlink", "shred", "rmdir")
+_REMOVERS = ("rm", "unlink", "shred", "rmdir")
+_CHANGE_EACH = (*_REMOVERS, "tee", "truncate")
 _READERS = ("cat", "head", "tail", "less", "bat", "sed")
 _WRITERS = ("git", "sed", "perl", "curl", "wget", "cp", "ln", "rsync", "scp", "mv", "dd", "find")
 _FOLLOWED = frozenset(("cd", "pushd", "popd", "export", *_CHANGE_EACH, *_READERS, *_WRITERS))
@@ -34,6 +36,8 @@ class Change:
     is_copy: bool = False  # it exists only if its parent is a folder, and keeps its source's name
     is_by_git: bool = False
     text: str | None = None  # what is written into it, where the command shows that
+    is_removal: bool = False
+    after: int = 0  # so many of the script's invocations come before it
 
 
 @dataclass
@@ -41,7 +45,8 @@ class Script:
     invocations: list[Invocation] = field(default_factory=list)  # each in all of its spellings
     changes: list[Change] = field(default_factory=list)
     read: list[str] = field(default_factory=list)
-    may_switch: bool = False  # the branch
+    masked: int = 0  # so many invocations, from the first, may fail without failing the script
+    unfinished: set[int] = field(default_factory=set)  # the places of those left running with `&`
 
 
 @dataclass
@@ -159,17 +164,6 @@ def _changes_by(invocation: Invocation, words: Sequence[Word], state: _State) ->
     return []
 
 
-def _may_switch(invocation: Invocation) -> bool:
-    """Tell whether the branch may be another one afterwards."""
-    words = [invocation.program, *operands_of(invocation)]
-    if words[:2] == ["git", "branch"]:
-        return "--move" in invocation.parsed.flags
-    if words[:2] in (["git", "checkout"], ["git", "switch"]):
-        return "--" not in invocation.parsed.flags
-    is_by_pull_request = words[1:3] in (["pr", "checkout"], ["pr", "merge"], ["mr", "checkout"])
-    return is_by_pull_request or words[:2] in (["git", "init"], ["git", "clone"], ["gt", "create"])
-
-
 def _piped_text(command: SimpleCommand) -> str:
     source = command.piped_from
     if command.given_text or source is None or not source.words:
@@ -222,17 +216,15 @@ class _Reader:
     def __init__(self, root: str) -> None:
         self.script = Script()
         self._root = root
+        self._pipe_began = 0  # the place of its first invocation
 
     def _add(self, words: Sequence[str], state: _State, *, is_sure: bool) -> Invocation:
-        is_known = state.is_here and "$" not in state.folder and not self.script.may_switch
-        folder = state.folder if is_known else ""
+        folder = state.folder if state.is_here else ""
         invocation = Invocation(program_name(words[0]), tuple(words[1:]), is_sure, folder)
         if invocation.program == "git" and invocation.parsed.values.keys() & {"-C", "--git-dir"}:
             moved = state.path(posixpath.join("", *invocation.parsed.values.get("-C", ())))
-            is_known = is_known and "$" not in moved and "--git-dir" not in invocation.parsed.values
+            is_known = state.is_here and "--git-dir" not in invocation.parsed.values
             invocation = dataclasses.replace(invocation, folder=moved if is_known else "")
-        if invocation.program in ("git", "gh", "glab", "gt") and _may_switch(invocation):
-            self.script.may_switch = True
         self.script.invocations.append(invocation)
         for program, *arguments in other_spellings(invocation):
             other = Invocation(program, tuple(arguments), invocation.is_sure, invocation.folder)
@@ -267,6 +259,10 @@ class _Reader:
             if program in _CHANGE_EACH:
                 self._add_from_root(invocation, state)
 
+    def _mark_changes(self, start: int, **marks: Any) -> None:
+        changes = self.script.changes
+        changes[start:] = [dataclasses.replace(change, **marks) for change in changes[start:]]
+
     def _command(self, command: SimpleCommand, state: _State, depth: int) -> None:
         words = list(_expanded(command.words, state))
         texts = [word.text for word in words]
@@ -282,13 +278,14 @@ class _Reader:
             before = len(self.script.changes)
             self._follow(invocation, words[at:], own)
             if invocation.program == "tee":
-                text, written = _piped_text(command) or None, self.script.changes[before:]
-                self.script.changes[before:] = [dataclasses.replace(c, text=text) for c in written]
+                self._mark_changes(before, text=_piped_text(command) or None)
             is_fed = at > 0 and own.is_here and texts[0] in ("find", "xargs")
             if is_fed and (
                 invocation.program in _CHANGE_EACH or "--in-place" in invocation.parsed.flags
             ):
                 self.script.changes += _fed_files(command, own)
+            is_removal = invocation.program in _REMOVERS or "-delete" in invocation.arguments
+            self._mark_changes(before, is_removal=is_removal, after=self._pipe_began)
             if invocation.program in ELSEWHERE:
                 own = dataclasses.replace(own.copy(), is_here=False)
             if inner := _inner_script(invocation, command):
@@ -303,7 +300,13 @@ class _Reader:
         if depth > _DEEPEST:
             raise TooDeepError
         states: dict[tuple[int, ...], _State] = {(): state}
+        script, separator = self.script, "&&"
         for command in simple_commands(text):
+            if separator != "&&":
+                script.masked = len(script.invocations)
+            if command.piped_from is None:  # the commands of a pipe run side by side
+                self._pipe_began = len(script.invocations)
+            began, separator = self._pipe_began, command.separator
             for level in range(1, len(command.subshells) + 1):
                 if command.subshells[:level] not in states:
                     states[command.subshells[:level]] = states[
@@ -314,7 +317,7 @@ class _Reader:
                 if state.is_here and output.text != "/dev/null":
                     for word in _each_round(output.text, state) or [output]:
                         path = state.path(state.filled_in(word.text))
-                        self.script.changes.append(Change(path, text=_printed(command)))
+                        script.changes.append(Change(path, text=_printed(command), after=began))
             if command.loop:
                 variable, *values = command.loop
                 state.loops[variable.text] = list(_expanded(values[:_MOST_ALTERNATIVES], state))[1:]
@@ -323,6 +326,10 @@ class _Reader:
                     name, _, value = assignment.text.partition("=")
                     state.variables[name] = state.filled_in(value)[:4_096]
             self._command(command, state, depth)
+            if separator == "&":
+                script.unfinished.update(range(began, len(script.invocations)))
+            elif command.words[:1] == [Word("wait")]:
+                script.unfinished.clear()
 
 
 def read_script(text: str, folder: str, root: str = "") -> Script:

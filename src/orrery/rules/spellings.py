@@ -107,7 +107,7 @@ class Invocation:
     program: str  # without its folder
     arguments: tuple[str, ...]
     is_sure: bool = True  # see `runners`
-    folder: str = ""  # where it runs; empty if its branch may not be that folder's present one
+    folder: str = ""  # where it runs; empty on another machine, or with a repository named apart
 
     @functools.cached_property
     def parsed(self) -> "Arguments":

@@ -9,6 +9,7 @@ from orrery.core.actions import Action, ActionKind
 from orrery.core.project import Project
 from orrery.rules.globs import Target
 from orrery.rules.shell import Script, read_script
+from orrery.rules.spellings import Invocation, operands_of
 from orrery.rules.targets import Targets
 
 
@@ -19,7 +20,8 @@ class Edit:
     target: Target
     added: str | None  # the lines that it gains; a command seldom shows them
     branch: str = ""
-    is_work: bool = True  # not merely git's doing
+    is_work: bool = True  # not merely git's doing, or the cleaning of build products
+    after: int = 0  # so many of a command's invocations come before it
 
 
 @dataclass
@@ -30,7 +32,34 @@ class Step:
     script: Script = field(default_factory=Script)
     edits: list[Edit] = field(default_factory=list)
     read: list[Target] = field(default_factory=list)
-    branches: dict[str, str] = field(default_factory=dict)  # by the folder of an invocation
+    branches: list[str] = field(default_factory=list)  # one for each invocation
+
+
+def is_unknown(word: str) -> bool:
+    """Tell whether only the shell can say what a folder's or a branch's name will be."""
+    return "$" in word or "`" in word
+
+
+def _switch_by(invocation: Invocation) -> str | None:
+    """Return the branch that an invocation goes to: empty if it is not known, None if it stays."""
+    if invocation.program not in ("git", "gh", "glab", "gt"):
+        return None
+    words, parsed = [invocation.program, *operands_of(invocation)], invocation.parsed
+    if words[:2] not in (["git", "checkout"], ["git", "switch"]):
+        may_switch = (
+            (words[:2] == ["git", "branch"] and "--move" in parsed.flags)
+            or words[1:3] in (["pr", "checkout"], ["pr", "merge"], ["mr", "checkout"])
+            or words[:2] in (["git", "init"], ["git", "clone"], ["gt", "create"])
+        )
+        return "" if may_switch else None
+    created = [name for flag in ("-b", "-B", "--create") for name in parsed.values.get(flag, ())]
+    name, *files = created[:1] or words[2:] or ["-"]
+    if words[1] == "checkout" and not created:
+        is_file = name.endswith((".", "/")) or os.path.isfile(os.path.join(invocation.folder, name))
+        if files or is_file or "--" in parsed.flags:
+            return None
+    is_indirect = not created and parsed.flags & {"--detach", "-d", "--track", "-t"}
+    return "" if is_indirect or name == "-" or is_unknown(name) else name
 
 
 @dataclass
@@ -49,16 +78,34 @@ class StepReader:
             self.project, self.env, self.project.worktree, looks_inside=self.looks_inside
         )
 
+    def _follow_branch(self, step: Step) -> list[str]:
+        """Give each invocation its branch. Return the session's own before each, and at the end."""
+        action, invocations = step.action, step.script.invocations
+        start = action.folder or str(self.project.worktree)
+        present = {
+            folder: self.branch_at(action, start if is_unknown(folder) else folder)
+            for folder in {start, *(invocation.folder for invocation in invocations)} - {""}
+        }
+        own = [present[start]]
+        for invocation in invocations:
+            is_here = bool(present.get(invocation.folder))  # not in another repository
+            step.branches.append(own[-1] if is_here else "")
+            switched = _switch_by(invocation) if is_here else None
+            own.append(own[-1] if switched is None else switched)
+        return own
+
     def _read_command(self, step: Step) -> None:
         action, root = step.action, str(self.project.worktree)
         script = step.script = read_script(action.text, action.folder or root, root)
-        for folder in {invocation.folder for invocation in script.invocations} - {""}:
-            step.branches[folder] = self.branch_at(action, folder)
+        own_branches = self._follow_branch(step)
         if self.needs_paths:
-            branch = "" if script.may_switch else self.branch_at(action, action.folder or root)
             for change in script.changes:
-                for target in self._targets.of([change]):
-                    step.edits.append(Edit(target, change.text, branch, not change.is_by_git))
+                targets = self._targets.of([change])
+                cleaned = self._targets.build_products(targets) if change.is_removal else ()
+                branch = own_branches[change.after]
+                for target in targets:
+                    is_work = not change.is_by_git and target not in cleaned
+                    step.edits.append(Edit(target, change.text, branch, is_work, change.after))
             step.read = self._targets.of(script.read) if self.needs_reads else []
 
     def step(self, actions: Sequence[Action]) -> Step:

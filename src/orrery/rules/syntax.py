@@ -51,6 +51,7 @@ class SimpleCommand:
     given_text: str = ""  # its here-document or here-string
     piped_from: "SimpleCommand | None" = None
     loop: list[Word] = field(default_factory=list)  # for the head of a loop: NAME in WORD…
+    separator: str = ""  # the operator that follows it, such as `&&`
 
 
 @dataclass(frozen=True)
@@ -294,6 +295,8 @@ class _Parser:
             elif reserved or self.takes_arithmetic():
                 continue
             elif separator := self.take(_SEPARATOR):
+                if self.commands:
+                    self.commands[-1].separator = separator[0]
                 piped_from = command if separator[0] in ("|", "|&") else None
                 if separator[0] in (";;", ";&", ";;&"):
                     self.pass_over(")", "esac")  # the next case's pattern

@@ -1,10 +1,13 @@
 """Find the files that an action's paths stand for on this disk, by the names that globs use."""
 
+import contextlib
 import fnmatch
+import functools
 import glob
 import itertools
 import os
-from collections.abc import Iterable, Iterator, Mapping
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from orrery.core.paths import expand, user_folder
@@ -16,6 +19,7 @@ _LONGEST_PATH = 4_096
 _MOST_FOUND = 2_000  # files looked at for one command, below its folders and behind its patterns
 # What these hold is nobody's own work, whatever its names.
 _MADE_BY_TOOLS = (".git", "node_modules", "site-packages", "__pycache__")
+_LEFT_BY_TOOLS = (*_MADE_BY_TOOLS, "*.pyc", "*.egg-info", ".*_cache", ".DS_Store")
 _MARKS_OF_TOOLS = ("pyvenv.cfg", "CACHEDIR.TAG")
 
 
@@ -29,6 +33,17 @@ def _files_below(folder: str) -> Iterator[str]:
             folders.clear()
         else:
             yield from (os.path.join(parent, name) for name in (*files, *folders))
+
+
+@functools.lru_cache(maxsize=32)
+def _ignoring(gitignore: str) -> Callable[[str], bool]:
+    from pathspec import GitIgnoreSpec  # slow to import
+
+    spec = GitIgnoreSpec([])
+    for line in (*gitignore.splitlines(), *_LEFT_BY_TOOLS):
+        with contextlib.suppress(ValueError, re.error):  # git passes over a malformed line too
+            spec += GitIgnoreSpec.from_lines([line])
+    return spec.match_file
 
 
 class Targets:
@@ -96,6 +111,15 @@ class Targets:
             if change.is_tree and not change.is_copy and not os.path.islink(found):
                 for inner in self._within_room(_files_below(found)):
                     yield from self._named(inner, Change(inner))
+
+    def build_products(self, targets: Iterable[Target]) -> set[Target]:
+        """Return those that tools leave behind, or that the project's top `.gitignore` names."""
+        try:
+            own = (self._project.worktree / ".gitignore").read_text("utf-8", "replace")
+        except OSError:
+            own = ""
+        is_ignored = _ignoring(own)
+        return {one for one in targets if is_ignored(one.relative + ("/" if one.is_tree else ""))}
 
     def of(self, changes: Iterable[Change | str]) -> list[Target]:
         """A string is the path of one file."""

@@ -19,6 +19,10 @@ _GAP_OUTSIDE_QUOTES = lazy_pattern(f"(?P<gap>{_GAP})|{_QUOTATION}|{_ABBREVIATION
 # Where a text that is too long may be cut: as a pattern, and as marks to look back for.
 CUT_MARKS = ("\n", ". ", "。")
 LINE_OR_SENTENCE_GAP = lazy_pattern(rf"\n|{_AFTER_STOP} +|{_AFTER_WIDE_STOP}")
+QUESTION = lazy_pattern(
+    r"[?？]\W*$|(?:[吗嗎呢]|[すの]か|っけ|나요|까요?)[。.]?$"
+)  # of one sentence
+_CODE_OR_EMPHASIS = lazy_pattern(r"`[^`\n]*`|[*_]+")
 
 _WIDTH = 160
 _OVERRUN = 1.2  # a sentence this much too long is still better whole
@@ -42,6 +46,12 @@ def sentence_spans(text: str, *, whole_quotes: bool = False) -> Iterator[Span]:
 def sentences(text: str) -> list[str]:
     """Return the sentences of a text. A quotation or a code span is never cut."""
     return [text[start:end].strip() for start, end in sentence_spans(text, whole_quotes=True)]
+
+
+def has_question(text: str) -> bool:
+    """Tell whether any line or sentence of some Markdown asks something, outside a quotation."""
+    lines = _CODE_OR_EMPHASIS.sub("", text).splitlines()
+    return any(QUESTION.search(sentence) for line in lines for sentence in sentences(line))
 
 
 def _pieces(text: str) -> Iterator[tuple[int, int, float]]:

@@ -1,6 +1,7 @@
 """Bring a rule before the action that it is about: word the judge's verdict, and record it."""
 
 import dataclasses
+import functools
 import os
 from pathlib import Path
 
@@ -23,7 +24,8 @@ from orrery.ledger.records import RETRY_WITHIN, Session, Window
 from orrery.notes.shelves import shelf_of
 from orrery.recall_core.by_rule import recall_of_rules
 from orrery.rules.book import Match
-from orrery.rules.judge import History, Verdict, judge, work_in
+from orrery.rules.conditions import deeds_in
+from orrery.rules.judge import History, Verdict, judge
 
 _MOST_AT_ONCE = 25  # about as many as a hook's output can take
 _LABEL_CHARACTERS = 60
@@ -109,6 +111,9 @@ class _Call:
 
     def _let_go(self, verdict: Verdict) -> Replies:
         context = self._context
+        if allowed := verdict.allowed:
+            let = f"Orrery let {self._label(allowed)} past {_names(allowed)}, as you allowed"
+            yield tell(let) + change_session(Session.allow_until, 0.0)
         if asked := verdict.asked:
             found = recall_of_rules(context.quick_snapshot, asked[:_MOST_AT_ONCE])
             text = wording.for_dialog(found.direct)
@@ -136,11 +141,9 @@ class _Call:
             yield change_session(Session.note_passed, self._agent, self.key)
 
     def answer(self, verdict: Verdict) -> Replies:
-        context, enforced = self._context, verdict.refused + verdict.asked
-        if enforced and context.now < context.session.allows_until:
-            let = f"Orrery let {self._label(enforced)} past {_names(enforced)}, as you allowed"
-            yield tell(let) + change_session(Session.allow_until, 0.0)
-            verdict = Verdict()
+        if stopping := verdict.refused + verdict.asked:
+            notes = [match.rule.note for match in stopping + verdict.allowed]
+            yield change_session(Session.note_refused, {note.path: note.name for note in notes})
         yield from self._follow_up(is_stopped=bool(verdict.refused or verdict.held))
         if verdict.refused:
             yield from self._refuse(verdict.refused)
@@ -176,8 +179,9 @@ def before_action(context: Context, event: BeforeAction) -> Replies:
     step, call = step_of(context, actions), _Call(context, event.source.agent, actions)
     window = context.session.window(event.source.agent)
     is_retry = call.key in window.stopped
+    is_allowed = functools.partial(context.session.allows, context.now)
     history = History(
-        window.shown, window.held, window.guessed_holds, context.session.work, is_retry
+        window.shown, window.held, window.guessed_holds, context.session.work, is_retry, is_allowed
     )
     yield from call.answer(judge(rules_in_force(context), step, history))
     if step.action.kind == ActionKind.COMMAND:
@@ -188,10 +192,8 @@ def after_action(context: Context, event: AfterAction) -> Replies:
     """Keep account of what has been edited and run, for the conditions that ask."""
     book = context.corpus.rules
     actions = _of_project(context, event.actions) if book.needs_work else []
-    if actions:
-        edited, ran = work_in(book, step_of(context, actions))
-        if edited or ran:
-            yield change_session(Session.add_work, edited, ran)
+    if actions and (deeds := deeds_in(step_of(context, actions), book.awaited)):
+        yield change_session(Session.add_work, deeds)
 
 
 def on_prompt(context: Context, event: PromptSubmitted) -> Replies:

@@ -17,6 +17,7 @@ from orrery.core.errors import OrreryError
 from orrery.core.host import Actor
 from orrery.core.messages import Command, Message, Verb
 from orrery.core.paths import run_folder
+from orrery.core.printing import one_line
 from orrery.core.project_switches import tag_project
 from orrery.core.scope import Scope, load_scope
 from orrery.core.settings import CAUTIOUS, write_switch
@@ -260,5 +261,9 @@ def allow_next_call(context: Context) -> Done:
     with writing.editing_session(context.ledger, context.session.id) as session:
         session.allow_until(context.now + _ALLOWED_MINUTES * 60)
         session.project, session.seen_at = context.scope.key, context.now
-    within = f"in the next {_ALLOWED_MINUTES} minutes"
-    return Done(Message(f"The next call that a rule would refuse {within} goes through, once."))
+        names = one_line(" or ".join(session.refused_by.values()), 120)
+    rule, within = (
+        f"your rule {names}" if names else "a rule",
+        f"in the next {_ALLOWED_MINUTES} minutes",
+    )
+    return Done(Message(f"The next call that {rule} would refuse {within} goes through, once."))

@@ -21,6 +21,7 @@ from orrery.core.transcripts import (
 )
 from orrery.hosts.claude.folders import transcript_folders
 from orrery.hosts.claude.transcripts import read_prompt, text_in, without_wrappers
+from orrery.hosts.endings import ending_by_output
 from orrery.hosts.reading import (
     MISSHAPEN,
     Data,
@@ -114,7 +115,10 @@ def _in_users_place(
 
 def _ending(data: Data, result: Data) -> Ending:
     if not result.get("is_error"):
-        return Ending.DONE
+        output = result.get("content")
+        if "is_error" not in result or not isinstance(output, str):  # no command's result
+            return Ending.DONE
+        return ending_by_output(Ending.DONE, output)
     if data.get("toolCallEnded") == "stopped_during_run":
         return Ending.FAILED
     if data.get("toolDenialKind") or _DECLINED.match(text_in(result.get("content"))):

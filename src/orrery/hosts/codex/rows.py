@@ -33,6 +33,7 @@ from orrery.core.transcripts import (
 )
 from orrery.hosts.claude.transcripts import text_in, without_wrappers
 from orrery.hosts.codex import rollouts
+from orrery.hosts.endings import ending_by_output
 from orrery.hosts.reading import (
     MISSHAPEN,
     Data,
@@ -95,7 +96,7 @@ def _ending_in(output: str) -> Ending:
     if _DECLINED.match(output[:200]):
         return Ending.DECLINED
     if code := _EXIT_CODE.search(output):
-        return Ending.DONE if code[1] == "0" else Ending.FAILED
+        return ending_by_output(Ending.DONE, output) if code[1] == "0" else Ending.FAILED
     return Ending.UNKNOWN
 
 
@@ -187,7 +188,7 @@ class _Thread:
         ending = _ENDINGS.get(item.get("status", ""), Ending.UNKNOWN)
         if item.get("exit_code") and ending != Ending.DECLINED:
             ending = Ending.FAILED
-        yield Outcome(id_, ending, self._at)
+        yield Outcome(id_, ending_by_output(ending, item.get("aggregated_output") or ""), self._at)
 
     def _response(self, row: object, response: Data) -> Iterator[Row]:
         kind = response.get("type", "message")

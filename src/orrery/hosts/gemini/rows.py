@@ -26,6 +26,7 @@ from orrery.core.transcripts import (
     rows_of,
 )
 from orrery.hosts.claude.transcripts import text_in, without_wrappers
+from orrery.hosts.endings import ending_by_output
 from orrery.hosts.reading import (
     MISSHAPEN,
     Data,
@@ -59,10 +60,12 @@ def _ending(call: Data) -> Ending:
     ending = _ENDINGS.get(call.get("status", ""), Ending.UNKNOWN)
     if ending == Ending.FAILED and _STOPPED_BY_HOOK.search(to_json(call.get("result"))):
         return Ending.DECLINED
-    is_command = call["name"] == "run_shell_command"
-    if ending == Ending.DONE and is_command and _FAILED_COMMAND.search(to_json(call.get("result"))):
+    if ending != Ending.DONE or call["name"] != "run_shell_command":
+        return ending
+    output = to_json(call.get("result"))
+    if _FAILED_COMMAND.search(output):
         return Ending.FAILED
-    return ending
+    return ending_by_output(ending, output.decode().replace("\\n", "\n"))
 
 
 class _Chat:
