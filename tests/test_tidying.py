@@ -3,11 +3,15 @@
 import json
 import os
 import re
+import subprocess
+import sys
 import time
 
 import pytest
 
 from harness import tool
+from orrery.app.operations import errands
+from orrery.bootstrap import environment
 from test_errands import in_dialog
 from world import DAY
 
@@ -267,3 +271,27 @@ def test_in_the_real_client_a_tidying_takes_two_commands_and_a_key_a_dialog(clie
         [write | {"when": "Orrery has this work"}],
     )
     assert names(old) == {"release", "pnpm", "logs", "tolls", "guard"}
+
+
+def test_a_large_shelf_is_split_by_meaning(world, monkeypatch):
+    monkeypatch.setattr("orrery.errands.tidy._MOST_NOTES", 2)
+    world.note("a", "Invoices are rounded to the cent on each line.")
+    world.note("b", "The Android build needs JDK 17.")
+    world.note("c", "Round every invoice line to whole cents.")
+    world.note("d", "Use Java 17 to build the Android app.")
+    due = errands.due(world.context(), errands.DueRequest(kind="tidy"))
+    groups = {"".join(re.findall(r"\nNote (\w) ", errand.text)) for errand in due.errands}
+    assert groups == {"ac", "bd"}
+
+
+def test_in_a_terminal_review_asks_which_steps_to_leave_out(old):
+    answer(old, ANSWER)
+    ours, theirs = os.openpty()
+    os.write(ours, b"l\n1\nq\n")
+    command = environment.command(sys.executable, "orrery.frontends.cli.main", "review")
+    subprocess.run(
+        command, stdin=theirs, stdout=theirs, env=old.env, cwd=old.project, check=True, timeout=60
+    )
+    os.close(ours)
+    os.close(theirs)
+    assert names(old) & {"sprint", "release", "yarn"} == {"sprint", "yarn"}
