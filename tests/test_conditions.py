@@ -83,6 +83,15 @@ def test_a_rule_on_a_tool_asks(world):
     assert session.tool("PreToolUse", "mcp__linear__list_issues", {}) == {}
 
 
+def test_the_listing_says_when_a_rule_comes_and_what_never_matches(world):
+    world.note("dead", "Ask first.", commands=["mcp__linear__create_issue"], enforce="ask")
+    world.note("plain", "Test first.", finish=True)
+    world.note("checked", "Test first.", finish=True, unless_ran=["pytest"])
+    listing = world.run("rules").stdout
+    assert "dead (ask, does not work as written)" in listing and "put it under `tools`" in listing
+    assert "plain (with the first edit)" in listing and "checked (at the end of a turn)" in listing
+
+
 def test_the_further_hooks_work_only_while_a_rule_needs_them(world):
     session = world.session()
     world.note("plain", "Mind.", commands=["git push"], if_contains="main")

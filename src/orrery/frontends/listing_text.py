@@ -29,11 +29,12 @@ def rules_text(rules: "Iterable[RuleData]") -> str:
     for rule in rules:
         marks = {
             rule["enforce"].value: bool(rule["commands"] or rule["paths"] or rule["tools"]),
-            "at the end of a turn": rule["finish"],
+            "at the end of a turn" if rule["conditions"] else "with the first edit": rule["finish"],
             "always": rule["always"],
             "inferred": rule["inferred"],
             "until you keep it in review": rule["awaits_approval"],
             "muted, superseded or stopped": rule["silenced"],
+            "does not work as written": bool(rule["problems"]),
         }
         state = ", ".join(mark for mark, applies in marks.items() if applies)
         summary = one_line(rule["description"] or headline(rule["excerpt"]), 120)
@@ -43,6 +44,7 @@ def rules_text(rules: "Iterable[RuleData]") -> str:
             if value:
                 text = value if isinstance(value, str) else ", ".join(value)
                 lines.append(f"    {key}: {one_line(text, 400)}")
+        lines += [f"    ! {one_line(problem, 400)}" for problem in rule["problems"]]
     return "\n".join(lines)
 
 

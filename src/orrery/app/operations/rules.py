@@ -13,7 +13,7 @@ from orrery.notes.provenance import timestamp
 from orrery.notes.rule_keys import Enforce, Triggers
 from orrery.recall_core.by_rule import recall_of_rules, recall_of_standing
 from orrery.recall_core.result import Hit
-from orrery.rules.book import Match, Rule, each_once
+from orrery.rules.book import Match, Rule, each_once, rule_problems
 from orrery.rules.conditions import Work
 from orrery.rules.judge import rules_met
 from orrery.rules.replay import Effect
@@ -35,6 +35,7 @@ class RuleData(HitData):
     always: bool
     awaits_approval: bool
     silenced: bool  # muted or superseded, or its line in an instruction file is no more
+    problems: list[str]  # what can never match
 
 
 def _matches(context: Context, request: RulesRequest) -> list[Match]:
@@ -72,6 +73,7 @@ def _data(context: Context, hit: Hit) -> RuleData:
         "always": bool(hit.note.rule and hit.note.rule.always),
         "awaits_approval": force == Enforce.REMIND and rule.enforce != Enforce.REMIND,
         "silenced": force is None,
+        "problems": list(rule_problems(hit.note.rule)) if hit.note.rule else [],
     }
 
 
