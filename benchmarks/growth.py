@@ -19,6 +19,7 @@ from orrery.core.host import Actor, Caller
 from orrery.ledger import writing
 from orrery.ledger.records import Use
 from orrery.observe.health import health
+from orrery.observe.note_checks import NoteChecks
 from orrery.recall_core.query import from_prompt
 from orrery.review import staging
 from speed import Prompter, large_shelf
@@ -83,8 +84,9 @@ def approval(bench: Bench, shelf: Path) -> float:
 def checking(bench: Bench, shelf: Path) -> float:
     """By keywords: with the encoder, its constant cost for each note would hide any growth."""
     scope, snapshot = bench.scope(shelf, model="none"), bench.snapshot(shelf, model="none")
-    return cpu_seconds(
-        lambda: health(scope, snapshot, bench.storage.ledger, bench.storage.revisions)
+    checks, storage = NoteChecks(snapshot, {}), bench.storage
+    return cpu_seconds(lambda: list(checks.run())) + cpu_seconds(
+        lambda: health(scope, snapshot, storage.ledger, storage.revisions, checks)
     )
 
 
@@ -116,7 +118,7 @@ def report(data: Path, size: int, burst_count: int) -> None:
     measures = {
         "A turn that uses a note": ("the same", lambda s: turn_with_use(bench, s, prompts)),
         f"Approving {APPROVED} items": ("≤ 10×", lambda s: approval(bench, s)),
-        "`health`": ("≤ 10×", lambda s: checking(bench, s)),
+        "A first `health`": ("≤ 10×", lambda s: checking(bench, s)),
     }
     for label, (target, measure) in measures.items() if size else ():
         small, large = map(measure, both)

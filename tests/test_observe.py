@@ -169,6 +169,23 @@ def test_a_recalled_stale_note_carries_a_warning(history):
     )
 
 
+def test_health_checks_again_only_what_a_change_bears_on(shop, encoder, monkeypatch):
+    def findings():
+        encoded.clear()
+        return {(f.kind, f.note) for f in health(shop.context(), HealthRequest())["findings"]}
+
+    encoded, embed = [], type(encoder).embed
+    monkeypatch.setattr(type(encoder), "embed", lambda *given: encoded.append(1) or embed(*given))
+    shop.note("a", "The payment gateway times out after 30 seconds.")
+    shop.note("b", "The payment gateway times out after 90 seconds.")
+    assert health(shop.context(), HealthRequest(seconds=0))["unchecked"] == 15
+    first = findings()
+    assert ("conflict", "a") in first and encoded
+    assert findings() == first and not encoded
+    shop.note("b", "Water the plants on Fridays.")
+    assert ("conflict", "a") not in findings()
+
+
 def test_health(history):
     whole = {"source_type": "session", "cues": ["payment gateway timeout"]}
     history.note(

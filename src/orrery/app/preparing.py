@@ -16,7 +16,7 @@ class Progress(Protocol):
 
     def say(self, message: str) -> None: ...
 
-    def follow(self, steps: Iterator[tuple[int, int]]) -> None:
+    def follow(self, steps: Iterator[tuple[int, int]], label: str = "Indexing") -> None:
         """Run `steps` to its end. Each gives the number done and the total."""
 
 

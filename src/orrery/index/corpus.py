@@ -1,12 +1,11 @@
 """The notes of a caller's shelves at one moment, arranged for scoring."""
 
-import contextlib
 import difflib
 import functools
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -199,11 +198,6 @@ class Corpus:
             self._postings = {}
         self._postings[term] = found
         return found
-
-    @contextlib.contextmanager
-    def keeping_postings(self) -> Iterator[None]:
-        """Lift the cache's limit, for a query about every note."""
-        yield
 
     def note_count(self, term: str) -> int:
         return len(self.postings(term)[0])

@@ -39,6 +39,7 @@ _TABLES = """
     CREATE TABLE model (identity TEXT NOT NULL);
     INSERT INTO model VALUES ('');
 """
+_CHECKS = "CREATE TABLE checks (scope TEXT PRIMARY KEY, outcomes BLOB NOT NULL)"
 
 
 def shelf_key(root: Path) -> str:
@@ -56,7 +57,7 @@ def load_vector_functions(connection: apsw.Connection) -> None:
 
 class IndexTables:
     def __init__(self, path: Path) -> None:
-        self.db = Database(path, [_TABLES], derived=True, extend=load_vector_functions)
+        self.db = Database(path, [_TABLES, _CHECKS], derived=True, extend=load_vector_functions)
         self.reader = IndexReader(self.db.rows)
 
     def edition(self, shelf: str) -> tuple[int, int]:
@@ -168,3 +169,11 @@ class IndexTables:
     def save_prompt_vector(self, prompt: str, vector: Vector) -> None:
         sql = "INSERT OR REPLACE INTO prompts VALUES (?, ?)"
         self.db.write(sql, digest(prompt), vector.tobytes())
+
+    def check_outcomes(self, scope: str) -> dict[str, str]:
+        """What `health` last found, by the digest of what each check depends on."""
+        data = self.db.value("SELECT outcomes FROM checks WHERE scope = ?", scope)
+        return from_json(dict[str, str], data or b"{}")
+
+    def save_check_outcomes(self, scope: str, outcomes: dict[str, str]) -> None:
+        self.db.write("INSERT OR REPLACE INTO checks VALUES (?, ?)", scope, to_json(outcomes))

@@ -1,33 +1,26 @@
 """What is wrong with a shelf, and what to do about each thing."""
 
-import time
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypedDict
 
-import numpy as np
-
 from orrery.core.messages import Command, Message, Verb
 from orrery.core.printing import one_line
 from orrery.core.scope import Scope
 from orrery.index.corpus import Corpus
-from orrery.index.reader import highest
 from orrery.ledger.reading import Ledger
 from orrery.ledger.records import Trace
 from orrery.notes.document import keys_and_body
 from orrery.notes.note import CARD_TYPES, read_bytes
 from orrery.notes.revisions import Revisions, text_of
+from orrery.observe.note_checks import NoteChecks
 from orrery.observe.stale import stale_notes
 from orrery.recall_core.details import edge_warnings
 from orrery.recall_core.dynamics import DAY
-from orrery.recall_core.query import literal
 from orrery.recall_core.result import SLOTS
-from orrery.recall_core.scoring import score
 from orrery.recall_core.snapshot import Snapshot
-from orrery.review.likeness import compare
-from orrery.text.terms import terms
 from orrery.upkeep.ageing import SETTLED_DAYS, Activity, activities, day, written_at
 
 _UPDATE = Message("Ask the model to stage an update (", Command(Verb.STAGE), ")")
@@ -60,8 +53,8 @@ _REMEDIES = {
         " writes them.",
     ),
 }
-_OFTEN, _TRACES, _PAIR_CLOSENESS = 5, 2_000, 0.5
-
+_OFTEN = 5
+_TRACES = 2_000
 _IDLE_DAYS = 60
 _LASTING_TYPES = ("feedback", "user", "reference", "decision", *CARD_TYPES)
 
@@ -124,50 +117,14 @@ def _of_staleness(worktree: Path, corpus: Corpus) -> Iterator[HealthFinding]:
             yield HealthFinding("stale", corpus.notes[corpus.row_of[path]].name, str(item))
 
 
-def _nearest(snapshot: Snapshot, row: int) -> int | None:
-    corpus = snapshot.corpus
-    if snapshot.encoder:
-        centres = corpus.centres(snapshot.encoder.profile.dimensions)
-        [own] = centres.of([row])
-        others = [other for other in centres.nearest(own, 2) if other != row]
-        scores = snapshot.encoder.closeness(centres.of(others) @ own) - _PAIR_CLOSENESS
-    else:
-        shared = np.zeros(corpus.size)
-        for term in set(terms(corpus.notes[row].description)):
-            rows, _ = corpus.postings(term)
-            shared[rows] += 1 / max(len(rows), 1)
-        others = [other for other in highest(shared, 2) if other != row]
-        scores = shared[others]
-    if not others or scores.max() <= 0:
-        return None
-    nearest = others[int(scores.argmax())]
-    return nearest if nearest < len(corpus) else None
-
-
-def _of_note(
-    snapshot: Snapshot, row: int, compared: set[frozenset[int]]
-) -> Iterator[HealthFinding]:
-    corpus, note = snapshot.corpus, snapshot.corpus.notes[row]
-    for text in filter(None, (note.description, *note.cues)):
-        ranked = score(snapshot, literal(text), [row]).ranked()[
-            : snapshot.settings.direct_slot_count
-        ]
-        if not any(hit.note_row == row and hit.breakdown.margin > 0 for hit in ranked):
-            yield HealthFinding(
-                "unfindable", note.name, f"{one_line(text, 80)!r} does not recall it"
-            )
-            break
-    other = _nearest(snapshot, row)
-    if other is None or other in snapshot.relations.successors or {row, other} in compared:
-        return
-    compared.add(frozenset((row, other)))
-    first, second = corpus.text(row), corpus.text(other)
-    if likeness := compare(
-        first, second, snapshot.encoder.comparer() if snapshot.encoder else None
-    ):
-        kind = "duplicate" if likeness.kind == "duplicate" else "conflict"
-        verb = "is close to" if kind == "duplicate" else "may contradict"
-        yield HealthFinding(kind, note.name, f"{verb} {corpus.notes[other].name}")
+def _of_checks(checks: NoteChecks) -> Iterator[HealthFinding]:
+    for note, words in checks.unfindable:
+        yield HealthFinding("unfindable", note.name, f"{one_line(words, 80)!r} does not recall it")
+    for note, other, kind in checks.alike:
+        if kind == "duplicate":
+            yield HealthFinding("duplicate", note.name, f"is close to {other.name}")
+        else:
+            yield HealthFinding("conflict", note.name, f"may contradict {other.name}")
 
 
 def _of_age(
@@ -210,29 +167,22 @@ def health(
     snapshot: Snapshot,
     ledger: Ledger,
     revisions: Revisions,
-    seconds: float | None = None,
+    checks: NoteChecks,
 ) -> HealthReport:
-    """With `seconds`, the checks that need the encoder stop when time is up, and say so."""
-    started, traces = time.monotonic(), ledger.traces(scope.key, _TRACES)
+    """Gather all findings, with those of `checks` as far as these have been run."""
+    traces = ledger.traces(scope.key, _TRACES)
     activity = activities(snapshot, ledger.journal)
     found = [
         *_of_structure(snapshot),
         *_of_staleness(scope.project.worktree, snapshot.corpus),
         *_of_use(snapshot, traces, activity),
         *_of_age(snapshot, revisions, activity, ledger.journal.last_errand_at(scope.key, "tidy")),
+        *_of_checks(checks),
     ]
-    compared: set[frozenset[int]] = set()
-    unchecked = 0
-    with snapshot.corpus.keeping_postings():
-        for row in range(len(snapshot.corpus)):
-            if seconds is not None and time.monotonic() - started > seconds:
-                unchecked += 1
-            elif row not in snapshot.relations.successors and not snapshot.is_foreign(row):
-                found += _of_note(snapshot, row, compared)
     found.sort(key=lambda finding: list(_REMEDIES).index(finding.kind))
     return {
         "notes": len(snapshot.corpus),
-        "unchecked": unchecked,
+        "unchecked": checks.unchecked,
         "prompts": len(traces),
         "prompts_with_recall": sum(
             any(note.outcome in SLOTS for note in trace.notes) for trace in traces

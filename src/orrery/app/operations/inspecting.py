@@ -14,6 +14,7 @@ from orrery.observe import health as checking
 from orrery.observe.compare import Comparison
 from orrery.observe.connections import Pair
 from orrery.observe.health import HealthReport
+from orrery.observe.note_checks import NoteChecks
 from orrery.observe.page_data import ShelfMap, Timeline, map_data, turns_data
 from orrery.observe.why import Explanation, explain, no_turns
 from orrery.upkeep.migrating import move_deliveries
@@ -131,10 +132,14 @@ class HealthRequest(ReadRequest):
 
 def health(context: Context, request: HealthRequest) -> HealthReport:
     context = context.for_reading(request, "health")
-    return checking.health(
-        context.scope,
-        context.complete_snapshot(),
-        context.ledger,
-        context.revisions,
-        request.seconds,
-    )
+    scope, snapshot = context.scope, context.complete_snapshot()
+    tables = context.storage.indexer(scope).tables
+    checks = NoteChecks(snapshot, tables.check_outcomes(scope.key))
+    try:
+        if context.progress:
+            context.progress.follow(checks.run(request.seconds), "Checking")
+        else:
+            list(checks.run(request.seconds))
+    finally:  # a run that is interrupted goes on from there
+        tables.save_check_outcomes(scope.key, checks.outcomes)
+    return checking.health(scope, snapshot, context.ledger, context.revisions, checks)

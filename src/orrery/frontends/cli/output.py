@@ -11,7 +11,7 @@ from orrery.core.printing import printable
 if TYPE_CHECKING:
     from orrery.app.context import Done
 
-_BAR_FROM = 20  # steps of indexing
+_BAR_FROM = 20  # steps
 
 
 def spell(command: Command) -> str:
@@ -55,17 +55,19 @@ class TerminalProgress:
     def say(self, message: str) -> None:
         warn(message)
 
-    def follow(self, steps: Iterator[tuple[int, int]]) -> None:
+    def follow(self, steps: Iterator[tuple[int, int]], label: str = "Indexing") -> None:
         for done, total in steps:
             if total >= _BAR_FROM and sys.stderr.isatty():
-                self._follow_with_bar(done, total, steps)
+                self._follow_with_bar(label, done, total, steps)
 
     @staticmethod
-    def _follow_with_bar(done: int, total: int, steps: Iterator[tuple[int, int]]) -> None:
+    def _follow_with_bar(
+        label: str, done: int, total: int, steps: Iterator[tuple[int, int]]
+    ) -> None:
         from rich.console import Console
         from rich.progress import Progress
 
         with Progress(console=Console(stderr=True), refresh_per_second=2) as bar:
-            task = bar.add_task("Indexing", completed=done, total=total)
+            task = bar.add_task(label, completed=done, total=total)
             for step, step_count in steps:
                 bar.update(task, completed=step, total=step_count)
