@@ -145,12 +145,18 @@ def test_what_was_typed_is_told_from_what_a_script_or_a_schedule_sent(world):
         "<system-reminder> shows in the log",
         "strip `<system-reminder>x</system-reminder>` from it",
         "what is <command-name>/x</command-name> for",
+        "why is <system-reminder> opened and </system-reminder> closed",
     ],
 )
 @pytest.mark.parametrize("wrapper", ["", "\n<system-reminder>Be brief.</system-reminder>"])
 def test_a_mention_of_a_wrapper_is_no_wrapper(words, wrapper):
     opening = "<system-reminder>\nHeed each <system-reminder>.\n</system-reminder>\n"
     assert own_words(words + wrapper) == own_words(opening + words) == words
+
+
+def test_a_pasted_tag_without_its_end_cuts_nothing():
+    words = "my log prints this:\n<system-reminder>\nand then nothing. Always strip it."
+    assert own_words(words) == words
 
 
 @pytest.mark.parametrize("opening", ["Stop hook feedback:", "Operation stopped by hook:"])

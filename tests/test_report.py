@@ -49,6 +49,16 @@ def test_it_counts_what_happened_and_outlives_the_prompts(world):
     assert "pnpm" not in rows(world, "--since", "7d")
 
 
+def test_a_reminder_whose_call_was_made_again_is_not_called_broken(world):
+    world.note("tagging", "Write the changelog first.", commands=["git tag"])
+    for _ in range(3):
+        session = world.session()
+        assert [session.shell("git tag v1").decision for _ in range(2)] == ["deny", None]
+        session.settle()
+    remedy = rows(world)["tagging"]["remedy"]
+    assert "condition" in remedy and "mute" not in remedy
+
+
 def test_a_note_that_is_often_shown_and_never_used_has_a_remedy(world):
     world.note("deploy", "Run `fly deploy`.", description="Deploy to production with fly")
     for _ in range(5):

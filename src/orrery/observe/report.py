@@ -88,10 +88,13 @@ def _remedy(snapshot: Snapshot, note: NoteReport) -> Message | None:
         if note.changed or note.refused or note.repeated < _ALWAYS_OVERRIDDEN:
             return None
         if book.rules[row].conditions:
-            advice = "Narrow its condition, give it `enforce: ask`"
-        else:
-            advice = "Give it a condition, so that it speaks only when broken"
-        return Message(f"The agent always went ahead. {advice}, or silence it: ", mute)
+            advice = "Narrow its condition, give it `enforce: ask`, or silence it: "
+            return Message(f"The agent always went ahead. {advice}", mute)
+        # A plain reminder invites the same call again, so the journal cannot show a breach.
+        return Message(
+            "The agent always made the same call again, which may have kept the rule. "
+            "With a condition, only a breach would be held."
+        )
     if row in book.always or note.recalled < _OFTEN_SHOWN or snapshot.usage_of(row).uses:
         return None
     forget = Command(Verb.FORGET, note.name)

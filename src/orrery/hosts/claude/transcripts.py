@@ -9,8 +9,9 @@ _TAG = (
     r"|bash-\w{1,10}|command-message|task-notification|user-prompt-submit-hook"
     r"|(?:hook|session)_context|state_snapshot|teammate-message)(?:>| teammate_id=[^<>]*>)"
 )
-# A tag on a line of its own opens a wrapper, even one that was cut off before its end.
-_BLOCK = re.compile(rf"^[ \t]*{_TAG}\r?\n.*?(?:</\1>|\Z)", re.DOTALL | re.MULTILINE)
+# A tag on a line of its own opens a wrapper. One that was cut off before its end counts only at the
+# start, where it cannot be something that the user pasted.
+_BLOCK = re.compile(rf"^[ \t]*{_TAG}\r?\n.*?(</\1>|\Z)", re.DOTALL | re.MULTILINE)
 # Elsewhere it takes a closing tag. Without one, or in backticks, the tag is merely mentioned.
 _INLINE = re.compile(rf"(?<!`){_TAG}[^<]*+(?:<(?!/?\1[> ])[^<]*+)*+</\1>")
 _COMMAND = re.compile(
@@ -27,8 +28,21 @@ def text_in(content: object) -> str:
     return "\n".join(block["text"] for block in shown if isinstance(block.get("text"), str))
 
 
+def _if_pasted(block: re.Match[str]) -> str:
+    is_closed, is_first = block[2], not block.string[: block.start()].strip()
+    return "" if is_closed or is_first else block[0]
+
+
+def _if_within_a_sentence(pair: re.Match[str]) -> str:
+    before = pair.string[max(pair.start() - 2, 0) : pair.start()]
+    after = pair.string[pair.end() : pair.end() + 2]
+    return pair[0] if re.fullmatch(r"\w  \w", before + after) else ""
+
+
 def without_wrappers(text: str) -> str:
-    return _INLINE.sub("", _BLOCK.sub("", text)) if "<" in text else text
+    if "<" not in text:
+        return text
+    return _INLINE.sub(_if_within_a_sentence, _BLOCK.sub(_if_pasted, text))
 
 
 def own_words(prompt: str) -> str:
