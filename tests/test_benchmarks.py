@@ -1,11 +1,13 @@
 """Recall keeps its quality on the cases in this repository, and every benchmark still runs."""
 
+import ast
 import json
 import shutil
 
 import pytest
 
 from forking import run_command
+from orrery.sessions import evidence
 from world import EXAMPLES, LOCKFILE_PROMPT, ROOT
 
 CASES = ROOT / "benchmarks/cases"
@@ -85,6 +87,7 @@ def data(world):
         "breaches DATA DATA/sessions",
         "conversation DATA DATA/sessions",
         "fit_gate DATA",
+        "fit_sessions DATA DATA/sessions",
         "growth DATA --size 1 --bursts 1",
         "lessons DATA DATA/sessions DATA/errands",
         "long_file DATA",
@@ -105,3 +108,11 @@ def test_a_benchmark_runs_on_tiny_data(world, data, cases, command):
     env = world.env | {"BENCH_CASES": str(cases), "PYTHONPATH": str(ROOT / "src")}
     done = run_command(arguments, env, world.project, script=ROOT / f"benchmarks/{name}.py")
     assert done.returncode == 0 and "| --- |" in done.stdout, done.stderr
+
+
+def test_session_search_has_the_weights_that_its_stored_features_give(world):
+    env = world.env | {"PYTHONPATH": str(ROOT / "src")}
+    done = run_command([], env, world.project, script=ROOT / "benchmarks/fit_sessions.py")
+    fitted = dict(line.split(" = ") for line in done.stdout.splitlines()[-3:])
+    for name, value in fitted.items():
+        assert getattr(evidence, name) == pytest.approx(ast.literal_eval(value), abs=0.05)

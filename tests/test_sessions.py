@@ -65,6 +65,13 @@ def test_a_decision_is_found_with_its_exchange(world, queue, query, model):
     assert best["confident"] == (query != REWORDED)
 
 
+def test_a_name_that_came_up_elsewhere_in_the_session_is_no_evidence(world, queue):
+    queue.user("Unrelated: who wrote The Trial?").agent("Franz Kafka, a novelist from Prague.")
+    best = results(world, "why do we run the job queue on Kafka?")[0]
+    assert best["session"] == queue.id and not best["confident"]
+    assert results(world, "why do we run the job queue on SQLite?")[0]["confident"]
+
+
 @pytest.mark.parametrize("model", ["", "none"])
 def test_what_never_happened_is_not_confident(world, queue, model):
     world.set(model=model)

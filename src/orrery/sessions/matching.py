@@ -43,9 +43,18 @@ def _count(store: SessionStore, text: str) -> int:
     return int(store.db.value(sql, _phrase(text), _POSTINGS))
 
 
+def _total(store: SessionStore) -> int:
+    return int(store.db.value("SELECT max(number) FROM pieces") or 0)
+
+
+def weight_of_unknown(store: SessionStore) -> float:
+    """The idf of a word that no session has."""
+    return idf(0, _total(store))
+
+
 def weigh(store: SessionStore, texts: dict[str, bool]) -> list[Word]:
     """Rarest first. `texts` says of each whether it is a whole word."""
-    total = store.db.value("SELECT max(number) FROM pieces") or 0
+    total = _total(store)
     words = []
     for text, is_whole in list(texts.items())[:_MOST_WORDS]:
         count = _count(store, text)
@@ -104,6 +113,11 @@ def cosines(store: SessionStore, vector: Vector, pieces: list[int]) -> dict[int,
         "WHERE piece IN (SELECT value FROM json_each(?))"
     )
     return dict(store.db.rows(sql, pack(vector), str(pieces)))
+
+
+def pieces_in(store: SessionStore, session: int) -> int:
+    sql = "SELECT count(*) FROM pieces JOIN messages ON messages.number = message WHERE session = ?"
+    return int(store.db.value(sql, session))
 
 
 def held_by(store: SessionStore, session: int, words: list[Word]) -> set[Word]:

@@ -58,6 +58,20 @@ class PastSession:
 
 
 @dataclass(frozen=True)
+class Evidence:
+    """How a session, and the passage that is quoted of it, meet a question."""
+
+    words: float  # the keyword score of its best piece
+    closest: float  # in meaning, of any piece; 0 in a search without vectors
+    length: float  # the logarithm of its number of pieces: a long session has every word
+    coverage: float  # the share of the question's words that it has anywhere, by their weight
+    missing: float  # the weight of the rarest that it lacks; 1 if no session has that word
+    closeness: float | None  # of the passage; None without vectors
+    lacks_name: bool  # the question has a name that the passage does not
+    quoted: float  # the share of the words in the passage; 0 if the session lacks the rarest
+
+
+@dataclass(frozen=True)
 class Excerpt:
     """An exchange that answers a question, or the handover of a session."""
 
@@ -68,6 +82,7 @@ class Excerpt:
     confident: bool = True
     is_handover: bool = False
     files: list[str] = field(default_factory=list)
+    evidence: Evidence | None = None
 
     @property
     def key(self) -> str:

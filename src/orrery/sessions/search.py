@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from orrery.sessions import matching
+from orrery.sessions import evidence, matching
 from orrery.sessions.excerpts import echoes, exchange
 from orrery.sessions.handover import Handover, handover_of, latest_work
 from orrery.sessions.matching import Word
@@ -16,19 +16,16 @@ from orrery.sessions.questions import Question
 from orrery.sessions.reading import Reader
 from orrery.sessions.records import Excerpt, Kind, Period
 from orrery.text.encoder import Encoder
-from orrery.text.scripts import CJK, is_mostly_cjk
 from orrery.text.sentences import sentence_spans
 from orrery.text.terms import terms
 from orrery.text.words import DECISION_WORDS
 
 _SPARE_SESSIONS = 4  # of a period, so that asides can be passed over
+_CANDIDATES = 5  # the sessions with the best pieces, which are then ranked by all their evidence
 _MEANING_WEIGHT = 3.0
 _UNMEASURED_HANDICAP, _CLOSE = 0.08, 0.55
 # A report names everything that its subagent saw, and a bare path or command matches too easily.
 _WORD_WEIGHTS = {Kind.SUBAGENT: 0.8, Kind.EDIT: 0.6, Kind.COMMAND: 0.6}
-# Log-odds that a session answers, fitted on real sessions; see docs/benchmarks.md.
-_BIAS, _PER_CLOSENESS, _PER_COVERAGE, _FOR_RAREST = -12.7, 20.3, 2.7, 3.5
-_COVERAGE_BY_WORDS_ALONE = 0.55
 
 
 @dataclass(frozen=True)
@@ -88,31 +85,6 @@ def _pieces(search: Search, text: str, words: list[Word]) -> list[_Piece]:
     ]
 
 
-def _is_confident(
-    search: Search, pieces: list[_Piece], words: list[Word], passage: str, question: Question
-) -> bool:
-    """A question about what never happened is close to many sessions, but has a word of its own."""
-    if is_mostly_cjk(question.text) and not CJK.search(passage):
-        words = [word for word in words if not CJK.match(word.text)]
-    elif is_mostly_cjk(passage) and not CJK.search(question.text):
-        words = [word for word in words if word.pieces]
-    words = [word for word in words if word.is_whole]
-    held = matching.held_by(search.reader.store, pieces[0].session, words)
-    coverage = sum(word.idf for word in held) / sum(word.idf for word in words) if words else 0.0
-    has_rarest = not words or words[0] in held
-    measured = [piece.closeness for piece in pieces if piece.closeness is not None]
-    if not measured or max(pieces, key=lambda piece: piece.words).closeness is None:
-        in_passage = set(terms(passage))
-        near = sum(word.idf for word in held if in_passage.issuperset(terms(word.text)))
-        needed = _COVERAGE_BY_WORDS_ALONE * sum(word.idf for word in words)
-        if words and has_rarest and near >= needed:
-            return True
-    if not measured:
-        return False
-    odds = _BIAS + _PER_CLOSENESS * max(measured) + _PER_COVERAGE * coverage
-    return odds + _FOR_RAREST * has_rarest > 0
-
-
 def _from_best_sentence(text: str, piece: _Piece, words: list[Word]) -> str:
     """The message from the sentence on that has most of the question, since its end may be cut."""
     passage = text[piece.start : piece.stop]
@@ -135,6 +107,14 @@ def _best_of(pieces: list[_Piece]) -> _Piece:
     return max(pieces, key=lambda piece: piece.words + _MEANING_WEIGHT * (piece.closeness or guess))
 
 
+def _closeness_of(best: _Piece, own: list[_Piece]) -> float | None:
+    """Guessed for a piece without a vector, unless all that was found of its session lacks one."""
+    if best.closeness is not None:
+        return best.closeness
+    measured = [piece.closeness for piece in own if piece.closeness is not None]
+    return max(measured) - _UNMEASURED_HANDICAP if measured else None
+
+
 def _ranked(search: Search, question: Question, text: str, words: list[Word]) -> list[Excerpt]:
     pieces = _pieces(search, text, words)
     by_session: dict[int, list[_Piece]] = defaultdict(list)
@@ -143,28 +123,47 @@ def _ranked(search: Search, question: Question, text: str, words: list[Word]) ->
     # A session with no piece on the shortlist is taken to be of middling closeness.
     usual = statistics.median([p.closeness for p in pieces if p.closeness is not None] or [0])
 
-    def score(own: list[_Piece]) -> float:
-        closeness = max(usual, *(piece.closeness or 0 for piece in own))
-        return max(piece.words for piece in own) + _MEANING_WEIGHT * closeness
+    def closest(own: list[_Piece]) -> float:
+        return max(usual, *(piece.closeness or 0 for piece in own))
 
+    def promise(own: list[_Piece]) -> float:
+        return max(piece.words for piece in own) + _MEANING_WEIGHT * closest(own)
+
+    count = max(search.count, _CANDIDATES)
     leading: list[list[_Piece]] = []
-    for own in sorted(by_session.values(), key=score, reverse=True):
-        if len(leading) == search.count and score(own) <= score(leading[-1]):
+    for own in sorted(by_session.values(), key=promise, reverse=True):
+        if len(leading) == count and promise(own) <= promise(leading[-1]):
             break
         asked_before = echoes(search.reader, own[0].session, question)
         if rest := [piece for piece in own if piece.message not in asked_before]:
-            leading = sorted([*leading, rest], key=score, reverse=True)[: search.count]
+            leading = sorted([*leading, rest], key=promise, reverse=True)[:count]
 
-    found = []
+    weighed = []
     for own in leading:
         best = _best_of(own)
         [message] = search.reader.messages("number = ?", best.message)
-        passage = message.text[best.start : best.stop]
-        confident = not text or _is_confident(search, own, words, passage, question)
+        signs = evidence.gather(
+            search.reader.store,
+            best.session,
+            question.text,
+            words,
+            message.text[best.start : best.stop],
+            by_words=max(piece.words for piece in own),
+            closest=closest(own),
+            closeness=_closeness_of(best, own),
+        )
+        weighed.append((signs, best, message))
+    weighed.sort(key=lambda one: evidence.rank(one[0]), reverse=True)
+
+    found = []
+    for signs, best, message in weighed[: search.count]:
         quoted = _from_best_sentence(message.text, best, words)
         lines = exchange(search.reader, best.session, message, quoted, question)
         session = search.reader.session(best.session)
-        found.append(Excerpt(session, message, lines, score(own), confident))
+        confident = not text or evidence.is_confident(signs)
+        found.append(
+            Excerpt(session, message, lines, evidence.rank(signs), confident, evidence=signs)
+        )
     return found
 
 
