@@ -328,9 +328,11 @@ def parse_arguments() -> argparse.Namespace:
 
 def report(options: argparse.Namespace) -> None:
     measuring = Run(options)
-    rows = (row for part in options.only for row in getattr(measuring, part)())
+    table(["Measure", "Target", "Result"], [])
     try:
-        table(["Measure", "Target", "Result"], rows)
+        for part in options.only:
+            for row in getattr(measuring, part)():
+                print("|", " | ".join(row), "|", flush=True)
     finally:
         process.stop(WORK / "home")
 

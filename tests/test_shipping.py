@@ -44,7 +44,9 @@ def test_set_up_does_itself_once_from_session_start(world):
     assert not result.failed, result
     wait_for(lambda: not world.processes("--background"))
     # Of the compiling that pip was spared above, the part that the resident needs.
-    imports = "import orrery.resident.server, filelock, frontmatter, markdown_it, onnxruntime"
+    imports = (
+        "import orrery.resident.server, filelock, frontmatter, markdown_it, regex, onnxruntime"
+    )
     imports += "; orrery.text.secrets.rules()"
     python = world.cache / "current/bin/python"
     subprocess.run([python, "-c", imports], env={"PYTHONPATH": str(ROOT / "src")}, check=True)

@@ -1,56 +1,20 @@
 """A note's text as keys and a body: read it, write a new one, or change a few of its lines."""
 
-import math
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import frontmatter
-import yaml
-
 from orrery.core.decoding import unix_lines
 from orrery.core.errors import OrreryError
 from orrery.notes import header
-from orrery.notes.header import YAML, KeyLines, entries, lines_of, split
+from orrery.notes.header import KeyLines, entries, lines_of, split
 from orrery.notes.rule_keys import PATTERN_KEYS
 
 Value = str | Sequence[str] | None
 
-# What every YAML reader takes for this very string, and not for a number, date or switch.
-_PLAIN = re.compile(r"[^\W\d][\w ./()+-]*(?<! )|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-_TYPED = re.compile(r"(?i)true|false|yes|no|on|off|null|y|n")
-_EMOJI = re.compile("[\U00010000-\U0010ffff]")  # PyYAML would escape these in double quotes
-
 
 class UneditableError(OrreryError):
     """The header has a form to which lines cannot be added."""
-
-
-class _Pattern(str):
-    """A regular expression, in which every blank counts."""
-
-
-class _Dumper(yaml.SafeDumper):
-    """Indents lists, and writes each text on one line, in quotes where a reader might err."""
-
-    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
-        super().increase_indent(flow, indentless=False)
-
-    def represent_text(self, text: str) -> yaml.Node:
-        text, quote = " ".join(text.split()), None
-        if _TYPED.fullmatch(text) or not _PLAIN.fullmatch(text):
-            quote = "'" if _EMOJI.search(text) else '"'
-        return self.represent_scalar("tag:yaml.org,2002:str", text, quote)
-
-    def represent_pattern(self, text: _Pattern) -> yaml.Node:
-        quote = "'" if text.isprintable() else '"'
-        return self.represent_scalar("tag:yaml.org,2002:str", str(text), quote)
-
-
-_Dumper.add_multi_representer(str, _Dumper.represent_text)
-_Dumper.add_representer(str, _Dumper.represent_text)
-_Dumper.add_representer(_Pattern, _Dumper.represent_pattern)
-_STYLE: dict[str, Any] = {"Dumper": _Dumper, "sort_keys": False, "width": math.inf}
 
 
 def keys_and_body(text: str) -> tuple[dict[str, Any], str]:
@@ -72,27 +36,31 @@ def text_by_lines(text: str) -> str:
 
 def _to_write(values: Mapping[str, Value]) -> dict[str, object]:
     """Leave out empty values, and give switches and regular expressions their types."""
+    from orrery.notes import yaml_text
+
     kept: dict[str, object] = {key: value for key, value in values.items() if value}
     for key in ("always", "finish"):
         if kept.get(key) in ("true", "false"):
             kept[key] = kept[key] == "true"
     for key in PATTERN_KEYS:
         if isinstance(kept.get(key), str):
-            kept[key] = _Pattern(kept[key])
+            kept[key] = yaml_text.Pattern(kept[key])
     return kept
 
 
 def compose(values: Mapping[str, Value], body: str) -> str:
     """Return the text of a new note. A note that exists is only changed line by line."""
-    post = frontmatter.Post(body)
-    post.metadata.update(_to_write(values))
-    return frontmatter.dumps(post, YAML, **_STYLE) + "\n"
+    from orrery.notes import yaml_text
+
+    return yaml_text.dump_note(_to_write(values), body)
 
 
 def _render(key: str, value: Value, indent: str, newline: str) -> list[str]:
+    from orrery.notes import yaml_text
+
     if not value:
         return []
-    lines = YAML.export(_to_write({key: value}), **_STYLE).split("\n")
+    lines = yaml_text.dump(_to_write({key: value})).split("\n")
     return [indent + line + newline for line in lines]
 
 

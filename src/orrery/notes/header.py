@@ -5,18 +5,11 @@ import textwrap
 from dataclasses import dataclass
 from typing import Any
 
-import yaml
-from frontmatter.default_handlers import YAMLHandler
-
-YAML = YAMLHandler()
 _OPENING = re.compile(r"(?:[\s\ufeff]|(?><!--[\s\S]*?-->))*?^\ufeff*---[ \t]*\r?\n", re.MULTILINE)
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)", re.MULTILINE)
 _KEY = re.compile(r"""([ \t]*)["']?(\w[\w.-]*(?: \w[\w.-]*){0,3})["']?[ \t]*[:：](?!//)""")
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _HEADER_LIMIT = 65_536
-# libyaml is ten times as fast, but recurses on the C stack, so it gets only short text.
-_FAST_LIMIT = 4_000
-_FAST_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _PROSE_KEYS = ("description", "summary", "title", "source_ref", "quote")
 _NAMING_KEYS = ("name", "description", "summary", "title")
 _GLOB_KEYS = ("paths", "globs", "if_branch", "if_edited", "unless_edited")
@@ -122,12 +115,9 @@ def _normal_key(key: str) -> str:
 
 
 def _load(text: str) -> Any:
-    """Parse YAML, or return None. Every scalar stays a string, and an alias is not copied."""
-    try:
-        loader = _FAST_LOADER if len(text) <= _FAST_LIMIT else yaml.BaseLoader
-        return YAML.load(text, Loader=loader)
-    except (yaml.YAMLError, RecursionError, ValueError, OverflowError):
-        return None
+    from orrery.notes import yaml_text
+
+    return yaml_text.load(text)
 
 
 def _unquote(text: str) -> str:

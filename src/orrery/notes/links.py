@@ -85,7 +85,8 @@ def find_edges(keys: Mapping[str, Any], body: str) -> list[tuple[str, str]]:
 
 def find_files(text: str) -> list[str]:
     """Whatever has the shape of a relative path; no addresses, globs or placeholders."""
-    text = _ADDRESS.sub(" ", text)
+    words = (word for word in text.split() if "." in word or "/" in word or "file" in word)
+    text = _ADDRESS.sub(" ", " ".join(words))
     wide = [] if text.isascii() else _WIDE_FILE.findall(text)
     found = [*_FILE.findall(text), *(path for path in wide if not path.isascii())]
     return list(dict.fromkeys(path for path in found if ".." not in path))[:_LIMIT]

@@ -80,8 +80,10 @@ class HealthReport(TypedDict):
 
 def _can_be_backfilled(corpus: Corpus, row: int) -> bool:
     """Once a note says that its source is unknown, there is nothing more to do about it."""
-    keys, _ = keys_and_body(text_of(read_bytes(corpus.notes[row].path)))
-    return corpus.shelves[row].kind == "project" and "source_type" not in keys
+    if corpus.shelves[row].kind != "project":
+        return False
+    text = text_of(read_bytes(corpus.notes[row].path))
+    return "source" not in text.lower() or "source_type" not in keys_and_body(text)[0]
 
 
 def _of_structure(snapshot: Snapshot) -> Iterator[HealthFinding]:

@@ -10,8 +10,6 @@ import json
 from pathlib import Path
 from typing import Any
 
-import regex
-
 from orrery.text.table import Table, write_table
 
 _UNMERGEABLE = 1 << 32
@@ -58,6 +56,8 @@ class Bpe:
     """Special tokens typed by a user are encoded as the plain text they are."""
 
     def __init__(self, folder: Path) -> None:
+        import regex  # slow to import, and many commands load no model
+
         spec = json.loads((folder / "bpe.json").read_bytes())
         self._pattern = regex.compile(spec["pattern"])
         self._opening, self._closing = spec["ends"]

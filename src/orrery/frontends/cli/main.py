@@ -57,7 +57,20 @@ def options(
     """Long-term memory for coding agents."""
 
 
+def _keep_only(name: str) -> None:
+    """Typer reads every command's signature before it runs one."""
+    named = [
+        command
+        for command in app.registered_commands
+        if name == (command.name or getattr(command.callback, "__name__", ""))
+    ]
+    if named:
+        app.registered_commands, app.registered_groups = named, []
+
+
 def _run() -> None:
+    if len(sys.argv) > 1:
+        _keep_only(sys.argv[1])
     try:
         app(prog_name="orrery")
     except (apsw.Error, ValueError):  # pydantic's errors are ValueErrors
@@ -70,6 +83,7 @@ def _run() -> None:
 
 def main() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads only slow numpy's import
     atexit.register(gc.freeze)  # or all that was imported would be searched for garbage at the end
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
