@@ -358,7 +358,8 @@ def test_in_the_real_codex_a_rule_stops_a_command_and_mcp_answers(shop):
     assert "Orrery refused" in seen(run.requests[1]) and not (shop.project / "ran").exists()
     assert "coupon-expiry-timezone" in seen(run.requests[2])
     assert_checks_held(shop, run, replies)
-    [found] = shop.json("sessions", "search", "job queue")["results"]
+    assert not shop.json("sessions", "search", "job queue")["results"]  # nobody typed in `exec`
+    [found] = shop.json("sessions", "search", "job queue", "--automated")["results"]
     assert DECISION in found["excerpt"] and found["resume"].startswith("codex resume")
     shop.run("uninstall", "--host", "codex")
     assert "orrery" not in settings.read_text()
