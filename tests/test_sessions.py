@@ -346,6 +346,8 @@ def test_a_start_is_told_of_unfinished_work_on_its_branch_only(world, export):
         export.tool("Bash", command=command)
     export.agent("The pull request is open.")
     assert not world.session().start().context
+    export.tool("Bash", "1 failed, 8 passed", command="pytest | tail -1").agent("One is left.")
+    assert "2 failed commands" in world.session().start().context
 
 
 def test_each_agent_of_a_workflow_gets_notes_for_its_own_task_once(shop):

@@ -47,7 +47,7 @@ class Transcript:
         self.call = f"toolu_{uuid.uuid4().hex}"
         call = {"type": "tool_use", "id": self.call, "name": name, "input": given}
         output = {"tool_use_id": self.call, "type": "tool_result", "content": result}
-        output |= {"is_error": True} if fails else {}
+        output |= {"is_error": fails} if fails or name == "Bash" else {}
         self.append(self.line("assistant", [call]))
         return self.user([output], toolUseResult=details or {"stdout": result})
 

@@ -174,7 +174,10 @@ class Indexing:
         kept: dict[str, str] = {}
         for row in format_of(host, transcript.path).rows(lines, head):
             if isinstance(row, Outcome):
-                if row.ending in (Ending.DECLINED, Ending.FAILED) or row.task:
+                if (
+                    row.ending in (Ending.DECLINED, Ending.FAILED, Ending.SHOWED_FAILURE)
+                    or row.task
+                ):
                     stretch.outcomes.append(row)
             elif isinstance(row, (Utterance, ToolCalls)):
                 for message in _messages(row, head.folder, branch, kept):

@@ -153,11 +153,13 @@ class SessionStore:
 
     def _note_outcome(self, session: int, outcome: Outcome) -> None:
         self.db.write(
-            "UPDATE messages SET kind = iif(?4, 'declined', kind), failed = ?5, "
+            "UPDATE messages SET kind = iif(?4, 'declined', kind), "
+            "failed = ?5 OR (?7 AND kind = 'ran'), "
             "task = iif(kind = 'task' AND task = '', ?6, task) WHERE session = ?1 AND call = ?2 "
             "AND at = (SELECT max(at) FROM messages WHERE session = ?1 AND call = ?2 AND at <= ?3)",
             *(session, outcome.call, outcome.at),
             *(outcome.ending == Ending.DECLINED, outcome.ending == Ending.FAILED, outcome.task),
+            outcome.ending == Ending.SHOWED_FAILURE,
         )
 
     def _add(self, session: int, modified: float, messages: list[Message]) -> None:
