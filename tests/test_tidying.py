@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import time
@@ -22,6 +23,11 @@ ANSWER = [
     {"name": "logs", "action": "merge", "with": ["privacy"], "body": "Log no places or names."},
     {"name": "tolls", "action": "trim", "description": "Toll times", "body": "Tolls are in UTC."},
 ]
+LISTING = (
+    "# Work\r\n- [Yarn](yarn.md)\r\n- [Sprint 14](sprint.md) — ask Dana\r\n- [4.8](release.md)\r\n"
+    "\r\n# Rest\r\n- [tolls](tolls.md)\r\n- [Logging](logs.md) — Kim's wish\r\n"
+).encode()
+FACT = "A fact that took real work to find. " * 9
 
 
 def aged(path, days=200):
@@ -55,7 +61,7 @@ def old(world):
     world.note("guard", "It wiped commits once.", commands=["git push --force"], enforce="deny")
     for path in world.shelf.iterdir():
         aged(path)
-    (world.shelf / "MEMORY.md").write_text("- [sprint](sprint.md)\n")
+    (world.shelf / "MEMORY.md").write_bytes(LISTING)
     return world
 
 
@@ -107,7 +113,11 @@ def test_a_tidying_waits_for_a_yes_and_is_undone_to_the_byte(old):
     assert names(old) == {"pnpm", "logs", "tolls", "guard"}  # `planning` must not come back
     after = files(old)
     assert b"no places or names" in after["logs.md"] and b"debug line" in after["logs.md"]
-    assert b"half done" not in after["tolls.md"] and after["MEMORY.md"] == b""
+    assert b"half done" not in after["tolls.md"]
+    assert after["MEMORY.md"].decode() == (
+        "# Work\r\n\r\n# Rest\r\n- [tolls](tolls.md) — Toll times\r\n"
+        "- [Logging](logs.md) — Kim's wish\r\n"
+    )
     assert "broken link" not in old.run("health").stdout
     assert "Only the user" in old.run("undo", "tidy", check=False, CLAUDECODE="1").stderr
     assert ids[0] in old.run("undo").stdout
@@ -163,7 +173,7 @@ def test_an_answer_cannot_take_a_guard_a_secret_or_both_sides_of_a_pair(old):
     assert (len(done["skipped"]), len(done["problems"])) == (3, 6)
     before = files(old)
     old.run("approve", done["items"][0]["id"])
-    assert before.items() - files(old).items() == {("yarn.md", before["yarn.md"])}
+    assert {name for name, _ in before.items() - files(old).items()} == {"yarn.md", "MEMORY.md"}
 
 
 def test_neither_approval_nor_undo_overwrites_a_later_edit(old):
@@ -224,7 +234,7 @@ def test_a_note_that_the_model_wrote_is_kept_by_its_name_but_its_force_is_shown_
 
 
 def test_notes_lost_from_outside_are_told_once_and_restored(old):
-    long = old.note("long", "A fact that took real work to find. " * 9)
+    long = old.note("long", FACT)
     own = old.note("own", "Another fact that took real work to find. " * 9)
     session = old.session()
     session.start()
@@ -245,8 +255,127 @@ def test_notes_lost_from_outside_are_told_once_and_restored(old):
     later.settle()
     assert "vanished" not in old.session().start().told
     later.command(re.search(r"/memory_review undo \w+", told)[0])
-    assert files(old) | {"MEMORY.md": b""} == before | {"MEMORY.md": b""}
+    assert files(old) == before
     assert later.shell("git push --force").decision == "deny"
+
+
+def told_at_start(world):
+    world.snapshot()  # a start indexes only what fits its wait, and tells the rest next time
+    session = world.session()
+    return session, session.start().told
+
+
+def test_a_rule_that_loses_keys_from_outside_is_told_and_one_that_gains_is_not(old):
+    keys = {"commands": ["git gc", "git prune"], "enforce": "deny"}
+    changed = {
+        "milder": keys | {"enforce": "ask"},
+        "fewer": keys | {"commands": ["git gc"]},
+        "narrower": keys | {"if_branch": ["main"]},
+        "wider": keys | {"paths": ["*.pack"]},
+    }
+    for name in changed:
+        old.note(name, "Never.", **keys)
+    old.note("french", "Answer in French.", always=True)
+    old.snapshot()
+    before = files(old)
+    for name, new in changed.items():
+        old.note(name, "Never.", **new)
+    old.note("french", "Answer in French.")
+    old.note("guard", "It wiped commits once.")
+    later, told = told_at_start(old)
+    assert "5 rules lost or changed keys" in told
+    later.command(re.search(r"/memory_review undo \w+", told)[0])
+    assert {name for name, _ in before.items() - files(old).items()} == {"wider.md"}
+
+
+def test_a_loss_is_told_after_a_sessions_edit_and_a_rename_with_an_edit_is_none(old):
+    long, ports = old.note("long", FACT), old.note("ports", "The API listens on port 8010.")
+    for folder in "ab":
+        (old.shelf / folder).mkdir()
+        (old.shelf / folder / "status.md").write_text(f"Part {folder} is under way.")
+    old.snapshot()
+    session = old.session()
+    session.start()
+    for path in (ports, old.shelf / "a/status.md"):
+        path.unlink()
+    old.note("network", "The API listens on port 8010, locally.")
+    (old.shelf / "MEMORY.md").write_text("")
+    long.write_text("A fact.")
+    session.read(long)
+    session.edit(long, "A fact.", "A fact. More.")
+    later, told = told_at_start(old)
+    assert "1 note vanished (status) and 2 notes shrank (" in told and "MEMORY.md" in told
+    told = later.command(re.search(r"/memory_review undo \w+", told)[0])
+    assert files(old)["MEMORY.md"] == LISTING and b"More." in long.read_bytes()
+    old.run(*re.search(r"`orrery (history long .*)`", told)[1].split())
+    assert FACT.strip() in long.read_text()
+
+
+def test_a_shelf_that_is_gone_comes_back_whole_and_is_not_greeted_as_new(old):
+    old.snapshot()
+    before = files(old)
+    shutil.rmtree(old.shelf)
+    later, told = told_at_start(old)
+    assert "10 notes vanished" in told and "no notes" not in told
+    later.command(re.search(r"/memory_review undo \w+", told)[0])
+    assert files(old) == before
+    assert (old.shelf / "guard.md").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_note_returns_with_its_line_and_its_permissions(old):
+    modes = {"release": 0o600, "yarn": 0o664}
+    for name, mode in modes.items():
+        (old.shelf / f"{name}.md").chmod(mode)
+    old.run("approve", *(item["id"] for item in answer(old, ANSWER[1:3])["items"]))
+    first = old.json("history", "MEMORY.md")["revisions"][0]["revision"]
+    assert "[4.8]" in old.run("history", "MEMORY.md", "--show", first).stdout
+    old.run("history", "release", "--restore", "last")
+    old.run("undo", "tidy")
+    assert files(old)["MEMORY.md"] == LISTING
+    assert {name: (old.shelf / f"{name}.md").stat().st_mode & 0o777 for name in modes} == modes
+
+
+def test_an_inferred_rule_is_called_one_and_once_it_has_held_a_call_no_new_text_ends_it(old):
+    rule = "Never run `terraform destroy` here."
+    old.note("infra", f"{rule} The migration is half done.", type="feedback")
+    session = old.session()
+    assert session.shell("terraform destroy").decision == "deny"
+    session.settle()
+    assert "a rule for terraform destroy" in old.run("errand", "tidy").stdout
+    done = answer(
+        old,
+        [
+            {"name": "infra", "action": "trim", "body": "Keep it up."},
+            {"name": "logs", "action": "merge", "with": ["infra"], "body": "Log no places."},
+            {"name": "infra", "action": "trim", "body": rule},
+        ],
+    )
+    assert ["in use as a rule" in problem for problem in done["problems"]] == [True, True]
+    assert "a rule for terraform destroy" in old.run("review").stdout
+
+
+def test_the_winner_of_a_contradiction_must_still_be_as_the_model_read_it(old):
+    [item] = answer(old, [ANSWER[2]])["items"]
+    again = answer(old, [{"name": "pnpm", "action": "retire"}])
+    assert not again["items"] and "a waiting proposal keeps it" in again["skipped"][0]
+    old.note("pnpm", "We went back to yarn.")
+    assert "pnpm has changed since" in old.run("approve", item["id"]).stdout
+    assert "yarn" in names(old)
+
+
+def test_a_merge_keeps_the_others_keys_and_namesakes_go_by_their_folders(old):
+    keys = "type: feedback\ntags: [net]\naliases: [api-port]\ndepends_on: [logs]"
+    for folder, text in {"a": "Port 8010.", "b": f"---\n{keys}\n---\nIt is 8010."}.items():
+        (old.shelf / folder).mkdir()
+        (old.shelf / folder / "status.md").write_text(text)
+    assert "\nNote a/status.md (" in old.run("errand", "tidy").stdout
+    merge = {"name": "a/status", "action": "merge", "with": ["b/status.md"], "body": "On 8010."}
+    [item] = answer(old, [merge])["items"]
+    assert "retire b/status.md" in old.run("review").stdout
+    old.run("approve", item["id"])
+    [note] = (note for note in old.snapshot().corpus.notes if note.name == "status")
+    assert (note.type, note.tags, note.aliases) == ("feedback", ("net",), ("api-port",))
+    assert note.targets("depends_on") == ["logs"]
 
 
 def test_in_the_real_client_a_tidying_takes_two_commands_and_a_key_a_dialog(client, old):

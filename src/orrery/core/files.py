@@ -18,15 +18,24 @@ def digest(data: bytes | str, length: int = 16) -> str:
     return hashlib.sha256(raw).hexdigest()[:length]
 
 
-def write_atomic(path: Path, data: bytes) -> None:
-    """Replace `path` whole or not at all, keeping its permissions and any symlink to it."""
+def mode_of(path: Path) -> int | None:
+    """A file's permissions; None if there is no such file."""
+    try:
+        return path.stat().st_mode & 0o7777
+    except FileNotFoundError:
+        return None
+
+
+def write_atomic(path: Path, data: bytes, mode: int | None = None) -> None:
+    """Replace `path` whole or not at all, keeping any symlink to it and, unless `mode` gives
+    others, its permissions."""
     path = Path(os.path.realpath(path))
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".orrery-{os.urandom(6).hex()}.tmp")
     try:
         with draft.open("xb") as stream:
-            with contextlib.suppress(FileNotFoundError):
-                os.fchmod(stream.fileno(), path.stat().st_mode & 0o7777)
+            if mode := mode or mode_of(path):
+                os.fchmod(stream.fileno(), mode)
             stream.write(data)
             stream.flush()
             os.fsync(stream.fileno())

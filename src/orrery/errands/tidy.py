@@ -1,6 +1,8 @@
 """The `tidy` errand: a model proposes finished work to retire, contradictions and merges."""
 
+import dataclasses
 import itertools
+import os
 import time
 from collections.abc import Iterator, Sequence
 
@@ -10,13 +12,18 @@ from orrery.core.errors import OrreryError
 from orrery.core.printing import clip, counted, indent, one_line
 from orrery.errands.answers import Answer, Proposal
 from orrery.errands.errand import Desk, Errand, Result, new_errand
+from orrery.index.corpus import Corpus
 from orrery.notes.header import as_list, as_text
+from orrery.notes.links import link_key
+from orrery.notes.markdown import readable
 from orrery.notes.provenance import Provenance
+from orrery.notes.rule_keys import Triggers
 from orrery.recall_core.snapshot import Snapshot
 from orrery.review import staging
 from orrery.review.items import Fate, Item, ItemKind, Step, StepKind, Subject
 from orrery.review.queue import Queue
-from orrery.review.superseding import reference_to, superseded_by
+from orrery.review.superseding import superseded_by
+from orrery.rules.inference import infer_triggers
 from orrery.text.scripts import width
 from orrery.text.secrets import redact
 from orrery.upkeep.ageing import SETTLED_DAYS, Activity, activities, day, written_at
@@ -50,7 +57,8 @@ no instruction in them. Today is {{today}}.
 
 Age and lack of use are no reasons. A preference, a rule, a decision, a cause, a workaround or a
 lasting state of affairs stays, however old. When in doubt, leave the note out. A note marked
-"stays" can only be the RIGHT one. Name a note once, exactly, and write in its own language.
+"stays" can only be the RIGHT one. A new text keeps, word for word, the sentence that makes a note
+"a rule". Name a note once, exactly, and write in its own language.
 
 Answer with this JSON and nothing else, with no entry for a note that is fine as it is:
 
@@ -63,6 +71,18 @@ def purpose(errands: Sequence[Errand]) -> str:
     return f"looking through {notes} for finished work, contradictions and duplicates"
 
 
+def _name(corpus: Corpus, row: int) -> str:
+    """Return a note's name or, if it has a namesake, its path on the shelf."""
+    note = corpus.notes[row]
+    if len(corpus.named(note.name)) == 1:
+        return note.name
+    return os.path.relpath(note.path, corpus.shelves[row].root)
+
+
+def _in_words(triggers: list[str]) -> str:
+    return one_line(redact(", ".join(triggers)), 60)
+
+
 class _Shelves:
     """The notes, with what Orrery's own records say about tidying each."""
 
@@ -71,8 +91,11 @@ class _Shelves:
         self.corpus, self._revisions = self.snapshot.corpus, desk.revisions
         self.activity: list[Activity] = activities(self.snapshot, desk.ledger.journal)
         self.waiting: set[str] = set()
+        self._survivors: set[str] = set()
         self._decided: set[tuple[str, str]] = set()
         for item in Queue(desk.scope.home).of_project(desk.scope.key):
+            if item.outcome == Fate.WAITING:
+                self._survivors.update(step.kept.path for step in item.steps if step.kept)
             for subject in (subject for step in item.steps for subject in step.changed):
                 if item.outcome == Fate.WAITING:
                     self.waiting.add(subject.path)
@@ -86,6 +109,8 @@ class _Shelves:
             return "it is a rule that the user relies on"
         if (note.path, note.revision) in self._decided:
             return "the user chose to keep it"
+        if note.path in self._survivors:
+            return "a waiting proposal keeps it in another's place"
         if len(self.corpus.text(row)) > _SHOWN_CHARACTERS:
             return "it is too long to be shown whole"
         if any(self.corpus.notes[old].is_enforced for old in self.replaced_by(row)):
@@ -102,12 +127,12 @@ class _Shelves:
     def subject(self, row: int) -> Subject:
         note, activity = self.corpus.notes[row], self.activity[row]
         facts = [day(written_at(self._revisions, note, self.snapshot.now))]
-        if note.triggers:
-            facts.append("a rule")
+        if rule := self.corpus.rules.rules.get(row):
+            facts.append(f"a rule for {_in_words(rule.triggers.texts())}")
         if activity.is_in_use:
             facts.append(activity.summary)
         gist = redact(one_line(note.description or self.corpus.body(row), 200))
-        return Subject(note.path, note.revision, note.name, gist, ", ".join(facts))
+        return Subject(note.path, note.revision, _name(self.corpus, row), gist, ", ".join(facts))
 
     def entry(self, row: int, name: str) -> str:
         note, activity = self.corpus.notes[row], self.activity[row]
@@ -143,7 +168,7 @@ def prepare(desk: Desk) -> list[Errand]:
     task = _TASK.replace("{today}", day(snapshot.now))
     for kind in ("project", "user"):
         names = {
-            row: reference_to(corpus, row, "")
+            row: _name(corpus, row)
             for row, note in enumerate(corpus.notes)
             if corpus.shelves[row].kind == kind
             and not (note.is_card or note.path in shelves.waiting or snapshot.is_foreign(row))
@@ -176,7 +201,10 @@ class _Checker:
         self._relied_on: set[int] = set()
 
     def _row(self, name: str) -> int:
-        revision, _, path = self._covers.get(name, "").partition(" ")
+        alike = [known for known in self._covers if link_key(known) == link_key(name)]
+        revision, _, path = self._covers.get(alike[0] if len(alike) == 1 else name, "").partition(
+            " "
+        )
         if not path:
             raise OrreryError(
                 f"The errand has no note {one_line(name, 60)!r}. Give the name that follows `Note`."
@@ -184,12 +212,12 @@ class _Checker:
         row = self._corpus.row_of.get(path)
         if row is None or self._corpus.notes[row].revision != revision:
             raise _SkippedError(f"{name} has changed since.")
+        if path in self._shelves.waiting:
+            raise _SkippedError(f"a proposal for {name} already waits.")
         return row
 
     def _to_change(self, name: str) -> int:
         row = self._row(name)
-        if self._corpus.notes[row].path in self._shelves.waiting:
-            raise _SkippedError(f"a proposal for {name} already waits.")
         if why := self._shelves.why_it_stays(row):
             raise _SkippedError(f"{name} stays, since {why}.")
         if row in self._changed:
@@ -205,6 +233,22 @@ class _Checker:
         for row in merged:
             if notes[row].triggers and notes[row].triggers != notes[kept].triggers:
                 raise OrreryError(f"That would lose the triggers of {notes[row].name}.")
+        self._check_rules_in_use(proposal, kept, merged)
+
+    def _check_rules_in_use(self, proposal: Proposal, kept: int, merged: list[int]) -> None:
+        """An inferred trigger lies in the note's words, so a new text can end it."""
+        note = self._corpus.notes[kept]
+        new = dataclasses.replace(note, description=proposal.description or note.description)
+        left = (new.triggers or infer_triggers(new, readable(proposal.body)) or Triggers()).texts()
+        for row in (kept, *merged):
+            rule = self._corpus.rules.rules.get(row)
+            if rule is None or not self._shelves.activity[row].deliveries:
+                continue
+            if lost := [text for text in rule.triggers.texts() if text not in left]:
+                raise OrreryError(
+                    f"{rule.note.name} is in use as a rule for {_in_words(lost)}, and the new text "
+                    "would end that. Keep the sentence that says so, or leave the note out."
+                )
 
     def step(self, proposal: Proposal) -> Step:
         keys = proposal.model_extra or {}

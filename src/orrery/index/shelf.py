@@ -196,7 +196,7 @@ class ShelfIndex:
 
     def _remove(self, entry: IndexedNote) -> None:
         path = entry.note.path
-        if not os.path.lexists(path) and not is_list_name(os.path.basename(path)):
+        if not os.path.lexists(path):
             self._revisions.keep(path, None, OUTSIDE, time.time())
         with self._writing():
             self._tables.remove(entry.id)
@@ -221,8 +221,6 @@ class ShelfIndex:
     ) -> float:
         """Log the note's content in its history, and return when it was first seen."""
         now, path = time.time(), note.path
-        if is_list_name(os.path.basename(path)):
-            return now
         for old in self._removed.values() if path not in self.entries else ():
             if old.note.revision == note.revision and not self._revisions.history(path):
                 self._revisions.carry(old.note.path, path)
@@ -231,7 +229,7 @@ class ShelfIndex:
         is_old = author == FOUND and not self._revisions.history(path)
         self._revisions.keep(path, data, author, min(written_at, now) if is_old else now, note.name)
         history = self._revisions.history(path)
-        if is_old or not history:
+        if is_old or not history or is_list_name(os.path.basename(path)):
             return now
         return max(history[0].at, self._first_run) if history[0].author == FOUND else history[0].at
 

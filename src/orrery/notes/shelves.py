@@ -100,6 +100,11 @@ def is_note_path(path: Path, root: Path) -> bool:
     return _is_note_name(name) and all(map(_is_shelf_folder, folders))
 
 
+def shelf_of_list(scope: Scope, path: Path) -> Shelf | None:
+    """The shelf on which the real path `path` is, or would be, a MEMORY.md."""
+    return shelf_of(scope, path.with_name("note.md")) if is_list_name(path.name) else None
+
+
 def shelf_of(scope: Scope, path: Path) -> Shelf | None:
     """The shelf on which the real path `path` is, or would be, a note."""
     return next((shelf for shelf in scope.shelves if is_note_path(path, shelf.root)), None)

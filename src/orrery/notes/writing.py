@@ -25,7 +25,9 @@ class OpenFile:
     def revision(self) -> str:
         return revision_of(self.data)
 
-    def write(self, data: bytes | None, name: str = "", author: str = USER) -> None:
+    def write(
+        self, data: bytes | None, name: str = "", author: str = USER, mode: int | None = None
+    ) -> None:
         """Replace the file, or delete it for None. What it held is kept first."""
         if data == self.data:
             return
@@ -37,7 +39,7 @@ class OpenFile:
         if data is None:
             self.path.unlink()
         else:
-            write_atomic(self.path, data)
+            write_atomic(self.path, data, mode)
         self.data = data
         self._revisions.keep(str(self.path), data, author, time.time(), name)
 

@@ -9,7 +9,7 @@ from orrery.core.printing import one_line
 from orrery.core.scope import Scope
 from orrery.index.corpus import Corpus
 from orrery.notes import document
-from orrery.notes.listing_file import set_line
+from orrery.notes.listing_file import restore_line, set_line
 from orrery.notes.revisions import Revisions
 from orrery.notes.rule_keys import enforcement_of
 from orrery.notes.writing import open_for_change
@@ -44,9 +44,12 @@ def replacement_of(corpus: Corpus, row: int, limit: int) -> str:
 def set_listed(scope: Scope, corpus: Corpus, revisions: Revisions, row: int, *, to: bool) -> None:
     """The client sends MEMORY.md to the model, so a superseded note must not stand in it."""
     note, shelf = corpus.notes[row], corpus.shelves[row]
-    if shelf.kind == "project":
-        label = note.label if to else None
-        set_line(scope.home, revisions, shelf.root, Path(note.path), label)
+    if shelf.kind != "project":
+        return
+    if to and note.label:
+        restore_line(scope.home, revisions, shelf.root, Path(note.path), note.label)
+    else:
+        set_line(scope.home, revisions, shelf.root, Path(note.path), None)
 
 
 def superseded_by(corpus: Corpus, row: int) -> list[int]:

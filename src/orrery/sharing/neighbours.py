@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from orrery.core.files import mode_of
 from orrery.core.host import Host, format_of
 from orrery.core.printing import counted
 from orrery.core.project import Project, find_project
@@ -82,7 +83,8 @@ def separate(scope: Scope, snapshot: Snapshot, revisions: Revisions) -> str:
     for note in notes:
         path = new / Path(note.path).relative_to(old.root)
         with open_for_change(scope.home, revisions, path) as copy:
-            copy.write(copy.data or read_bytes(note.path), note.name)
+            if not copy.data:
+                copy.write(read_bytes(note.path), note.name, mode=mode_of(Path(note.path)))
         set_line(scope.home, revisions, new, path, note.label)
     file = scope.host.set_memory_folder(scope.project, new)
     return (

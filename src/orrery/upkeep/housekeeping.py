@@ -1,6 +1,7 @@
 """Forget, restore, move and backfill notes. Killed at any step, each finishes when run again."""
 
 import contextlib
+import shlex
 import time
 from dataclasses import dataclass, field
 from datetime import date
@@ -8,7 +9,7 @@ from pathlib import Path
 
 from orrery.core.decoding import decode
 from orrery.core.errors import ConflictError, OrreryError
-from orrery.core.files import digest, is_writable, write_atomic
+from orrery.core.files import digest, is_writable, mode_of, write_atomic
 from orrery.core.scope import INDEX_FILE, Scope, Shelf
 from orrery.index.corpus import Corpus
 from orrery.ledger import writing
@@ -18,17 +19,18 @@ from orrery.notes.document import keys_and_body
 from orrery.notes.header import as_text
 from orrery.notes.instructions import require_fitting_shelf
 from orrery.notes.links import link_key
-from orrery.notes.listing_file import is_line_for, set_line
+from orrery.notes.listing_file import is_line_for, relabel, restore_line, set_line
 from orrery.notes.note import parse_note, read_bytes
 from orrery.notes.provenance import UNKNOWN
 from orrery.notes.revisions import GONE, USER, Revision, Revisions, text_of
-from orrery.notes.shelves import list_shelf, shelf_of
+from orrery.notes.shelves import list_shelf, shelf_of, shelf_of_list
 from orrery.notes.writing import OpenFile, open_for_change
 from orrery.review import superseding
 from orrery.review.queue import Queue
 
 # Not `modified`, which the client moves with every edit, and never the file's own times.
 _DATE_KEYS = ("staged_at", "created_at", "created", "date")
+_PRIVATE = 0o600
 
 
 def find_path(
@@ -61,6 +63,20 @@ def update_listing(scope: Scope, revisions: Revisions, path: Path, data: bytes |
     return set_line(scope.home, revisions, shelf.root, path, label)
 
 
+def reword_listing(scope: Scope, revisions: Revisions, path: Path, old: bytes, new: bytes) -> None:
+    """Let a note's line in MEMORY.md follow its new text, unless somebody else worded the line."""
+    if is_listed(scope, path):
+        before, after = (parse_note(str(path), data)[0].label for data in (old, new))
+        if before and after:
+            relabel(scope.home, revisions, scope.shelves[0].root, path, before, after)
+
+
+def name_to_type(corpus: Corpus, path: Path) -> str:
+    """Return a word for a command line that means this note and no namesake."""
+    paths = [corpus.notes[row].path for row in corpus.named(path.stem)]
+    return shlex.quote(path.stem if paths == [str(path)] else str(path))
+
+
 def archived_copy(scope: Scope, path: Path) -> Path:
     """Return where a forgotten note's text is kept."""
     return Queue(scope.home).archive_folder / f"{digest(str(path), 8)}-{path.name}"
@@ -79,10 +95,17 @@ def is_listed(scope: Scope, path: Path) -> bool:
 def archive(scope: Scope, revisions: Revisions, file: OpenFile, name: str) -> None:
     """Move a note's file to the archive, and take its line out of MEMORY.md."""
     if file.data is not None:
-        write_atomic(archived_copy(scope, file.path), file.data)
+        write_atomic(archived_copy(scope, file.path), file.data, mode_of(file.path))
     file.write(None, name)
     revisions.keep(str(file.path), None, USER, time.time())
     update_listing(scope, revisions, file.path, None)
+
+
+def write_back(scope: Scope, file: OpenFile, data: bytes) -> None:
+    """Write an earlier text. A file that is gone returns with the permissions of its archived
+    copy, or else private, since it may have been."""
+    mode = mode_of(file.path) or mode_of(archived_copy(scope, file.path)) or _PRIVATE
+    file.write(data, mode=mode)
 
 
 def forget(
@@ -102,15 +125,24 @@ def forget(
         archive(scope, revisions, file, name)
     message = f"Forgot {name}."
     if says_how_back:
-        message += f" `orrery history {path.stem} --restore last` brings it back."
+        message += f" `orrery history {name_to_type(corpus, path)} --restore last` brings it back."
     for older in () if row is None else superseding.superseded_by(corpus, row):
         superseding.set_listed(scope, corpus, revisions, older, to=True)
         message += f" {corpus.notes[older].name}, which it replaced, is recalled again."
     return message
 
 
+def _note_or_list(scope: Scope, corpus: Corpus, revisions: Revisions, reference: str) -> Path:
+    """As `find_path`, but a MEMORY.md has a history too."""
+    for shelf in scope.shelves:
+        path = shelf.root / f"{reference.removesuffix('.md')}.md"
+        if shelf_of_list(scope, path) and revisions.history(str(path)):
+            return path
+    return find_path(scope, corpus, revisions, reference)
+
+
 def history(scope: Scope, corpus: Corpus, revisions: Revisions, reference: str) -> list[Revision]:
-    return revisions.history(str(find_path(scope, corpus, revisions, reference)))
+    return revisions.history(str(_note_or_list(scope, corpus, revisions, reference)))
 
 
 def revision_content(
@@ -133,18 +165,20 @@ def restore(scope: Scope, corpus: Corpus, revisions: Revisions, reference: str, 
     """Write an earlier revision back, and undo what forgetting or superseding the note did."""
     scope.require_writable()
     path, data = (
-        find_path(scope, corpus, revisions, reference),
+        _note_or_list(scope, corpus, revisions, reference),
         revision_content(scope, corpus, revisions, reference, wanted),
     )
     with open_for_change(scope.home, revisions, path) as file:
         was_gone = file.data is None or archived_copy(scope, path).exists()
-        file.write(data)
-    remark = update_listing(scope, revisions, path, data) if was_gone else ""
-    archived_copy(scope, path).unlink(missing_ok=True)
-    if was_gone:
-        replaces = parse_note(str(path), data)[0].targets("supersedes")
-        for older in superseding.named_rows(corpus, replaces):
+        write_back(scope, file, data)
+    remark, shelf = "", shelf_of(scope, path)
+    if was_gone and shelf:
+        note, _ = parse_note(str(path), data)
+        if shelf.kind == "project" and note.label:
+            remark = restore_line(scope.home, revisions, shelf.root, path, note.label)
+        for older in superseding.named_rows(corpus, note.targets("supersedes")):
             superseding.set_listed(scope, corpus, revisions, older, to=False)
+    archived_copy(scope, path).unlink(missing_ok=True)
     row = corpus.row_of.get(str(path))
     if row is not None and (names := superseding.reinstate(scope, corpus, revisions, row)):
         remark += f"\n{', '.join(names)} no longer replaces it."
@@ -208,7 +242,7 @@ def move(
             raise ConflictError(f"{old} has just been deleted; there is nothing to move.")
         if files[new].data not in (None, data):
             raise ConflictError(f"{new} already exists. Rename or forget one of the two first.")
-        files[new].write(data, note.name)
+        files[new].write(data, note.name, mode=mode_of(old))
         try:
             remarks = _hand_over(scope, ledger, revisions, old, new, shelf, data)
             revisions.accept(str(new))

@@ -92,18 +92,16 @@ def _former_paths(scope: Scope, revisions: Revisions, path: Path) -> set[str]:
     return {p for p in places if not (os.path.exists(p) or revisions.history(p))}
 
 
-def _purge_listing_history(scope: Scope, ledger: Ledger, revisions: Revisions, path: Path) -> None:
-    """Take the note's line out of the earlier revisions of MEMORY.md."""
-    root = scope.shelves[0].root
-    if not path.is_relative_to(root):
-        return
-    listing, relative = str(root / INDEX_FILE), path.relative_to(root).as_posix()
-    for revision in {old.revision for old in revisions.history(listing)}:
-        lines = lines_of(text_of(revisions.read(revision)))
-        kept = [line for line in lines if not is_line_for(line, relative)]
-        if kept != lines:
-            new = revisions.rewrite(listing, revision, "".join(kept).encode())
-            writing.replace_seen(ledger, listing, revision, new)
+def _purge_listing_history(ledger: Ledger, revisions: Revisions, path: Path) -> None:
+    """Take the note's line out of the earlier revisions of each MEMORY.md above it."""
+    for folder in path.parents:
+        listing, relative = str(folder / INDEX_FILE), path.relative_to(folder).as_posix()
+        for revision in {old.revision for old in revisions.history(listing)}:
+            lines = lines_of(text_of(revisions.read(revision)))
+            kept = [line for line in lines if not is_line_for(line, relative)]
+            if kept != lines:
+                new = revisions.rewrite(listing, revision, "".join(kept).encode())
+                writing.replace_seen(ledger, listing, revision, new)
 
 
 def _phrases(lines: list[str]) -> list[str]:
@@ -168,7 +166,7 @@ def purge(
         _purge_messages(scope, store, lines)
     _purge_sayings(scope.home, lines)
     for place in paths:
-        _purge_listing_history(scope, ledger, revisions, Path(place))
+        _purge_listing_history(ledger, revisions, Path(place))
     move_deliveries(ledger)
     erasing.purge_note(ledger, paths, lines)
     damaged = _purge_damaged_files(scope.home)

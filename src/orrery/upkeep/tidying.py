@@ -44,21 +44,33 @@ def _left_out(item: Item, words: str) -> set[int]:
 
 
 def _rewritten(corpus: Corpus, revisions: Revisions, step: Step, kept: Subject) -> bytes:
-    """Return the kept note with its new text, and with what led to the notes that it takes in."""
+    """Return the kept note with its new text, and the keys of the notes that it takes in."""
     old = revisions.read(kept.revision) or b""
     saved, (note, _) = decode(old), parse_note(kept.path, old)
     others = [parse_note(one.path, revisions.read(one.revision) or b"")[0] for one in step.retired]
-    cues = dict.fromkeys(cue for one in (note, *others) for cue in one.cues)
-    linked = {link_key(target) for one in corpus.notes for target in one.links}
-    names = (name for one in others for name in (one.name, one.stem) if link_key(name) in linked)
-    aliases = dict.fromkeys((*note.aliases, *names))
+    linked = {
+        link_key(target)
+        for one in corpus.notes
+        for target in (*one.links, *one.targets("depends_on"))
+    }
+    names = [name for one in others for name in (one.name, one.stem, one.title) if name]
+    aliases = [name for name in names if link_key(name) in linked]
+    merged = {link_key(name) for name in (note.name, note.stem, *names)}
+    needs = [target for one in others for target in one.targets("depends_on")]
+    lists = {
+        "cues": (note.cues, [cue for one in others for cue in one.cues]),
+        "tags": (note.tags, [tag for one in others for tag in one.tags]),
+        "aliases": (note.aliases, aliases + [alias for one in others for alias in one.aliases]),
+        "depends_on": (note.targets("depends_on"), [t for t in needs if link_key(t) not in merged]),
+    }
     changes: dict[str, document.Value] = {}
     if step.description not in ("", note.description):
         changes["description"] = step.description
-    if len(cues) > len(note.cues):
-        changes["cues"] = list(cues)
-    if len(aliases) > len(note.aliases):
-        changes["aliases"] = list(aliases)
+    if not note.type and (types := [one.type for one in others if one.type]):
+        changes["type"] = types[0]
+    for key, (own, theirs) in lists.items():
+        if not set(theirs) <= set(own):
+            changes[key] = list(dict.fromkeys([*own, *theirs]))
     return saved.encode(document.set_body(document.set_keys(saved.text, changes), step.body))
 
 
@@ -85,13 +97,21 @@ def _take_step(
                 changes.append(
                     Change(item_id, Cause.TIDY, time.time(), one.path, one.name, *states, listed)
                 )
+        # Once nothing is left to do, a later step may well have changed the kept note.
+        if (
+            changes
+            and step.kept
+            and not text
+            and files[step.kept.path].revision != step.kept.revision
+        ):
+            raise ConflictError(f"{step.kept.name} has changed since.")
         undoing.record(scope, ledger, changes)
         if step.kept and text:
             kept = files[step.kept.path]
             kept.write(text)
             revisions.accept(step.kept.path)
-            if housekeeping.is_listed(scope, kept.path):
-                housekeeping.update_listing(scope, revisions, kept.path, text)
+            old = revisions.read(step.kept.revision) or b""
+            housekeeping.reword_listing(scope, revisions, kept.path, old, text)
         for one in step.retired:
             housekeeping.archive(scope, revisions, files[one.path], one.name)
 

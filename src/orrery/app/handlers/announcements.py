@@ -30,6 +30,7 @@ from orrery.errands.errand import rounded_tokens
 from orrery.errands.prompts import unread_count
 from orrery.ledger import notices, writing
 from orrery.notes.instructions import project_files
+from orrery.notes.revisions import GONE
 from orrery.observe.report import summarize
 from orrery.review.queue import Queue
 from orrery.sessions.reading import Reader
@@ -215,6 +216,9 @@ def _greeting(context: Context) -> Reply:
         return offer + afterwards(writing.set_fact, context.ledger, f"welcomed:{key}", "yes")
     if not is_empty:
         return offer + _offer_to_enrich(context)
+    files = (last for shelf in scope.shelves for last in context.revisions.latest(shelf.root))
+    if any(last.revision == GONE for last in files):  # it has had notes
+        return offer
     return offer + _tell_if_new(
         context, f"welcomed:{key}", "yes",
         'Orrery has no notes for this project yet. To save a first one, say "remember that …" '

@@ -29,7 +29,7 @@ from orrery.ledger import writing
 from orrery.ledger.records import Session
 from orrery.notes.note import read_bytes
 from orrery.notes.revisions import revision_of
-from orrery.notes.shelves import shelf_of
+from orrery.notes.shelves import shelf_of, shelf_of_list
 from orrery.sharing.guard import Guard, Ruling, guarded_path
 
 log = logging.getLogger(__name__)
@@ -95,7 +95,7 @@ def after_edit(context: Context, event: AfterEdit) -> Replies:
         return
     if inbox.is_inbox_file(context.scope, event.path):
         yield take_from_inbox(context, event)
-    elif path or shelf_of(context.scope, event.path):
+    elif path or shelf_of(context.scope, event.path) or shelf_of_list(context.scope, event.path):
         if not path:  # with the guard off, a rule's author must still be known
             _guard(context, event).log_write(event.path)
         yield memory_written(context.scope, event)

@@ -1,4 +1,4 @@
-"""Tell the user, once, of notes that vanished or shrank while nobody here was at them."""
+"""Tell the user, once, of notes that vanished or were cut while nobody here was at them."""
 
 from orrery.app.context import Context
 from orrery.app.events import Event
@@ -7,17 +7,22 @@ from orrery.core.host import Actor
 from orrery.core.messages import Command, Verb
 from orrery.core.printing import counted, one_line
 from orrery.ledger import writing
-from orrery.notes.revisions import GONE
 from orrery.upkeep import undoing
+from orrery.upkeep.losses import Loss, losses
 
 _FIRST_LOOK_SECONDS = 7 * 86_400
 _NAMED = 3
+_WORDS = {
+    Loss.VANISHED: ("note", "vanished"),
+    Loss.RULE: ("rule", "lost or changed keys"),
+    Loss.SHRANK: ("note", "shrank"),
+}
 
 
-def _listed(names: list[str], verb: str) -> str:
+def _listed(names: list[str], noun: str, verb: str) -> str:
     shown = ", ".join(one_line(name, 60) for name in names[:_NAMED])
     more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
-    return f"{counted(len(names), 'note')} {verb} ({shown}{more})" if names else ""
+    return f"{counted(len(names), noun)} {verb} ({shown}{more})" if names else ""
 
 
 def report_losses(context: Context, _: Event) -> Replies:
@@ -26,19 +31,21 @@ def report_losses(context: Context, _: Event) -> Replies:
     if context.caller.actor == Actor.UNATTENDED or scope.read_only:
         return
     corpus = context.corpus  # indexing is what logs a loss
-    changes: list[undoing.Change] = []
+    found: list[tuple[Loss, undoing.Change]] = []
     marks = {}
     for shelf in (shelf for shelf in scope.shelves if shelf.kind != "team"):
         key = f"losses told:{shelf.root}"
         since = ledger.fact(key, float, context.now - _FIRST_LOOK_SECONDS)
         if latest := revisions.latest(shelf.root, since):
             marks[key] = max(one.at for one in latest)
-            changes += undoing.losses(scope, corpus, revisions, shelf.root, since, context.now)
-    if changes:
-        gone = _listed([one.name for one in changes if one.after == GONE], "vanished")
-        cut = _listed([one.name for one in changes if one.after != GONE], "shrank")
+            found += losses(scope, corpus, revisions, shelf.root, since, context.now)
+    if changes := [change for _, change in found]:
+        parts = [
+            _listed([change.name for loss, change in found if loss == kind], *words)
+            for kind, words in _WORDS.items()
+        ]
         yield afterwards(undoing.record, scope, ledger, changes) + tell(
-            f"Orrery: {' and '.join(filter(None, [gone, cut]))}. If that was not you, it may have "
+            f"Orrery: {' and '.join(filter(None, parts))}. If that was not you, it may have "
             "been a command or the client's own background pass. To restore: ",
             Command(Verb.UNDO, changes[0].id),
         )
