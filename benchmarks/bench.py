@@ -35,6 +35,11 @@ def folders(data: Path) -> list[Path]:
     return found
 
 
+def is_from_past(folder: Path) -> bool:
+    """Tell whether the `past` errand made the shelf, in which case its notes came with cues."""
+    return all(b"\nsaid:" in path.read_bytes() for path in (folder / "notes").rglob("*.md"))
+
+
 def working_copy(folder: Path, variant: str) -> Path:
     """The folder's notes, with cues and any triggers merged in unless `variant` is "plain"."""
     target = WORK / "shelves" / variant / folder.name
@@ -97,10 +102,17 @@ def labelled_prompts(
 
 
 def first_shelves(
-    bench: Bench, size: int, most: int | None = None, **settings: object
+    bench: Bench, size: int, most: int | None = None, *, names: bool = False, **settings: object
 ) -> Iterator[tuple[Snapshot, list[Case]]]:
-    """A new user's short notes, cut into shelves of `size`. A project's negatives go to each."""
+    """A new user's short notes, cut into shelves of `size`. A project's negatives go to each.
+
+    With `names`, the prompts are those of only a word or two.
+    """
+    words = read_lines(CASES / "names.jsonl")
     for number, project in enumerate(read_lines(CASES / "first_shelves.jsonl")):
+        prompts = project["prompts"]
+        if names:
+            prompts = [line for line in words if line["shelf"] == project["shelf"]]
         for start in range(0, len(project["notes"]) - size + 1, size)[:most]:
             shelf = WORK / f"shelves/first/{number}-{size}-{start}"
             shelf.mkdir(parents=True, exist_ok=True)
@@ -108,7 +120,7 @@ def first_shelves(
                 head = {key: note[key] for key in ("name", "description")}
                 (shelf / f"{note['name']}.md").write_text(compose(head, note["body"]), "utf-8")
             snapshot = bench.snapshot(shelf, **settings)
-            yield snapshot, labelled_prompts(snapshot, project["prompts"], shelf, ".md")
+            yield snapshot, labelled_prompts(snapshot, prompts, shelf, ".md")
 
 
 def percent(part: float, whole: float) -> str:

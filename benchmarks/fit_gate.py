@@ -1,14 +1,15 @@
-"""Refit the gate: `scripts/bench fit_gate [DATA…] [--write]`.
+"""Refit the gate: `scripts/bench fit_gate [DATA…] [--write]`. docs/gate.md has the method.
 
 Without DATA it fits on gate_features.npz, which holds features and labels but no text. With DATA it
-measures those anew. The weights see real and model-written prompts together. The bars are set on
-the real ones alone, since those are the harder to stay silent on.
+measures those anew. It prints how each real project fares under a fit that never saw it.
 """
 
 import argparse
-from collections.abc import Iterator
+import bisect
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
@@ -19,11 +20,14 @@ from bench import (
     Bench,
     first_shelves,
     folders,
+    is_from_past,
     labelled_prompts,
+    percent,
     read_lines,
     table,
     working_copy,
 )
+from long_file import by_sections
 from orrery.core.serializing import to_json
 from orrery.hosts.claude.host import CLAUDE_CODE
 from orrery.observe.evaluation import Case, read_cases
@@ -31,181 +35,270 @@ from orrery.recall_core import rank
 from orrery.recall_core.candidates import measure
 from orrery.recall_core.query import from_prompt
 from orrery.recall_core.snapshot import WEIGHTS_FILE, Bars, Fit, Snapshot
+from quality import MEASURES, cut_shelves, one_shelf
 
 FEATURES_FILE = ROOT / "benchmarks/gate_features.npz"
-VARIANTS = ("plain", "cues")
-# A few points inside the limits of 12% and 35%, which another project may otherwise pass.
-FALSE_RATE = {"plain": 0.09, "cues": 0.1}
-CHATTER_RATE = {"plain": 0.335, "cues": 0.31}
-# The invented short notes come as many small shelves, and must not outweigh the rest.
-WEIGHT = {"real": 1.0, "written": 1.0, "cases": 0.5, "short": 0.12}
-PENALTY, SIDE_PENALTY = 2.0, 0.3
+# What a prompt counts for in the weights. Most sources repeat their prompts on several shelves.
+WEIGHT = {
+    "real": 2.0,
+    "stripped": 1.0,  # a real shelf that was made with cues, without them
+    "written": 1.0,
+    "control": 1.0,  # longer or translated negatives, so that neither stands for relevance
+    "cases": 2.0,
+    "short": 0.25,
+    "names": 0.3,
+    "cut": 0.5,  # real notes on small shelves
+    "long": 0.2,
+    "merged": 0.2,
+}
+CUT_POSITIVES = 0.25  # a small shelf has the note for fewer of the prompts that it meets
+# The most that the worst shelf of each source may let through. The limits are 12% and 40%, and
+# the next real project may be worse than any here.
+FALSE_RATE = {
+    "full": {"real": 0.1, "written": 0.12, "short": 0.12, "cases": 0.12},
+    # Words alone cannot tell the hard negatives of `cases` from its positives.
+    "keyword": {"real": 0.1, "written": 0.12, "short": 0.12},
+}
+CHATTER_RATE = {"real": 0.35}
+PENALTY = 2.0
 KEPT = 12  # candidates for each prompt
-NEVER = -99.0
-RELEVANT, ACCEPTABLE, WRONG = 2, 1, 0
+ENTRIES = 3
+LEADS = 2
+BAR_STEPS = np.arange(-600, 600) / 100
+RELEVANT, ACCEPTABLE, WRONG, ABSENT = 2, 1, 0, -1
+
+
+class Origin(NamedTuple):
+    source: str  # a key of WEIGHT
+    project: str
+    variant: str  # "plain" or "cues"
 
 
 @dataclass
-class Sample:
-    source: str  # a key of WEIGHT
-    project: str
-    variant: str
-    positive: bool
-    features: np.ndarray  # a row for each candidate
-    offsets: np.ndarray  # what the hook adds to a score besides the weights
+class Samples:
+    """Each array has a row for each prompt; the last four, a column for each of its candidates."""
+
+    source: np.ndarray
+    project: np.ndarray
+    variant: np.ndarray
+    positive: np.ndarray
+    features: np.ndarray
     labels: np.ndarray
+    asked_for: np.ndarray
+    by_act_alone: np.ndarray
+
+    def __getitem__(self, chosen: np.ndarray) -> "Samples":
+        return Samples(*(column[chosen] for column in vars(self).values()))
+
+    @property
+    def deciding(self) -> np.ndarray:
+        """The candidates that make a positive found, or a negative falsely answered."""
+        return self.labels == np.where(self.positive, RELEVANT, WRONG)[:, None]
+
+    @property
+    def may_enter(self) -> np.ndarray:
+        return (self.labels != ABSENT) & ~self.by_act_alone
 
 
-def _sample(snapshot: Snapshot, case: Case, *origin: str) -> tuple[list[str], Sample]:
-    query = from_prompt(CLAUDE_CODE.read_prompt(case.text).words)
-    found = measure(snapshot, query.text or case.text, is_request=True)
-    values = rank.features(snapshot.corpus, found, by_words=snapshot.encoder is None)
-    # Candidates are kept by a score of their own, so that a refit does not depend on the last.
-    promise = found.words + found.tokens + 3 * (found.best + found.centre) + 9 * found.governs
-    order = np.argsort(-promise)
-    kept = order[~found.sampled[order]][: KEPT if query.views else 0]
-    notes = [snapshot.corpus.note_row(row) for row in found.rows.tolist()]
-    labels = np.where(np.isin(notes, list(case.acceptable)), ACCEPTABLE, WRONG)
-    labels[np.isin(notes, list(case.relevant))] = RELEVANT
-    offsets = rank.sole_bonus(found) - rank.crowding(snapshot.corpus, found.rows)
-    features = np.array(list(values.values())).T
-    source, project, variant = origin
-    return list(values), Sample(
-        source, project, variant, bool(case.relevant), features[kept], offsets[kept], labels[kept]
-    )
+def _project_runs(
+    bench: Bench, folder: Path, model: str
+) -> Iterator[tuple[Origin, Snapshot, list[Case]]]:
+    lines = read_lines(folder / "prompts.jsonl")
+    controls = [
+        {"text": row["text"], "relevant": [], "acceptable": lines[row["line"] - 1]["acceptable"]}
+        for row in read_lines(CASES / "controls.jsonl")
+        if row["folder"] == folder.name
+    ]
+    source = "real" if "link" in lines[0] else "written"
+    sources = {"plain": "stripped" if is_from_past(folder) else source, "cues": source}
+    for variant, own in sources.items():
+        shelf = working_copy(folder, variant)
+        snapshot = bench.snapshot(shelf, model=model)
+        for name, prompts in ((own, lines), ("control", controls)):
+            cases = labelled_prompts(snapshot, prompts, shelf)
+            yield Origin(name, folder.name, variant), snapshot, cases
+        for size in (1, 4) if own == "real" else ():
+            for run in cut_shelves(bench, [folder], variant, size, model=model):
+                yield Origin("cut", folder.name, variant), *run
+    if not is_from_past(folder):
+        yield Origin("long", folder.name, "plain"), *by_sections(bench, folder, model=model)
 
 
 def _runs(
     bench: Bench, data: list[Path], model: str
-) -> Iterator[tuple[Snapshot, list[Case], tuple[str, str, str]]]:
-    """The controls are longer or translated negatives, so that neither stands for relevance."""
-    controls = read_lines(CASES / "controls.jsonl")
-    for folder in (folder for root in data for folder in folders(root)):
-        lines = read_lines(folder / "prompts.jsonl")
-        source = "real" if "link" in lines[0] else "written"
-        longer = [
-            {
-                "text": row["text"],
-                "relevant": [],
-                "acceptable": lines[row["line"] - 1]["acceptable"],
-            }
-            for row in controls
-            if row["folder"] == folder.name
-        ]
-        for variant in VARIANTS:
-            shelf = working_copy(folder, variant)
-            snapshot = bench.snapshot(shelf, model=model)
-            yield snapshot, labelled_prompts(snapshot, lines, shelf), (source, folder.name, variant)
-            yield (
-                snapshot,
-                labelled_prompts(snapshot, longer, shelf),
-                (source, folder.name, "control"),
-            )
+) -> Iterator[tuple[Origin, Snapshot, list[Case]]]:
+    projects = [folder for root in data for folder in folders(root)]
+    for folder in projects:
+        yield from _project_runs(bench, folder, model)
+    written = [one for one in projects if "link" not in read_lines(one / "prompts.jsonl")[0]]
+    for variant in ("plain", "cues") if written else ():
+        for run in one_shelf(bench, written, variant, model=model):
+            yield Origin("merged", "", variant), *run
     snapshot = bench.snapshot(CASES / "notes", model=model)
-    yield (
-        snapshot,
-        read_cases(snapshot.corpus, Path(), CASES / "prompts.jsonl"),
-        ("cases", "", "plain"),
-    )
+    cases = read_cases(snapshot.corpus, Path(), CASES / "prompts.jsonl")
+    yield Origin("cases", "", "plain"), snapshot, cases
     for size in (1, 3, 10):
-        for snapshot, cases in first_shelves(bench, size, most=3, model=model):
-            yield snapshot, cases, ("short", "", "plain")
+        for run in first_shelves(bench, size, most=3, model=model):
+            yield Origin("short", f"shelves of {size}", "plain"), *run
+    for run in first_shelves(bench, 10, names=True, model=model):
+        yield Origin("names", "", "plain"), *run
+
+
+def _candidates(snapshot: Snapshot, case: Case) -> tuple[list[str], list[np.ndarray]]:
+    """Return the features' names, and a prompt's row for each of the last four of `Samples`."""
+    query = from_prompt(CLAUDE_CODE.read_prompt(case.text).words)
+    found = measure(snapshot, query.text or case.text, is_request=True)
+    values = rank.features(snapshot.corpus, found, by_words=snapshot.encoder is None)
+    # Candidates are kept by a score of their own, so that a refit does not depend on the last.
+    promise = found.words + found.tokens + 3 * (found.passage + found.centre) + 9 * found.asked_for
+    order = np.argsort(-promise)
+    kept = order[~found.sampled[order]][: KEPT if query.views else 0]
+    notes = [snapshot.corpus.note_row(row) for row in found.rows.tolist()]
+    labels = np.full(len(notes), WRONG, np.int8)
+    for label, rows in ((ACCEPTABLE, case.acceptable), (RELEVANT, case.relevant)):
+        labels[found.among(rows) | np.isin(notes, list(rows))] = label
+
+    def padded(column: np.ndarray, blank: int = 0) -> np.ndarray:
+        row = np.full((KEPT, *column.shape[1:]), blank, column.dtype)
+        row[: len(kept)] = column[kept]
+        return row
+
+    features = np.array(list(values.values()), np.float16).T
+    flags = found.asked_for, found.among(found.by_act_alone)
+    return list(values), [padded(features), padded(labels, ABSENT), *map(padded, flags)]
 
 
 def collect(bench: Bench, data: list[Path], mode: str) -> dict[str, np.ndarray]:
-    runs = _runs(bench, data, "" if mode == "full" else "none")
-    found = [_sample(snapshot, case, *origin) for snapshot, cases, origin in runs for case in cases]
-    samples = [sample for _, sample in found]
-    columns = {
-        "names": np.array(found[0][0]),
-        "origins": np.array([(s.source, s.project, s.variant) for s in samples]),
-        "positive": np.array([s.positive for s in samples]),
-        "counts": np.array([len(s.labels) for s in samples], np.int8),
-        "features": np.concatenate([s.features for s in samples]).astype(np.float16),
-        "offsets": np.concatenate([s.offsets for s in samples]).astype(np.float16),
-        "labels": np.concatenate([s.labels for s in samples]).astype(np.int8),
-    }
-    return {f"{mode}_{name}": column for name, column in columns.items()}
+    """Measure every prompt, and return the arrays to store for one mode."""
+    names, rows = [], []
+    for origin, snapshot, cases in _runs(bench, data, "" if mode == "full" else "none"):
+        for case in cases:
+            names, candidates = _candidates(snapshot, case)
+            rows.append((*origin, bool(case.relevant), *candidates))
+    samples = Samples(*map(np.array, zip(*rows, strict=True)))
+    # Feature by feature, the file compresses to half the size.
+    columns = vars(samples) | {"features": np.moveaxis(samples.features, -1, 0).copy()}
+    return {f"{mode}_{name}": column for name, column in (columns | {"names": names}).items()}
 
 
-def samples_of(stored: dict[str, np.ndarray], mode: str) -> list[Sample]:
-    cuts = np.cumsum(stored[f"{mode}_counts"], dtype=int)[:-1]
-    parts = [
-        np.split(stored[f"{mode}_{name}"].astype(float), cuts)
-        for name in ("features", "offsets", "labels")
-    ]
-    rows = zip(stored[f"{mode}_origins"].tolist(), stored[f"{mode}_positive"], *parts, strict=True)
-    return [Sample(*origin, *rest) for origin, *rest in rows]
+def samples_of(stored: dict[str, np.ndarray], mode: str) -> Samples:
+    samples = Samples(*(stored[f"{mode}_{name}"] for name in Samples.__annotations__))
+    samples.features = np.moveaxis(samples.features, 0, -1).astype(float)
+    return samples
 
 
-def fit_weights(samples: list[Sample]) -> np.ndarray:
-    """As the measures count: some relevant note should pass, and for a negative no wrong one.
+def fit_weights(samples: Samples) -> np.ndarray:
+    """Fit as the measures count: some relevant note should pass, and no wrong one.
 
-    A wrong note beside a relevant one costs less. The first feature is the bias.
+    The first feature is the bias.
     """
-    usable = [s for s in samples if (s.labels == (RELEVANT if s.positive else WRONG)).any()]
-    x, offsets, labels = (
-        np.concatenate([getattr(s, name) for s in usable])
-        for name in ("features", "offsets", "labels")
-    )
-    prompt = np.repeat(range(len(usable)), [len(s.labels) for s in usable])
-    positive = np.array([s.positive for s in usable])
-    weight = np.array([WEIGHT[s.source] for s in usable])
-    deciding = labels == np.where(positive[prompt], RELEVANT, WRONG)
-    beside = positive[prompt] & (labels == WRONG)
+    samples = samples[(samples.deciding & samples.may_enter).any(axis=1)]
+    counted = samples.may_enter & (samples.labels != ACCEPTABLE)
+    prompt, x = np.nonzero(counted)[0], samples.features[counted]
+    relevant, positive = samples.labels[counted] == RELEVANT, samples.positive
+    weight = np.array([WEIGHT[source] for source in samples.source])
+    weight[positive & (samples.source == "cut")] *= CUT_POSITIVES
     centre, scale = x.mean(axis=0), x.std(axis=0) + 1e-9
     centre[0], scale[0] = 0, 1
     x = (x - centre) / scale
     penalty = np.array([0] + [PENALTY] * (x.shape[1] - 1))
 
     def loss(w: np.ndarray) -> tuple[float, np.ndarray]:
-        odds = np.exp(np.clip(x @ w + offsets, -60, 60))
-        main = np.bincount(prompt, odds * deciding, len(usable))
-        side = np.bincount(prompt, odds * beside, len(usable))
-        each = np.log1p(np.where(positive, 1 / main, main)) + SIDE_PENALTY * np.log1p(side)
-        by_main = np.where(positive, -1 / main, 1) / (1 + main)
-        slopes = odds * (deciding * by_main[prompt] + beside * SIDE_PENALTY / (1 + side[prompt]))
-        return weight @ each + penalty @ w**2, x.T @ (slopes * weight[prompt]) + 2 * penalty * w
+        odds = np.exp(np.clip(x @ w, -60, 60))
+        right = np.where(positive, np.bincount(prompt, odds * relevant), 1)
+        wrong = np.bincount(prompt, odds * ~relevant)
+        each = positive * np.log1p(1 / right) + np.log1p(wrong)
+        slopes = np.where(relevant, (-1 / right / (1 + right))[prompt], (1 / (1 + wrong))[prompt])
+        gradient = x.T @ (odds * slopes * weight[prompt]) + 2 * penalty * w
+        return weight @ each + penalty @ w**2, gradient
 
     weights = minimize(loss, np.zeros(x.shape[1]), jac=True, method="L-BFGS-B").x / scale
     weights[0] -= centre @ weights
     return weights.round(3)
 
 
-def deciding_score(sample: Sample, weights: np.ndarray) -> float:
-    """The bar under which the prompt is found or, for a negative, falsely answered."""
-    scores = sample.features @ weights + sample.offsets
-    top = np.argsort(-scores)[:3]
-    counts = sample.labels[top] == (RELEVANT if sample.positive else WRONG)
-    return float(scores[top][counts].max(initial=NEVER))
+def _best(scores: np.ndarray, allowed: np.ndarray, count: int) -> np.ndarray:
+    places = np.argsort(np.argsort(np.where(allowed, -scores, np.inf)))
+    return allowed & (places < count)
 
 
-def bar_for(negatives: list[float], rate: float) -> float:
-    """The lowest bar that lets at most `rate` of the negatives through."""
-    return round(sorted(negatives, reverse=True)[int(rate * len(negatives))] + 0.005, 3)
+def outcomes(samples: Samples, weights: np.ndarray, bars: Bars) -> tuple[np.ndarray, np.ndarray]:
+    """Tell which prompts get a deciding note as an entry, and which get one at all.
+
+    This follows `choosing.fill_slots`, for a fresh window.
+    """
+    scores = samples.features @ weights
+    passed = samples.may_enter & (scores > bars.entry)
+    near = (samples.labels != ABSENT) & ~passed & ((scores > bars.lead) | samples.asked_for)
+    entries = _best(scores, passed, ENTRIES)
+    leads = _best(scores + 100 * samples.asked_for, near, LEADS)
+    return (entries & samples.deciding).any(axis=1), ((entries | leads) & samples.deciding).any(1)
 
 
-def fit_bars(samples: list[Sample], weights: np.ndarray, variant: str) -> Bars:
-    negatives = [s for s in samples if s.variant == variant and not s.positive]
-    real = [sample for sample in negatives if sample.source == "real"] or negatives
-    scores = [deciding_score(sample, weights) for sample in real]
-    return Bars(bar_for(scores, FALSE_RATE[variant]), bar_for(scores, CHATTER_RATE[variant]))
+def _shelves(negatives: Samples, rates: dict[str, float]) -> Iterator[tuple[Samples, float]]:
+    """Yield the negatives that each must keep to a rate. The written projects are small: pooled."""
+    for source, rate in rates.items():
+        own = negatives[negatives.source == source]
+        projects = np.full(len(own.project), "") if source == "written" else own.project
+        yield from ((own[projects == project], rate) for project in set(projects))
 
 
-def report(mode: str, samples: list[Sample]) -> None:
-    """Each project is scored by weights that never saw it; the bar is read off all scores."""
-    projects = {sample.project for sample in samples} - {""}
-    fits = {name: fit_weights([s for s in samples if s.project != name]) for name in projects}
+def _lowest_bar(holds: Callable[[float], bool], least: float) -> float:
+    steps = BAR_STEPS[BAR_STEPS.searchsorted(least) :].tolist()
+    found: float = steps[bisect.bisect_left(steps, True, hi=len(steps) - 1, key=holds)]
+    return found
+
+
+def _bars(mode: str, negatives: Samples, weights: np.ndarray, least: Bars) -> Bars:
+    """Find the lowest bars at which even the worst shelf keeps to its rates."""
+    for_entry = list(_shelves(negatives, FALSE_RATE[mode]))
+    for_lead = list(_shelves(negatives, CHATTER_RATE))
+
+    def is_seldom_false(bar: float) -> bool:
+        return all(outcomes(s, weights, Bars(bar, bar))[0].mean() <= most for s, most in for_entry)
+
+    def is_quiet(bar: float) -> bool:
+        return all(outcomes(s, weights, Bars(entry, bar))[1].mean() <= most for s, most in for_lead)
+
+    entry = _lowest_bar(is_seldom_false, least.entry)
+    return Bars(entry, min(_lowest_bar(is_quiet, least.lead), entry))
+
+
+def fit_bars(mode: str, samples: Samples, weights: np.ndarray) -> dict[str, Bars]:
+    """Return the bars of each variant. Cues never lower one."""
+    negatives, floor = samples[~samples.positive], Bars(BAR_STEPS[0], BAR_STEPS[0])
+    plain = _bars(mode, negatives[negatives.variant == "plain"], weights, floor)
+    cued = _bars(mode, negatives[negatives.variant == "cues"], weights, plain)
+    return {"plain": plain, "cues": cued}
+
+
+def _shares(positive: np.ndarray, entered: np.ndarray, offered: np.ndarray) -> list[str]:
+    kinds = (positive, ~positive)
+    return [percent(got[kind].sum(), kind.sum()) for got in (entered, offered) for kind in kinds]
+
+
+def report(mode: str, samples: Samples) -> None:
+    """Print each real project's figures, under weights and bars that never saw it."""
+    is_real = np.isin(samples.source, ("real", "stripped"))
+    entered, offered = np.zeros((2, len(is_real)), bool)
+    for project in set(samples.project[is_real]):
+        others = samples[samples.project != project]
+        weights = fit_weights(others)
+        for variant, bars in fit_bars(mode, others, weights).items():
+            own = (samples.project == project) & (samples.variant == variant)
+            entered[own], offered[own] = outcomes(samples[own], weights, bars)
     rows = []
-    for source, rates in (("real", (0.12, 0.35)), ("written", (0.1,))):
-        for variant in VARIANTS:
-            own = [s for s in samples if (s.source, s.variant) == (source, variant)]
-            scores = np.array([deciding_score(s, fits[s.project]) for s in own])
-            positive = np.array([sample.positive for sample in own], bool)
-            for rate in rates if own else ():
-                found = (scores[positive] > bar_for(scores[~positive].tolist(), rate)).mean()
-                rows.append([f"{source}, {variant}", f"{rate:.0%}", f"{found:.1%}"])
-    table([f"Project left out, {mode}", "Negatives let through", "Found"], rows)
+    for label, source, variant in (
+        ("Without cues", "real", "plain"),
+        ("With cues", "real", "cues"),
+        ("Stripped of their cues", "stripped", "plain"),
+    ):
+        pool = (samples.source == source) & (samples.variant == variant)
+        projects = sorted(set(samples.project[pool]))
+        parts = {label: pool} | {f"`{one}`": pool & (samples.project == one) for one in projects}
+        for name, part in parts.items():
+            rows.append([name, *_shares(samples.positive[part], entered[part], offered[part])])
+    table([f"Project left out, {mode}", *MEASURES], rows)
 
 
 def main() -> None:
@@ -223,8 +316,8 @@ def main() -> None:
         samples = samples_of(stored, mode)
         report(mode, samples)
         weights = fit_weights(samples)
-        named = dict(zip(stored[f"{mode}_names"].tolist(), weights.tolist(), strict=True))
-        fits[mode] = Fit(named, *(fit_bars(samples, weights, variant) for variant in VARIANTS))
+        named = dict(zip(map(str, stored[f"{mode}_names"]), weights.tolist(), strict=True))
+        fits[mode] = Fit(named, *fit_bars(mode, samples, weights).values())
     text = to_json(fits, indent=True) + b"\n"
     print(text.decode())
     if options.write:

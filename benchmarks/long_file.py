@@ -10,9 +10,11 @@ from bench import WORK, Bench, folders, percent, read_lines, table
 from orrery.formatter.block import render
 from orrery.hosts.claude.host import CLAUDE_CODE
 from orrery.notes.note import parse_note
+from orrery.observe.evaluation import Case
 from orrery.recall_core.choosing import WindowState
 from orrery.recall_core.pipeline import recall
 from orrery.recall_core.query import from_prompt
+from orrery.recall_core.snapshot import Snapshot
 
 
 def as_one_file(folder: Path) -> tuple[Path, dict[int, str]]:
@@ -28,6 +30,21 @@ def as_one_file(folder: Path) -> tuple[Path, dict[int, str]]:
     shelf.mkdir(parents=True, exist_ok=True)
     (shelf / "lessons.md").write_text(text, "utf-8")
     return shelf, starts
+
+
+def by_sections(bench: Bench, folder: Path, **settings: object) -> tuple[Snapshot, list[Case]]:
+    """The folder's prompts on its one file, each labelled with the rows of sections."""
+    shelf, starts = as_one_file(folder)
+    snapshot, lines = bench.snapshot(shelf, **settings), list(starts)
+    sections = snapshot.corpus.sections.items()
+    owners = {row: starts[lines[bisect.bisect(lines, one.line) - 1]] for row, one in sections}
+
+    def rows(names: list[str]) -> frozenset[int]:
+        return frozenset(row for row, owner in owners.items() if owner in names)
+
+    prompts = read_lines(folder / "prompts.jsonl")
+    alone = (line for line in prompts if not str(line.get("link")).startswith("ctx"))
+    return snapshot, [Case(p["text"], rows(p["relevant"]), rows(p["acceptable"])) for p in alone]
 
 
 def measure(bench: Bench, root: Path) -> list[str]:

@@ -64,10 +64,22 @@ def test_the_last_answer_gives_a_vague_prompt_its_leads_but_not_a_thanks(shop):
     assert thanks.prompt("thanks") == {}
 
 
-def test_a_prompt_that_asks_for_an_action_gets_its_rule(shop):
+def test_a_rule_is_an_entry_by_its_subject_and_a_lead_by_its_act_alone(shop):
+    cues = ["commit", "commit it", "commit this"]
+    shop.note("wording", "Write in the imperative.", commands=["git commit"], cues=cues)
+    shop.note(
+        "prefixes", "Use feat: and fix:.", description="Commit messages", commands=["git commit"]
+    )
+    block = shop.recall("commit it")
+    assert names(block.recall.direct) == ["prefixes"] and "rule about `git commit`" in block.text
+    assert names(block.recall.leads)[:1] == ["wording"]
+    assert "wording" in names(shop.recall("commit it, in the imperative").recall.direct)
+
+
+def test_a_question_asks_for_no_act(shop):
     shop.note("wording", "Write in the imperative.", commands=["git commit"])
-    block = shop.recall("commit")
-    assert names(block.recall.direct)[:1] == ["wording"] and "rule about `git commit`" in block.text
+    assert "wording" in names(shop.recall("commit the coupon table").recall.leads)
+    assert "wording" not in shop.recall("which commit made the coupon table?").text
 
 
 @pytest.mark.parametrize(
@@ -129,3 +141,4 @@ def test_the_shipped_weights_are_those_that_the_stored_features_give(world):
     )
     refitted = from_json(Weights, done.stdout[done.stdout.index("{") :])
     assert refitted.full.weights == pytest.approx(shipped_weights().full.weights, abs=0.05)
+    assert refitted.full.cued.entry == pytest.approx(shipped_weights().full.cued.entry, abs=0.1)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,6 +39,16 @@ class IndexedNote:
     section: str = ""  # a section's key; its `note` has only the path, the heading and the files
 
 
+class Comparison(NamedTuple):
+    """A vector's cosines with one note."""
+
+    number: int
+    key: float  # the best of its cues or, if it has none, of its passages
+    passage: float  # the best
+    opening: float  # its first passage, which begins with the description
+    means: bytes  # the mean token state of each passage and cue
+
+
 def pack(vector: Vector) -> bytes:
     """Store a vector in eight bits a dimension, without its scale: only directions are compared."""
     scale = 127 / max(float(np.abs(vector).max()), 1e-12)
@@ -67,14 +77,21 @@ class IndexReader:
         counts = np.array([int(row[0].rpartition("=")[2]) for row in rows], np.float32)
         return numbers, counts.repeat([row[1] for row in rows] or 0)
 
-    def compare(self, numbers: Sequence[int], vector: Vector) -> list[tuple[int, float, bytes]]:
-        """For each note, the cosine of its best key and its passages' mean token states."""
+    def compare(self, numbers: Sequence[int], vector: Vector) -> list[Comparison]:
+        """Compare `vector` with the passages and cues of each note that has been embedded."""
         sql = (
             f"SELECT note, max(CASE WHEN is_key THEN {_COSINE} END), "
+            f"max(CASE WHEN NOT is_key THEN {_COSINE} END), "
+            f"max(CASE WHEN ordinal = 0 THEN {_COSINE} END), "
             "CAST(group_concat(mean, '') AS BLOB) FROM passages "
             "WHERE note IN (SELECT value FROM json_each(?2)) AND whole NOT NULL GROUP BY note"
         )
-        return self._rows(sql, pack(vector), str(list(numbers)))
+        rows = self._rows(sql, pack(vector), str(list(numbers)))
+        return [
+            Comparison(number, key, key if passage is None else passage, opening, means)
+            for number, key, passage, opening, means in rows
+            if key is not None and opening is not None
+        ]
 
     def best_starts(self, number: int, vector: Vector) -> list[int]:
         """Where in the note's body the few passages closest to `vector` begin, best first."""

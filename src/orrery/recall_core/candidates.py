@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from orrery.index.corpus import Corpus, Rows
 from orrery.index.reader import Centres, highest, unpack
+from orrery.notes.note import headline
 from orrery.recall_core.snapshot import Snapshot
 from orrery.rules.book import Match
 from orrery.rules.spellings import Invocation
@@ -19,6 +20,7 @@ from orrery.text.encoder import Embedding, Encoder, Vector, unit
 from orrery.text.lexicon import Term
 from orrery.text.scripts import CJK, is_mostly_cjk, width
 from orrery.text.terms import idf
+from orrery.text.terms import terms as terms_of
 
 Numbers = NDArray[np.float64]
 
@@ -57,18 +59,26 @@ class Measures:
     embedded: NDArray[np.bool_]
     cued: NDArray[np.bool_]
     cross: NDArray[np.bool_]
-    best: Numbers
-    centre: Numbers
+    best: Numbers  # of a note's keys
+    centre: Numbers  # the mean of its keys
+    passage: Numbers
+    opening: Numbers
     tokens: Numbers
     sampled: NDArray[np.bool_]  # not picked by any channel
-    triggers: dict[int, Match]  # by row: rules about an action that the query asks for
+    triggers: dict[int, Match]  # by row: rules about an act that the query names
+    on_subject: set[int]  # those of them whose name or description shares a word with the query
+    by_act_alone: set[int]  # those that share nothing with it but the act
     question: bool
     word_count: float
     timings_ms: dict[str, float]
 
+    def among(self, rows: Collection[int]) -> NDArray[np.bool_]:
+        return np.array([row in rows for row in self.rows.tolist()], bool)
+
     @property
-    def governs(self) -> NDArray[np.bool_]:
-        return np.array([row in self.triggers for row in self.rows.tolist()], bool)
+    def asked_for(self) -> NDArray[np.bool_]:
+        """Tell which candidates are rules about an act to come. A question only speaks of one."""
+        return self.among(() if self.question else self.triggers)
 
     @functools.cached_property
     def words(self) -> Numbers:
@@ -101,6 +111,27 @@ def _rules_asked_for(corpus: Corpus, text: str, bm25: Numbers) -> dict[int, Matc
     invocations = [Invocation(words[0], tuple(words[1:])) for words in map(str.split, commands)]
     matches = sorted(corpus.rules.about(invocations), key=lambda match: -bm25[match.rule.row])
     return {match.rule.row: match for match in matches[:SHORTLIST]}
+
+
+def _on_subject(corpus: Corpus, rules: Collection[int], asked: list[Term]) -> set[int]:
+    """Return the rules whose name or description has one of the query's terms."""
+    wanted, found = {term.text for term in asked}, set()
+    for row in rules:
+        note = corpus.notes[row]
+        subject = note.description or headline(corpus.body(row))
+        if not wanted.isdisjoint(terms_of(f"{note.name.replace('_', ' ')} {subject}")):
+            found.add(row)
+    return found
+
+
+def _by_act_alone(corpus: Corpus, rules: set[int], text: str) -> set[int]:
+    """Return the rules that have none of the words that `text` has besides its acts."""
+    if not rules:
+        return rules
+    from orrery.rules.mentions import without_acts
+
+    others = (corpus.postings(term)[0] for term in set(terms_of(without_acts(text))))
+    return rules.difference(*(rows.tolist() for rows in others))
 
 
 def match_keywords(snapshot: Snapshot, text: str) -> Keywords:
@@ -138,12 +169,13 @@ def _add_meaning(found: Measures, corpus: Corpus, encoder: Encoder, centres: Cen
     assert found.embedding
     to_centre = centres.of(found.rows) @ found.embedding.vector
     places = {corpus.indexed[row].id: at for at, row in enumerate(found.rows) if to_centre[at]}
-    compared = corpus.reader.compare(list(places), found.embedding.vector)
-    if compared := [row for row in compared if row[1] is not None]:
-        numbers, cosines, means = zip(*compared, strict=True)
+    if compared := corpus.reader.compare(list(places), found.embedding.vector):
+        numbers, keys, passages, openings, means = zip(*compared, strict=True)
         at = [places[number] for number in numbers]
         found.embedded[at] = True
-        found.best[at] = encoder.closeness(np.array(cosines))
+        found.best[at] = encoder.closeness(np.array(keys))
+        found.passage[at] = encoder.closeness(np.array(passages))
+        found.opening[at] = encoder.closeness(np.array(openings))
         found.centre[at] = encoder.closeness(to_centre[at])
         found.tokens[at] = _token_match(found.embedding.tokens, list(means))
 
@@ -163,6 +195,8 @@ def measure(
     pending = _encoding.submit(encoder.embed, text) if encoder else None
     keywords = match_keywords(snapshot, text)
     triggers = _rules_asked_for(corpus, text, keywords.bm25) if is_request else {}
+    on_subject = _on_subject(corpus, triggers, keywords.terms)
+    by_act_alone = _by_act_alone(corpus, triggers.keys() - on_subject, text)
     chosen = {*also, *triggers, *highest(keywords.bm25, shortlist)}
     cjk = is_mostly_cjk(text)
     matched = time.perf_counter()
@@ -183,9 +217,13 @@ def measure(
         cross=np.array([corpus.indexed[row].cjk != cjk for row in rows], bool),
         best=np.zeros(len(rows)),
         centre=np.zeros(len(rows)),
+        passage=np.zeros(len(rows)),
+        opening=np.zeros(len(rows)),
         tokens=np.zeros(len(rows)),
         sampled=np.array([row in sampled for row in rows], bool),
         triggers=triggers,
+        on_subject=on_subject,
+        by_act_alone=by_act_alone,
         word_count=width(text) / 5,
         question="?" in text or "？" in text,
         timings_ms={"keywords": 1e3 * (matched - started), "encoder": 1e3 * (encoded - matched)},

@@ -209,6 +209,7 @@ def _leads(chooser: Chooser, ranked: list[Hit]) -> list[Hit]:
         for hit in ranked
         if hit.row in chooser.scoring.leading and (hit.breakdown.margin <= 0 or _is_signpost(hit))
     ]
+    unsure.sort(key=lambda hit: hit.breakdown.asked_for is None)
     expected = map(chooser.snapshot.corpus.row_by_key, window.expected)
     unsure += [chooser.hit(row) for row in expected if row is not None]
     free = {hit.row: hit for hit in unsure if hit.row not in chooser.taken}

@@ -49,8 +49,8 @@ def expected_notes(snapshot: Snapshot, answer: str) -> list[str]:
     query = from_answer(answer)
     if not query.views or not snapshot.corpus.size:
         return []
-    scoring = score(snapshot, query)
-    return [hit.key for hit in scoring.ranked() if hit.row in scoring.leading][:2]
+    ranked = score(snapshot, query).ranked()
+    return [hit.key for hit in ranked if hit.breakdown.margin > 0][:2]
 
 
 def recall_for_file(snapshot: Snapshot, relative: str, window: WindowState) -> Recall:

@@ -12,7 +12,6 @@ PROMPT_LIMIT = 200_000  # of a longer prompt only the two ends are read
 _QUERY_WIDTH = 600
 _ANSWER_CHARACTERS = 500
 _LEAST_ANSWER = 40
-_ANSWER_HANDICAP = 2.0
 _COMPACTION_PROMPTS = 4
 _COMPACTION_CHARACTERS = 1_200
 _COMMAND = re.compile(r"/([\w:-]+)(?:\s+|$)")
@@ -26,7 +25,6 @@ class View:
     """One way to read a query. A note is judged by the view under which it does best."""
 
     text: str
-    handicap: float = 0.0  # log-odds; every further view is one more chance of a false hit
     is_request: bool = False  # the user's own words, which may ask for an action
 
 
@@ -96,14 +94,14 @@ def from_prompt(prompt: str, previous: str = "") -> Query:
     views = [View(text, is_request=True)]
     previous = _informative(previous, 240) if previous and is_follow_up(text) else ""
     if previous:
-        views.append(View(f"{previous} {text}", handicap=0.5))
+        views.append(View(f"{previous} {text}"))
     return Query(tuple(views), previous=previous)
 
 
 def from_answer(answer: str) -> Query:
     """The end of the agent's answer, which is what the next prompt most often takes up."""
     ending = answer.strip()[-_ANSWER_CHARACTERS:]
-    return Query((View(ending, _ANSWER_HANDICAP),)) if len(ending) >= _LEAST_ANSWER else Query()
+    return Query((View(ending),)) if len(ending) >= _LEAST_ANSWER else Query()
 
 
 def from_failure(error: str) -> Query:

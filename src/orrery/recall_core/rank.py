@@ -1,31 +1,26 @@
-"""Score each candidate, as the log-odds that it bears on the query, and set the bars to pass."""
+"""Score each candidate, as the log-odds that it bears on the query, and set the bars to pass.
+
+Every weight and bar is fitted: see docs/gate.md. The constants here only shape the features.
+"""
 
 import math
 
 import numpy as np
 
-from orrery.index.corpus import Corpus, Rows
+from orrery.index.corpus import Corpus
 from orrery.recall_core.candidates import Measures, Numbers
 from orrery.recall_core.snapshot import Fit, Snapshot
 
 _MIDDLE = 0.5  # closeness is centred here, which keeps the fitted bias small
 _SMALL_SHELF = 16
+_LARGE_SHELF = (100, 800)  # notes: from not large at all to as large as the fit can speak for
 _SHORT_NOTE = (35, 150)  # terms: from wholly short to not short at all
-_SECTION_SHORTNESS = 0.5  # a short section is as often a fragment as a whole fact
 _SHORT_REQUEST = 8  # words
-# A prompt that is just a rare name has too few words to pass otherwise. Too few labelled prompts
-# are of that kind for a fit.
-_SOLE_BONUS = 5.0
-# One number for how much a note resembles a query, and its value for an unrelated note.
-_RESEMBLANCE = {"tokens": 4, "words": 3, "best": 7, "centre": 7}
-_UNRELATED = {"tokens": 0.2, "words": 0.1, "best": 0.25, "centre": 0.3}
+# One number for how much a note resembles a query, and each part's value for an unrelated note.
+# With a weight of its own for each part, the fit carries over to other projects less well.
+_RESEMBLANCE = {"tokens": 1, "words": 1, "centre": 2}
+_UNRELATED = {"tokens": 0.2, "words": 0.1, "centre": 0.3}
 _IMAGINED_NOTES = 6  # unrelated ones, so that a shelf of one has a background too
-
-# No labelled shelf is much larger than this, so the rise beyond it is set by hand.
-_LARGE_SHELF = 100
-_SLOPE = 1.2
-_CAP = 2.5
-_SECTION_RISE = 0.4  # a note that is cut up has several tries; see benchmarks/long_file.py
 
 
 def _background(found: Measures, channel: str, corpus: Corpus) -> Numbers:
@@ -42,34 +37,37 @@ def _background(found: Measures, channel: str, corpus: Corpus) -> Numbers:
 
 
 def features(corpus: Corpus, found: Measures, *, by_words: bool) -> dict[str, Numbers]:
-    """A value for each candidate. `by_words` leaves out whatever needs the encoder."""
+    """Return a value for each candidate. `by_words` leaves out whatever needs the encoder."""
     ones = np.ones(len(found.rows))
+    rivals = corpus.rivals(found.rows)
     least, most = _SHORT_NOTE
     shortness = np.log(most / corpus.lengths[found.rows].clip(least, most)) / math.log(most / least)
-    shortness[found.rows >= len(corpus)] *= _SECTION_SHORTNESS
+    shortness[found.rows >= len(corpus)] = 0  # a short section is as often a fragment as a fact
     # "Commit this" is all about committing; a long prompt may only mention it.
     brevity = min(_SHORT_REQUEST / max(found.word_count, 1), 1) ** 0.5
+    channels = {"words": 1} if by_words else _RESEMBLANCE
+    background = [share * _background(found, name, corpus) for name, share in channels.items()]
     shared = {
         "bias": ones,
         "words": found.words,
-        "act": found.governs * brevity,
-        "question": ones * found.question,
-        "cued": ones * found.cued,
-        "short_note": shortness * ~found.cued,  # it offers less to match, rightly or by accident
-        "small_shelf": np.log(np.maximum(_SMALL_SHELF / corpus.rivals(found.rows), 1)),
-    }
-    if by_words:
-        return shared | {"background": _background(found, "words", corpus)}
-    background = [
-        weight * _background(found, name, corpus) for name, weight in _RESEMBLANCE.items()
-    ]
-    return shared | {
         # A prompt in the project's own vocabulary resembles every note, and that says nothing.
         "background": np.sum(background, axis=0),
+        "act": (found.asked_for & found.among(found.on_subject)) * brevity,
+        "sole": ones * (found.rows == found.keywords.sole),
+        "question": ones * found.question,
+        "cued": ones * found.cued,
+        "short_note": shortness * ~found.cued,  # it offers less to match
+        "short_on_small": shortness * np.log(np.maximum(_SMALL_SHELF / rivals, 1)),
+        "large_shelf": np.log(rivals.clip(*_LARGE_SHELF) / _LARGE_SHELF[0]),
+    }
+    if by_words:
+        return shared
+    return shared | {
         "tokens": found.tokens,
-        "best": found.best - _MIDDLE,
+        "passage": found.passage - _MIDDLE,
+        "opening": found.opening - _MIDDLE,
+        # Cues count only together: some single one is close to almost any everyday prompt.
         "centre": found.centre - _MIDDLE,
-        "cue_centre": (found.centre - _MIDDLE) * found.cued,
         "cross": ones * found.cross,
     }
 
@@ -79,11 +77,6 @@ def _weighted(values: dict[str, Numbers], fit: Fit) -> Numbers:
     return np.asarray(weights @ np.array(list(values.values())))
 
 
-def sole_bonus(found: Measures) -> Numbers:
-    """Return the bonus of the only note that has a query's rare name."""
-    return np.where(found.rows == found.keywords.sole, _SOLE_BONUS, 0.0)
-
-
 def scores(snapshot: Snapshot, found: Measures) -> Numbers:
     """Score each candidate. One that has no vectors yet is scored by its words alone."""
     corpus, weights = snapshot.corpus, snapshot.weights
@@ -91,13 +84,7 @@ def scores(snapshot: Snapshot, found: Measures) -> Numbers:
     if not found.embedded.all():
         by_words = _weighted(features(corpus, found, by_words=True), weights.keyword)
         result = np.where(found.embedded, result, by_words)
-    return result + sole_bonus(found)
-
-
-def crowding(corpus: Corpus, rows: Rows) -> Numbers:
-    """Return how far the bars rise for each row: more notes give more matches by accident."""
-    rise = np.minimum(_SLOPE * np.log(np.maximum(corpus.rivals(rows) / _LARGE_SHELF, 1)), _CAP)
-    return np.asarray(rise + _SECTION_RISE * (rows >= len(corpus)))
+    return result
 
 
 def bars(snapshot: Snapshot, found: Measures) -> tuple[Numbers, Numbers]:
@@ -106,5 +93,5 @@ def bars(snapshot: Snapshot, found: Measures) -> tuple[Numbers, Numbers]:
     kinds = (weights.keyword.plain, weights.keyword.cued, weights.full.plain, weights.full.cued)
     table = np.array([(kind.entry, kind.lead) for kind in kinds])
     own = table[np.where(found.embedded, 2, 0) + found.cued]
-    entry, lead = own.T + crowding(snapshot.corpus, found.rows) + snapshot.settings.strictness
+    entry, lead = own.T + snapshot.settings.strictness
     return entry, lead

@@ -22,7 +22,7 @@ _LENSING_LIKENESS = 0.5  # prompts on different matters are seldom this close
 @dataclass
 class Scoring:
     hits: dict[int, Hit]  # by row
-    leading: set[int]  # the rows that pass the bar for a lead
+    leading: set[int]  # the rows that pass the bar for a lead, or whose act is asked for
     lensed: dict[int, tuple[float, float]]  # row: margin and gap, once displacement is counted
     measures: Measures  # of the query's first view
 
@@ -80,7 +80,7 @@ def _hits(snapshot: Snapshot, found: Measures, margins: Numbers) -> dict[int, Hi
             by_cue=cued and embedded,
             embedded=embedded,
         )
-        if row in found.triggers:
+        if row in found.triggers and not found.question:
             breakdown.asked_for = found.triggers[row].trigger
         hits[row] = snapshot.hit(row, breakdown)
     return hits
@@ -88,10 +88,13 @@ def _hits(snapshot: Snapshot, found: Measures, margins: Numbers) -> dict[int, Hi
 
 def _score_view(snapshot: Snapshot, view: View, also: Collection[int], shortlist: int) -> Scoring:
     found = measure(snapshot, view.text, also, shortlist, is_request=view.is_request)
-    scores = rank.scores(snapshot, found) - view.handicap
+    scores = rank.scores(snapshot, found)
     entry_bars, lead_bars = rank.bars(snapshot, found)
     margins = scores - entry_bars
-    leading = set(found.rows[(scores > lead_bars) & ~found.sampled].tolist())
+    # A rule comes at its action anyway, so the act alone makes it a lead and no more.
+    margins = np.where(found.among(found.by_act_alone), np.minimum(margins, 0), margins)
+    is_leading = (scores > lead_bars) | found.asked_for
+    leading = set(found.rows[is_leading & ~found.sampled].tolist())
     return Scoring(
         _hits(snapshot, found, margins), leading, _lensed(snapshot, found, margins), found
     )

@@ -36,7 +36,7 @@ class Bars:
 class Fit:
     weights: dict[str, float]  # by the names in `rank.features`
     plain: Bars
-    cued: Bars  # cues lie closer to any prompt than passages do, so they have bars of their own
+    cued: Bars  # never lower: cues lie closer to any prompt than passages do
 
 
 @dataclass(frozen=True)

@@ -162,6 +162,13 @@ def acts_in(sentence: str) -> list[str]:
     return commands
 
 
+def without_acts(sentence: str) -> str:
+    """Return what a sentence says besides naming acts."""
+    for pattern, _ in vocabulary.ACTS:
+        sentence = pattern.sub(" ", sentence)
+    return sentence
+
+
 def files_in(sentence: str) -> list[str]:
     """Globs for the files and folders that a sentence names, wherever in the project they lie."""
     names = [name for name in find_files(sentence) if _FILE_ENDING.search(name)]
