@@ -23,11 +23,8 @@ import numpy as np
 
 from bench import CACHE, ROOT, WORK, Bench, Hook, folders, read_lines, table, working_copy
 from orrery.bootstrap import process
-from orrery.index.reader import pack
-from orrery.index.tables import shelf_key
 from orrery.notes.document import compose
 from orrery.recall_core.query import from_prompt
-from orrery.text.encoder import unit
 
 PYTHON = CACHE / "current/bin/python"
 PROMPTS_PER_SESSION = 20
@@ -104,24 +101,14 @@ def summary(pairs: list[tuple[float, float]]) -> str:
 
 
 def large_shelf(bench: Bench, originals: list[Path], size: int) -> Path:
-    """Copies of the real notes, each copy's vectors perturbed so that no two are equal."""
+    """Copies of the real notes, fully indexed."""
     shelf = WORK / "shelves" / f"large-{size}"
     if not shelf.exists():
         for number in range(size):
             folder = shelf / f"{number // len(originals)}"
             folder.mkdir(parents=True, exist_ok=True)
             shutil.copy(originals[number % len(originals)], folder / f"note-{number}.md")
-        bench.snapshot(shelf)
-        store = bench.storage.indexer(bench.scope(shelf)).tables
-        noise = np.random.default_rng(0)
-        with store.db.transaction():
-            for number, centre in store.db.rows(
-                "SELECT id, centre FROM notes WHERE shelf = ?", shelf_key(shelf)
-            ):
-                vector = unit(np.frombuffer(centre, np.int8).astype(np.float32))
-                moved = pack(vector + noise.normal(0, 0.005, len(vector)))
-                store.db.write("UPDATE notes SET centre = ? WHERE id = ?", moved, number)
-            store.next_edition(shelf_key(shelf))
+    bench.snapshot(shelf)
     return shelf
 
 
