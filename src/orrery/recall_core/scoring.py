@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +18,8 @@ from orrery.text.encoder import Vector
 NO_MATCH = -20.0
 _LENSING_GAIN = 25.0  # log-odds for a unit of closeness; about what the gate gives a cue
 _LENSING_LIKENESS = 0.5  # prompts on different matters are seldom this close
+
+_beside = ThreadPoolExecutor(2, "view")
 
 
 @dataclass
@@ -104,8 +107,11 @@ def score(
     snapshot: Snapshot, query: Query, also: Collection[int] = (), shortlist: int = SHORTLIST
 ) -> Scoring:
     """Score the candidates, each under the view of the query in which it does best."""
-    first, *others = (_score_view(snapshot, view, also, shortlist) for view in query.views)
-    for other in others:
+    main, *rest = query.views
+    # The encoder frees the interpreter, so a follow-up's two views take hardly longer than one.
+    pending = [_beside.submit(_score_view, snapshot, view, also, shortlist) for view in rest]
+    first = _score_view(snapshot, main, also, shortlist)
+    for other in (future.result() for future in pending):
         first.leading |= other.leading
         for row, hit in other.hits.items():
             if row not in first.hits or hit.breakdown.margin > first.hits[row].breakdown.margin:
