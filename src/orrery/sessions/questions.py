@@ -35,9 +35,18 @@ class Question:
 
     @property
     def topic(self) -> str:
-        """The subject without its small words, as one would name it: "--bare flag"."""
-        parts = (part.strip("?？,.!。，") for part in self.subject.split())
-        return " ".join(part for part in parts if part and part.lower() not in STOP_WORDS)
+        """The subject as one would name it: "the --bare flag".
+
+        It stays a phrase, since the gate is fitted on prompts and not on lists of keywords.
+        """
+        parts = [part for word in self.subject.split() if (part := word.strip("?？,.!。，"))]
+        content = [at for at, part in enumerate(parts) if part.lower() not in STOP_WORDS]
+        if not content:
+            return ""
+        start = content[0]
+        if start and parts[start - 1].lower() in ("the", "a", "an"):
+            start -= 1
+        return " ".join(parts[start : content[-1] + 1])
 
     @property
     def subject_words(self) -> int:
