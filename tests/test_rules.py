@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+from world import LOCKFILE_PROMPT
+
 TEXT = "Say marmalade first."
 
 
@@ -169,6 +171,18 @@ def test_always_comes_at_the_start_and_after_compaction_within_its_budget(world)
     session.prompt("say marmalade first")
     assert session.start("compact").context.count(TEXT) == 1
     assert "of 700 characters; no room for b" in world.run("status").stdout
+
+
+@pytest.mark.parametrize("was_parked", [True, False])
+def test_after_a_compaction_the_preamble_comes_once(shop, was_parked):
+    shop.note("japanese", "Answer in Japanese.", always=True)
+    session = shop.session()
+    session.prompt(LOCKFILE_PROMPT)
+    if was_parked:
+        session.hook("PreCompact")
+    given = session.start("compact").context
+    assert "--lockfile-only" in given and "Answer in Japanese." in given
+    assert given.count("Notes from earlier work") == 1
 
 
 def test_a_malformed_trigger_is_named_and_costs_no_other(world):

@@ -276,6 +276,8 @@ def test_a_question_gets_its_note_first_and_no_script_or_earlier_asking(shop):
         asked,
         "remind me what we decided about the --bare flag",
         "--bare 当时怎么定的？",
+        "What did we decide about the --bare flag? I forget.",
+        "--bare フラグってどう決めたっけ",
     ):
         Transcript(shop, days_ago=1).user(words).agent("I have no record of the --bare flag.")
     block = shop.session().prompt(asked).context
@@ -287,7 +289,7 @@ def test_a_question_gets_its_note_first_and_no_script_or_earlier_asking(shop):
 
 @pytest.fixture
 def export(world):
-    """A session that is in the middle of its work, and two asides after it."""
+    """A session that is in the middle of its work, and three asides after it."""
     world.git("init", "--initial-branch", "main")
     work = Transcript(world, days_ago=0.3).user("Add a CSV export to the orders page.")
     work.tool("ExitPlanMode", plan="Stream the rows from a cursor.")
@@ -300,10 +302,14 @@ def export(world):
     for command in ("ruff check export.py", "pytest -q tests/test_export.py", "ls missing"):
         work.tool("Bash", "Exit code 1", fails=True, command=command)
     work.user("Use semicolons, for Excel.").agent("Lint is clean.").user("ok, go on")
+    work.user("no BOM").tool("Bash", command="pytest --version")
     work.tool("Bash", command="cd . && ruff check 2>&1 | tail").tool("Bash", command="pytest a.py")
     Transcript(world, days_ago=0.2).user("What does HTTP 418 mean?").agent("A teapot.")
     typo = Transcript(world, days_ago=0.1).user("Fix the typo in the README.")
     typo.tool("Edit", file_path=str(world.project / "README.md")).agent("Fixed.")
+    typo.user("commit it").tool("Bash", command="git commit -am typo").agent("Committed.")
+    docker = Transcript(world, days_ago=0.05).user("Is docker running on this machine?")
+    docker.tool("Bash", "Exit code 1", fails=True, command="docker ps").agent("It is not.")
     return work
 
 
@@ -320,10 +326,16 @@ def test_a_handover_is_of_the_real_work_and_has_its_loose_ends(world, export, pr
         "plan: Stream the rows from a cursor.",
         "open tasks: Escape formulas; Add a button",
         "user, later: Use semicolons, for Excel.",
+        "user, later: no BOM",
         "failed, and has not passed since: pytest -q tests/test_export.py",
         "last answer: Lint is clean.",
         "files changed: export.py",
     ]
+
+
+def test_a_handover_says_when_it_is_not_of_what_was_named(world, export):
+    block = world.session().prompt("where were we on the Kafka migration?").context
+    assert "only the latest work" in block and "goal: Add a CSV export" in block
 
 
 def test_a_start_is_told_of_unfinished_work_on_its_branch_only(world, export):

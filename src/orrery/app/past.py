@@ -129,7 +129,7 @@ def _loose_ends(handover: Handover, committed_at: float) -> list[str]:
     if handover.was_cut_off:
         found.append("still running or cut off")
     # Finished sessions are full of commands that failed once and were got round.
-    if handover.ends_failing or (found and handover.failing):
+    if (handover.ends_failing and not handover.is_aside) or (found and handover.failing):
         found.append(counted(len(handover.failing), "failed command"))
     return found
 

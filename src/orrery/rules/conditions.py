@@ -23,7 +23,7 @@ _PATTERN_SECONDS = 0.05
 _STEP_SECONDS = 0.3  # for all patterns together; a hook waits 0.8 s
 _SHOWN_CHARACTERS = 160
 _MOST_EDITED = 2_000
-_ONLY_LISTING = frozenset(("--collect-only", "--co", "--list", "--listTests", "--no-run"))
+ONLY_LISTING = frozenset(("--collect-only", "--co", "--list", "--listTests", "--no-run"))
 
 
 class UndecidedError(Exception):
@@ -71,7 +71,7 @@ def _passes(step: Step, wanted: str) -> Iterator[int]:
     first = script.masked if action.ending == Ending.SHOWED_FAILURE else 0
     for at, invocation in enumerate(script.invocations):
         is_run = at >= first and at not in script.unfinished and trigger.meets(invocation)
-        if is_run and _ONLY_LISTING.isdisjoint(invocation.parsed.flags - trigger.flags):
+        if is_run and ONLY_LISTING.isdisjoint(invocation.parsed.flags - trigger.flags):
             yield at
 
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from orrery.rules.conditions import ONLY_LISTING
 from orrery.sessions.questions import question_in
 from orrery.sessions.reading import Reader
 from orrery.sessions.records import Excerpt, Kind, Message, Period
@@ -17,8 +18,8 @@ _INSTRUCTIONS = 3
 _FAILURES = 3
 _LAST_COMMANDS = 20  # an earlier failure was nearly always got round in some other way
 _CLOSING_COMMANDS = 3
-_LEAST_GOAL = 8  # bytes; "hi" and "go on" are none
-_SHORT_TALK = 2  # prompts
+_LEAST_PROMPT = 3  # bytes; "2" only picks from a list
+_SHORT_TALK = 3  # prompts
 _SMALL_JOB = 3  # actions
 _QUOTED = re.compile(r"""(["']).*?(?:\1|\Z)""", re.DOTALL)
 _NEXT_PROGRAM = re.compile(r"&&|\|\||[;|\n]")
@@ -27,6 +28,7 @@ _ONLY_LOOKING = frozenset(
     """cat cd diff echo find grep head ls pwd rg sed sleep sort stat tail test true wc
     which""".split()  # noqa: SIM905
 )
+_NO_RUN = ONLY_LISTING | {"--help", "--version"}
 
 
 @dataclass(frozen=True)
@@ -50,11 +52,10 @@ class Handover:
     @property
     def is_aside(self) -> bool:
         """Whether it was only a short talk, or one small job that got done."""
-        if self.plan or self.open_tasks or self.failing:
+        is_small = self.actions <= _SMALL_JOB
+        if self.plan or self.open_tasks or (self.failing and (self.edits or not is_small)):
             return False
-        if not self.edits:
-            return len(self.prompts) <= _SHORT_TALK
-        return len(self.prompts) <= 1 and self.actions <= _SMALL_JOB
+        return len(self.prompts) <= _SHORT_TALK and (is_small or not self.edits)
 
     def lines(self) -> list[tuple[str, str]]:
         """Give each part with its label."""
@@ -78,7 +79,7 @@ class Handover:
 
 
 def _asks_for_something(prompt: Message) -> bool:
-    if len(prompt.text.encode()) < _LEAST_GOAL or ACKNOWLEDGEMENT.fullmatch(prompt.text):
+    if len(prompt.text.encode()) < _LEAST_PROMPT or ACKNOWLEDGEMENT.fullmatch(prompt.text):
         return False
     if prompt.is_plan:
         return True
@@ -124,7 +125,7 @@ def _programs(command: str) -> set[tuple[str, ...]]:
     found = set()
     for part in _NEXT_PROGRAM.split(_QUOTED.sub("TEXT", command).partition("<<")[0]):
         words = tuple(word for word in part.split() if not re.match(r"[-#]|\d*>|\w+=", word))
-        if words and words[0] not in _ONLY_LOOKING:
+        if words and words[0] not in _ONLY_LOOKING and _NO_RUN.isdisjoint(part.split()):
             found.add(words)
     return found
 

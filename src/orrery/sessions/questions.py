@@ -8,7 +8,7 @@ from orrery.sessions.dates import period_in
 from orrery.sessions.records import Period
 from orrery.text import words
 from orrery.text.scripts import CJK, HIRAGANA
-from orrery.text.sentences import sentence_spans
+from orrery.text.sentences import has_question, sentence_spans, sentences
 from orrery.text.terms import STOP_WORDS, normalize, terms
 
 _PROMPT_ENDS = 300  # of a long prompt, the rest is pasted
@@ -84,7 +84,8 @@ def is_earlier_asking(prompt: str, question: Question) -> bool:
     prompt = prompt.replace("’", "'").strip()
     if len(prompt) > _PROMPT_ENDS or not (_RESUMING.search(prompt) or _OUR_PAST.search(prompt)):
         return False
-    if len(list(sentence_spans(prompt))) == 1 and prompt.endswith(("?", "？")):
+    statements = [one for one in sentences(prompt) if not has_question(one)]
+    if has_question(prompt) and len(terms(" ".join(statements))) <= 1:  # such as "I forget."
         return True
     # With words of its own, such as "as we discussed, use SQLite", it says something.
     return set(terms(_FRAME.sub(" ", prompt))) <= set(terms(question.whole))

@@ -20,6 +20,8 @@ from orrery.text.sentences import sentence_spans
 from orrery.text.terms import terms
 from orrery.text.words import DECISION_WORDS
 
+_ONLY_LATEST = ("note", "No session clearly matches what was named. This is only the latest work.")
+_NAMING_CHARACTERS = 300
 _SPARE_SESSIONS = 4  # of a period, so that asides can be passed over
 _CANDIDATES = 5  # the sessions with the best pieces, which are then ranked by all their evidence
 _MEANING_WEIGHT = 3.0
@@ -203,13 +205,18 @@ def _date_as_subject(search: Search, question: Question, found: list[Excerpt]) -
     return list(first_of_each.values())[: search.count]
 
 
-def _resumed(search: Search, found: list[Excerpt]) -> list[Excerpt]:
+def _resumed(search: Search, question: Question, found: list[Excerpt]) -> list[Excerpt]:
     """Hand over the best of the sessions that were found, or else the branch's latest work."""
-    best = next((excerpt for excerpt in found if excerpt.confident), None)
-    session = search.reader.number_of(best.session.id) if best else None
-    if session and (handover := handover_of(search.reader, session, Period())):
-        return [handover.excerpt(search.reader)]
-    return _latest_work(search, search.branch) or found
+    subject = set(terms(question.subject))
+    for excerpt in sorted(found, key=lambda excerpt: not excerpt.confident):
+        session = search.reader.number_of(excerpt.session.id)
+        if session and (handover := handover_of(search.reader, session, Period())):
+            # One word is seldom enough for `confident`, but it is if the work itself is so named.
+            named = terms(" ".join(text[:_NAMING_CHARACTERS] for _, text in handover.lines()))
+            if excerpt.confident or subject.issubset(named):
+                return [handover.excerpt(search.reader)]
+    guesses = _latest_work(search, search.branch)
+    return [dataclasses.replace(one, lines=[_ONLY_LATEST, *one.lines]) for one in guesses] or found
 
 
 def search_sessions(search: Search, question: Question) -> list[Excerpt]:
@@ -218,7 +225,7 @@ def search_sessions(search: Search, question: Question) -> list[Excerpt]:
         found = _on_subject(search, question)
         if question.period == search.period:
             found = _date_as_subject(search, question, found)
-        return _resumed(search, found) if question.is_resuming else found
+        return _resumed(search, question, found) if question.is_resuming else found
     if question.is_resuming:
         return _latest_work(search, search.branch) or _latest_work(search)
     if question.is_about_decisions:

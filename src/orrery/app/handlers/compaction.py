@@ -33,6 +33,9 @@ def after_compaction(context: Context, event: SessionStarted) -> Replies:
         return
     yield change_session(Session.clear_window, event.source.agent)
     if event.source.agent:
+        yield from deliver(
+            context, event.source.agent, standing_block(context.snapshot), Moment.COMPACTION
+        )
         return
     text, given = context.session.parked, context.session.parked_window
     if not text:  # the hook before the compaction may have found no resident
@@ -41,6 +44,9 @@ def after_compaction(context: Context, event: SessionStarted) -> Replies:
     account += journal(context, delivery_of(context, Moment.COMPACTION, "", given, text))
     yield inject(text) + account.needing(Channel.CONTEXT)
     yield change_session(Session.park, "", Window())
+    yield from deliver(
+        context, "", standing_block(context.snapshot, {}, len(text)), Moment.COMPACTION
+    )
     if given.shown and context.scope.settings.show_recalled:
         count = counted(len(given.shown), "note")
         yield Reply(notices=(Summary(f"Orrery recalled {count} after the compaction"),))
@@ -48,14 +54,7 @@ def after_compaction(context: Context, event: SessionStarted) -> Replies:
 
 def standing_notes(context: Context, event: SessionStarted) -> Replies:
     """Notes marked `always`. A resumed session still has those that it was given."""
-    agent = event.source.agent
-    shown = {} if event.after_compaction else context.session.window(agent).shown
-    # After a compaction the recalled block comes first, with the preamble.
-    spent = (
-        len(context.session.parked)
-        if event.after_compaction
-        else context.session.window(agent).spent
-    )
-    block = standing_block(context.snapshot, shown, spent)
-    moment = Moment.COMPACTION if event.after_compaction else Moment.START
-    yield from deliver(context, agent, block, moment)
+    if not event.after_compaction:  # they then follow the recalled block, which has the preamble
+        window = context.session.window(event.source.agent)
+        block = standing_block(context.snapshot, window.shown, window.spent)
+        yield from deliver(context, event.source.agent, block, Moment.START)
