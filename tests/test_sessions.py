@@ -10,6 +10,7 @@ import pytest
 from orrery.app.events import BeforeShell
 from orrery.app.handlers.own_files import allow_reading_command
 from orrery.sessions.dates import period_in
+from orrery.sessions.indexing import Indexing
 from orrery.sessions.questions import question_in
 from transcripts import Transcript
 from world import LOCKFILE_PROMPT, wait_for
@@ -360,6 +361,14 @@ def test_a_start_is_told_of_unfinished_work_on_its_branch_only(world, export):
     assert not world.session().start().context
     export.tool("Bash", "1 failed, 8 passed", command="pytest | tail -1").agent("One is left.")
     assert "2 failed commands" in world.session().start().context
+
+
+def test_a_long_history_is_listed_in_steps_between_which_a_hook_can_stop(world):
+    for number in range(250):
+        Transcript(world).user(f"task {number}")
+    context = world.context()
+    steps = Indexing(world.scope, world.storage.sessions(world.scope), context.ledger).words()
+    assert [step for step in steps if step[1]][:3] == [(0, 100), (0, 200), (1, 250)]
 
 
 def test_each_agent_of_a_workflow_gets_notes_for_its_own_task_once(shop):

@@ -74,7 +74,8 @@ class PastSessions:
             found = finding.in_folder(scope.host, folder)
         else:
             stamps = context.storage.sessions(scope).stamps()
-            found = finding.of_project(scope, {stamp[0]: id_ for id_, stamp in stamps.items()})
+            known = {stamp[0]: id_ for id_, stamp in stamps.items()}
+            found = list(finding.of_project(scope, known))
         found = finding.newest_of_each(scope.host, found)
         self.transcripts = sorted(found, key=lambda one: -one.modified)
         self._privacy = Privacy(scope)

@@ -247,6 +247,8 @@ class Server:
                 seconds = self._lifetime.seconds_left(is_crowded=is_crowded, has_waited=cold == "1")
                 context, reply = self._dispatcher.handle(call.events, seconds)
             reply = call.deliverable(reply)
+            if Chore.INDEX_SESSIONS in reply.chores:  # even if the hook has given up meanwhile
+                turn.callback(self._archivist.ask, context.scope)
             if waits:
                 turn.enter_context(self._turn(event))
             self._lifetime.note(event, context.scope.settings, int(pid))
@@ -254,8 +256,6 @@ class Server:
             if link.recv(1) != b"+":
                 return
             record_all(context, reply)
-        if Chore.INDEX_SESSIONS in reply.chores:
-            self._archivist.ask(context.scope)
         self._dispatcher.do_chores(context, event, reply)
         if not self._tidied:
             self._tidied = True

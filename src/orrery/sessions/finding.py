@@ -63,20 +63,18 @@ def _began_in_former_project(scope: Scope, marks: Marks, folder: str) -> bool:
     return any(kept_apart(scope.home, marks, place) for place in below)
 
 
-def of_project(scope: Scope, known: Mapping[str, str]) -> list[Transcript]:
+def of_project(scope: Scope, known: Mapping[str, str]) -> Iterator[Transcript]:
     """`known` has the sessions that are ours already, by path: their worktree may be gone."""
-    found = []
     is_foreign = functools.cache(
         functools.partial(_began_in_former_project, scope, Marks(scope.env))
     )
     for path, size, modified in _files({*known, *_candidates(scope, worktrees(scope.project))}):
         if path in known:
-            found.append(Transcript(known[path], path, size, modified))
+            yield Transcript(known[path], path, size, modified)
             continue
         head, root = head_of(scope.host, path, modified)
         if root == scope.project.root and not is_foreign(head.folder):
-            found.append(Transcript(head.session, path, size, modified))
-    return found
+            yield Transcript(head.session, path, size, modified)
 
 
 def newest_of_each(host: Host, found: Iterable[Transcript]) -> list[Transcript]:

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
@@ -26,6 +26,7 @@ from orrery.text.secrets import redact
 _DAY = 86_400
 _MANY_SESSIONS = 500
 _STEP_BYTES, _STEP_CHARACTERS = 4_000_000, 150_000
+_STEP_TRANSCRIPTS = 100
 _LAST_TIME = 1e11  # a row that claims a later one is broken, and its date could not be printed
 _SEAL_BYTES = 2_048
 _MOST_TASKS = 100
@@ -151,18 +152,28 @@ class Indexing:
     pause: Callable[[], object] = lambda: None  # called often, to give way to a hook
     skipped: dict[str, str] = field(default_factory=dict)  # by path, what was passed over
 
-    def _due(self) -> list[Transcript]:
-        """Newest first. Those with private stretches lead, since a fork may repeat their rows."""
+    def _due(self) -> Generator[tuple[int, int], None, list[Transcript]]:
+        """Return the transcripts that have changed, newest first.
+
+        Those with private stretches lead, since a fork may repeat their rows. Among thousands
+        this takes longer than a hook can wait, so it also goes in steps.
+        """
         stamps = self.store.stamps()
+        candidates: Iterable[Transcript]
         if self.folder:
-            found = finding.in_folder(self.scope.host, self.folder)
+            candidates = finding.in_folder(self.scope.host, self.folder)
         else:
-            found = finding.of_project(self.scope, {stamp[0]: id_ for id_, stamp in stamps.items()})
+            known = {stamp[0]: id_ for id_, stamp in stamps.items()}
+            candidates = finding.of_project(self.scope, known)
+        found, privacy = [], Privacy(self.scope)
+        for transcript in candidates:
+            found.append(transcript)
+            if stamps.get(transcript.id) != transcript[1:]:
+                privacy.adopt_switches(transcript.id, self.ledger)
+                if len(found) % _STEP_TRANSCRIPTS == 0:
+                    yield 0, len(found)
         newest = finding.newest_of_each(self.scope.host, found)
         due = [one for one in newest if stamps.get(one.id) != one[1:]]
-        privacy = Privacy(self.scope)
-        for transcript in due:
-            privacy.adopt_switches(transcript.id, self.ledger)
         privacy.enforce(self.store, stamps)
         return sorted(due, key=lambda one: (not privacy.has_spans(one.id), -one.modified))
 
@@ -230,7 +241,7 @@ class Indexing:
         for _ in self.store.redact_anew():
             self.pause()
             yield 0, 0
-        due = self._due()
+        due = yield from self._due()
         for place, transcript in enumerate(due):
             try:
                 with format_of(self.scope.host, transcript.path).open(transcript.path) as stream:

@@ -40,6 +40,7 @@ _ENRICH_FROM = 5
 _LEARN_FROM = 50  # unread prompts
 _WEEK = 7 * 86_400
 _SAMPLING_SECONDS = 0.15
+_TOO_MANY_TO_LIST = 1_000  # transcripts; a later start makes the offer
 _PROBLEMS_TOLD = 3  # `status` names them all
 _SYNC_NEWS_TOLD = 10  # the next hook tells more
 
@@ -136,13 +137,19 @@ def report_stopped_rules(context: Context, _: Event) -> Replies:
         yield afterwards(writing.set_fact, context.ledger, key, sorted(stopped))
 
 
-def _unread_prompts(context: Context, *, is_first_look: bool) -> int:
-    """Count the prompts that no errand has read. A first look reads a sample, and scales it up."""
+def _unread_prompts(context: Context, *, is_first_look: bool) -> int | None:
+    """Count the prompts that no errand has read. A first look reads a sample, and scales it up.
+
+    Returns None if there are too many transcripts even to list them in time.
+    """
     indexing, scale = indexing_of(context, context.scope), 1.0
     reader = Reader(indexing.store, context.scope.host)
     deadline = time.monotonic() + _SAMPLING_SECONDS
     for done, due in indexing.words() if is_first_look else ():
-        if done and time.monotonic() > deadline:
+        is_late = time.monotonic() > deadline
+        if is_late and not done and due >= _TOO_MANY_TO_LIST:
+            return None
+        if is_late and done:
             indexed = max(reader.count(), 1)
             scale = (indexed + due - done) / indexed
             break
@@ -160,6 +167,8 @@ def _offer_to_learn(context: Context) -> Reply:
         return Reply()
     is_first_look = offered_at < 0
     unread = _unread_prompts(context, is_first_look=is_first_look)
+    if unread is None:
+        return Reply()
     if unread < (1 if is_first_look else _LEARN_FROM):
         return afterwards(writing.set_fact, context.ledger, key, 0) if is_first_look else Reply()
     from orrery.errands.past import estimated_tokens  # its checks would slow a start
