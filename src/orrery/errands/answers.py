@@ -151,8 +151,10 @@ def draft_of(proposal: Proposal, problems: list[str]) -> Draft:
     """Turn a proposal into a draft. A trigger that could never match is left out, and reported."""
     keys: dict[str, object] = {}
     for key, value in proposal:
-        # A model may group keys, as in {"triggers": {"commands": […]}}.
-        keys = value | keys if isinstance(value, dict) else keys | {key: value}
+        if isinstance(value, dict):  # a model may group keys, as in {"triggers": {"commands": […]}}
+            keys = value | keys
+        else:
+            keys[key] = value
     given = {key.lower(): _as_in_frontmatter(value) for key, value in keys.items() if key != "said"}
     draft = read_keys(given, proposal.body, keep_unknown=True)
     draft.keys = {key: value for key, value in draft.keys.items() if value != "false"}

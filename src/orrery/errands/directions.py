@@ -169,10 +169,11 @@ def _places(file: InstructionFile, quote: str) -> list[tuple[int, int]]:
 def _within(folder: str, keys: Keys) -> Keys:
     """Keep the rule of a sub-folder's file to work in that folder."""
     rule, scoped = read_rule_keys(keys), dict(keys)
-    for key in keys.keys() & {"paths", "if_edited"}:
+    with_globs = keys.keys() & {"paths", "if_edited"}
+    for key in with_globs:
         scoped[key] = [glob_within(folder, glob) for glob in keys[key]]
     # A plain reminder gets no condition: it would then hold every call, and not just the first.
-    if rule and rule.conditions and not keys.keys() & {"paths", "if_edited"}:
+    if rule and rule.conditions and not with_globs:
         scoped["if_edited"] = [f"{folder}/**"]
     return scoped
 

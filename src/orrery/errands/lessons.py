@@ -147,7 +147,8 @@ class _Stager:
         rule = rule_among(cleaned_keys(draft.keys))
         with self._queue.holding(waiting.where) as item:
             # A later run's model has not seen the rule, so it cannot know what it would change.
-            is_correction = any(s.message in {one.id for one in prompts} for s in item.sayings)
+            cited = {prompt.id for prompt in prompts}
+            is_correction = any(saying.message in cited for saying in item.sayings)
             may_change = is_correction or not rule_among(item.keys)
             sayings = {s.message: s for s in (*_sayings(prompts, waiting.words), *item.sayings)}
             item.sayings = sorted(sayings.values(), key=lambda saying: saying.at)

@@ -286,6 +286,14 @@ def _replaced(revisions: Revisions, item: Item) -> str:
     return f"\n{change}\n`{undo}` brings the old text back."
 
 
+def require_as_offered(item: Item, shown_as: str, *, in_bulk: bool) -> None:
+    """Refuse a yes to an item that has been decided on, or has changed, since the user saw it."""
+    if in_bulk and item.outcome:
+        raise OrreryError(f"It has been {item.outcome}. Give its id to approve it after all.")
+    if shown_as and item.digest != shown_as and not item.planned:
+        raise OrreryError("It has changed since it was listed. Look at it again first.")
+
+
 def approve(
     scope: Scope,
     corpus: Corpus,
@@ -304,10 +312,7 @@ def approve(
             queue.save(item)
             message = Message(f"{item.name} was already approved.")
             return Outcome(item.id, Verdict.APPROVED, message, item.saved_to)
-        if in_bulk and item.outcome:
-            raise OrreryError(f"It has been {item.outcome}. Give its id to approve it after all.")
-        if shown_as and item.digest != shown_as and not item.planned:
-            raise OrreryError("It has changed since it was listed. Look at it again first.")
+        require_as_offered(item, shown_as, in_bulk=in_bulk)
         if not item.planned or choices != Choices():
             item = _with_choices(scope, corpus, revisions, item, choices)
         if not (item.planned or choices.supersede):

@@ -100,11 +100,10 @@ class StepReader:
         own_branches = self._follow_branch(step)
         if self.needs_paths:
             for change in script.changes:
-                targets = self._targets.of([change])
-                cleaned = self._targets.build_products(targets) if change.is_removal else ()
                 branch = own_branches[change.after]
-                for target in targets:
-                    is_work = not change.is_by_git and target not in cleaned
+                for target in self._targets.of([change]):
+                    is_cleaning = change.is_removal and self._targets.is_build_product(target)
+                    is_work = not (change.is_by_git or is_cleaning)
                     step.edits.append(Edit(target, change.text, branch, is_work, change.after))
             step.read = self._targets.of(script.read) if self.needs_reads else []
 

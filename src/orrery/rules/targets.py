@@ -112,14 +112,17 @@ class Targets:
                 for inner in self._within_room(_files_below(found)):
                     yield from self._named(inner, Change(inner))
 
-    def build_products(self, targets: Iterable[Target]) -> set[Target]:
-        """Return those that tools leave behind, or that the project's top `.gitignore` names."""
+    @functools.cached_property
+    def _is_ignored(self) -> Callable[[str], bool]:
         try:
             own = (self._project.worktree / ".gitignore").read_text("utf-8", "replace")
         except OSError:
             own = ""
-        is_ignored = _ignoring(own)
-        return {one for one in targets if is_ignored(one.relative + ("/" if one.is_tree else ""))}
+        return _ignoring(own)
+
+    def is_build_product(self, target: Target) -> bool:
+        """Tell whether tools leave it behind, or the project's top `.gitignore` names it."""
+        return self._is_ignored(target.relative + ("/" if target.is_tree else ""))
 
     def of(self, changes: Iterable[Change | str]) -> list[Target]:
         """A string is the path of one file."""

@@ -107,11 +107,16 @@ def _was_renamed(old: _Version, corpus: Corpus, arrivals: list[tuple[float, _Ver
 
 
 def losses(
-    scope: Scope, corpus: Corpus, revisions: Revisions, root: Path, since: float, now: float
+    scope: Scope,
+    corpus: Corpus,
+    revisions: Revisions,
+    latest: list[Revision],
+    since: float,
+    now: float,
 ) -> Iterator[tuple[Loss, Change]]:
-    """Yield what the files under `root` have lost since then, and have not got back."""
+    """Yield what the files with these `latest` entries have lost since then, and not got back."""
     arrivals = functools.cache(lambda: _arrivals(corpus, revisions, since))
-    for last in revisions.latest(root, since):
+    for last in latest:
         path = Path(last.path)
         shelf = shelf_of(scope, path) or shelf_of_list(scope, path)
         was_forgotten = last.revision == GONE and last.author != OUTSIDE

@@ -18,7 +18,7 @@ from orrery.notes.links import link_key
 from orrery.notes.note import parse_note
 from orrery.notes.revisions import GONE, Revisions, revision_of
 from orrery.notes.writing import open_for_change
-from orrery.review.approval import Choices, Outcome, Verdict
+from orrery.review.approval import Choices, Outcome, Verdict, require_as_offered
 from orrery.review.items import Fate, Item, Step, Subject
 from orrery.review.queue import Queue
 from orrery.upkeep import housekeeping, undoing
@@ -144,10 +144,7 @@ def approve(
             return Outcome(item.id, Verdict.APPROVED, Message("It was already approved."))
         if item.project != scope.key:
             raise OrreryError("It tidies another project's notes. Approve it from there.")
-        if in_bulk and item.outcome:
-            raise OrreryError(f"It has been {item.outcome}. Give its id to approve it after all.")
-        if shown_as and item.digest != shown_as:
-            raise OrreryError("It has changed since it was listed. Look at it again first.")
+        require_as_offered(item, shown_as, in_bulk=in_bulk)
         left_out = _left_out(item, choices.without)
         for place, step in enumerate(list(item.steps)):
             if place in left_out:

@@ -33,20 +33,14 @@ def after_compaction(context: Context, event: SessionStarted) -> Replies:
         return
     yield change_session(Session.clear_window, event.source.agent)
     if event.source.agent:
-        yield from deliver(
-            context, event.source.agent, standing_block(context.snapshot), Moment.COMPACTION
-        )
         return
+    if not context.session.parked:  # the hook before the compaction may have found no resident
+        context.session.park(*_recalled(context, event.source))  # `standing_notes` reads it too
     text, given = context.session.parked, context.session.parked_window
-    if not text:  # the hook before the compaction may have found no resident
-        text, given = _recalled(context, event.source)
     account = change_session(Session.receive, "", given)
     account += journal(context, delivery_of(context, Moment.COMPACTION, "", given, text))
     yield inject(text) + account.needing(Channel.CONTEXT)
     yield change_session(Session.park, "", Window())
-    yield from deliver(
-        context, "", standing_block(context.snapshot, {}, len(text)), Moment.COMPACTION
-    )
     if given.shown and context.scope.settings.show_recalled:
         count = counted(len(given.shown), "note")
         yield Reply(notices=(Summary(f"Orrery recalled {count} after the compaction"),))
@@ -54,7 +48,14 @@ def after_compaction(context: Context, event: SessionStarted) -> Replies:
 
 def standing_notes(context: Context, event: SessionStarted) -> Replies:
     """Notes marked `always`. A resumed session still has those that it was given."""
-    if not event.after_compaction:  # they then follow the recalled block, which has the preamble
-        window = context.session.window(event.source.agent)
-        block = standing_block(context.snapshot, window.shown, window.spent)
-        yield from deliver(context, event.source.agent, block, Moment.START)
+    agent = event.source.agent
+    if event.after_compaction:
+        # The main agent's recalled block comes first, with the preamble.
+        window, moment = (
+            Window(spent=0 if agent else len(context.session.parked)),
+            Moment.COMPACTION,
+        )
+    else:
+        window, moment = context.session.window(agent), Moment.START
+    block = standing_block(context.snapshot, window.shown, window.spent)
+    yield from deliver(context, agent, block, moment)

@@ -38,7 +38,7 @@ def report_losses(context: Context, _: Event) -> Replies:
         since = ledger.fact(key, float, context.now - _FIRST_LOOK_SECONDS)
         if latest := revisions.latest(shelf.root, since):
             marks[key] = max(one.at for one in latest)
-            found += losses(scope, corpus, revisions, shelf.root, since, context.now)
+            found += losses(scope, corpus, revisions, latest, since, context.now)
     if changes := [change for _, change in found]:
         parts = [
             _listed([change.name for loss, change in found if loss == kind], *words)

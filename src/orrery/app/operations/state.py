@@ -262,8 +262,6 @@ def allow_next_call(context: Context) -> Done:
         session.allow_until(context.now + _ALLOWED_MINUTES * 60)
         session.project, session.seen_at = context.scope.key, context.now
         names = one_line(" or ".join(session.refused_by.values()), 120)
-    rule, within = (
-        f"your rule {names}" if names else "a rule",
-        f"in the next {_ALLOWED_MINUTES} minutes",
-    )
+    rule = f"your rule {names}" if names else "a rule"
+    within = f"in the next {_ALLOWED_MINUTES} minutes"
     return Done(Message(f"The next call that {rule} would refuse {within} goes through, once."))

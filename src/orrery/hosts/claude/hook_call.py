@@ -26,9 +26,9 @@ from orrery.hosts.payloads import (
 )
 from orrery.hosts.tools import EDITORS
 
-# hooks.json starts several hooks on some calls. Each with an argument has only these events.
 _QUESTION_UNITS = 2_000
 _ENDING_UNITS = 500  # warnings, and the question itself
+# hooks.json starts several hooks on some calls. Each with an argument has only these events.
 _EVENTS_OF_ROLE = {
     "recall": (events.AfterAction, events.ProjectFileEdited),
     "actions": (events.BeforeAction, events.AfterAction),
@@ -89,9 +89,9 @@ def _is_for(role: str, event: events.Event) -> bool:
 
 def _fitted(text: str) -> str:
     """Cut the middle out of a long question. The client refuses it, which ends a whole review."""
-    units = printable(text).encode("utf-16-le")  # it counts as JavaScript does
+    units = text.encode("utf-16-le")  # it counts as JavaScript does
     if len(units) <= 2 * _QUESTION_UNITS:
-        return printable(text)
+        return text
     mark = "\n… (cut short; Esc, then /memory_review list, shows more) …\n"
     head = units[: 2 * (_QUESTION_UNITS - _ENDING_UNITS - len(mark))]
     ending = units[-2 * _ENDING_UNITS :]
@@ -102,7 +102,9 @@ def _for_module(reply: Reply) -> bytes:
     """What hooks/commands.js reads. With no answer, it leaves the command to the client."""
     if reply.answer is None:
         return b""
-    questions = [dataclasses.replace(one, text=_fitted(one.text)) for one in reply.questions]
+    questions = [
+        dataclasses.replace(one, text=_fitted(printable(one.text))) for one in reply.questions
+    ]
     answer = as_markdown(answer_text(reply.answer, CLAUDE_CODE.spell))
     return to_json({"reason": answer, "questions": questions})
 
